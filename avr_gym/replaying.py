@@ -14,8 +14,8 @@ from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.episode import Episode
 from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.messages import reply_of
-from avr_gym.core.parsing import format_action
 from avr_gym.registry import ENV_IDS, OPEN_ID_OF_TASK
+from avr_gym.replies import format_action
 
 _OTHER_ANSWER = re.compile(r'"(?:choice|cell)"\s*:|<answer>\s*\d\s*</answer>')
 _FOR_ANOTHER_ID = "is meant for a choice or discrete environment; pass that environment's id as env_id"

@@ -22,6 +22,8 @@ class Briefing:
     max_steps: int
     seed: int
     """Depends on the evaluation's seed, the run and the puzzle's index, so that random agents repeat."""
+    run: int = 0
+    """Which of the repeated runs this is, from 0."""
 
 
 @dataclass
@@ -38,6 +40,10 @@ class Usage:
     """Replies that hit the token limit."""
     malformed: int = 0
     """Replies with no usable action that the agent caught and asked again for, so the environment never saw them."""
+    unreadable_ratings: int = 0
+    """Times that the model was asked to rate its own answer, and gave no rating that could be read."""
+    notes: list[str] = field(default_factory=list)
+    """What a reader of the score must know, such as a fallback or the category of a refusal. Summaries count them."""
     model_version: str = ""
     """The model that the service says it served."""
     exchanges: list[dict[str, str]] = field(default_factory=list)

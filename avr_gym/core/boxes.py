@@ -52,6 +52,12 @@ class Frame(NamedTuple):
             f"[0, 0] is its top left corner and {list(self.extent)} its bottom right."
         )
 
+    def check(self, box: Box) -> None:
+        """Raise `ActionError` for a box from an agent that cannot be meant in these units."""
+        self.to_pixels(box)
+        if max(box) <= 1:
+            raise ActionError(f"The bbox seems to be in shares of the image. {self.describe()}")
+
     def to_pixels(self, box: Box) -> Box:
         """An agent's box in pixels, clipped to the image."""
         right, bottom = self.extent

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from avr_gym.core.errors import DataError, UserError, unknown
-from avr_gym.core.randomness import SPLITS, Split
+from avr_gym.core.randomness import SPLITS, Split, stable_hash
 from avr_gym.core.settings import Controls
 from avr_gym.core.task import Entry, Task
 
@@ -45,6 +45,10 @@ class Generated:
 
     def in_split(self, split: str | None) -> "Generated":
         return Generated(self.task, split, self.controls)
+
+    def sampled(self, number: int) -> int:
+        """The index of the puzzle that comes at this place in a sample. A larger sample extends a smaller one."""
+        return number
 
     def id_of(self, index: int) -> str:
         return f"{self._prefix}{index}{self._suffix}"
@@ -84,6 +88,13 @@ class Stored:
 
     def in_split(self, split: str | None) -> "Stored":
         return Stored(self.task, self.source, split, self.controls, self._listed)
+
+    def sampled(self, number: int) -> int:
+        return self._sample_order[number]
+
+    @cached_property
+    def _sample_order(self) -> list[int]:
+        return sorted(range(self.size), key=lambda index: stable_hash(self.entries[index].name))
 
     def get(self, index: int) -> tuple[str, Any]:
         if index >= self.size:

@@ -13,11 +13,11 @@ from avr_gym.core.episode import Episode
 from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.images import Image, fresh_rgb
 from avr_gym.core.loop import Loop
-from avr_gym.core.parsing import SUBMIT, format_action
 from avr_gym.core.rewards import Reward
 from avr_gym.core.spaces import ActionSpace, AnyText
 from avr_gym.core.task import Task
 from avr_gym.core.tools import ToolChoice
+from avr_gym.replies import SUBMIT, format_action
 
 _LOOP_SETTINGS = ("source", "split", "tools", "max_steps", "reward", "prompt", "render_mode")
 _INDICES = 2**53

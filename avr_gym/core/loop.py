@@ -11,10 +11,10 @@ from avr_gym.core import rewards
 from avr_gym.core.episode import Episode, Step
 from avr_gym.core.errors import ActionError, UserError, describe, unknown
 from avr_gym.core.limits import MAX_PROMPT_CHARS
-from avr_gym.core.parsing import SUBMIT, Parsed, Parser
 from avr_gym.core.rewards import Reward
 from avr_gym.core.task import Task
 from avr_gym.core.tools import Toolbox, ToolChoice
+from avr_gym.replies import SUBMIT, Parsed, Parser
 
 
 class Loop:
@@ -28,7 +28,7 @@ class Loop:
         self.task, self.max_steps = task, max_steps
         self.toolbox = Toolbox(task, tools)
         self.prompt = self._default_prompt() if prompt is None else prompt
-        self._parser = Parser(task.answer_type.keys())
+        self._parser = Parser(task.answer_type, self.toolbox.names)
         if not callable(reward):
             presets = rewards.PRESETS | dict(task.rewards)
             if not isinstance(reward, str) or reward not in presets:

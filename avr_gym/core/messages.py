@@ -7,7 +7,7 @@ import PIL.Image
 
 from avr_gym.core.episode import Episode, Turn
 from avr_gym.core.images import Image, fresh_rgb
-from avr_gym.core.parsing import format_action
+from avr_gym.replies import format_action
 
 
 def _pil_part(image: Image) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from avr_gym.core.episode import Episode
-from avr_gym.core.parsing import REFLECT, SUBMIT
+from avr_gym.replies import REFLECT, SUBMIT
 
 Reward = Callable[[Episode], float | Mapping[str, float]]
 

@@ -12,9 +12,9 @@ import numpy as np
 from gymnasium.vector.utils import read_from_shared_memory, write_to_shared_memory
 
 from avr_gym.core.limits import MAX_TEXT_CHARS
-from avr_gym.core.parsing import SUBMIT
 from avr_gym.core.task import Task
 from avr_gym.core.tools import Toolbox
+from avr_gym.replies import SUBMIT
 
 
 class AnyText(gym.spaces.Text):

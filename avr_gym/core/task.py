@@ -15,9 +15,9 @@ from avr_gym.core.boxes import Frame, Region
 from avr_gym.core.errors import UserError
 from avr_gym.core.fields import Arguments
 from avr_gym.core.images import Image
-from avr_gym.core.parsing import SUBMIT
 from avr_gym.core.randomness import Split
 from avr_gym.core.settings import Controls, Settings
+from avr_gym.replies import SUBMIT
 
 if TYPE_CHECKING:
     from avr_gym.core.rewards import Reward

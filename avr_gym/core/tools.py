@@ -15,9 +15,9 @@ from avr_gym.core.boxes import BBOX_KEYS, BBox, Box
 from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.fields import Arguments
 from avr_gym.core.images import Image
-from avr_gym.core.parsing import REFLECT, SUBMIT
 from avr_gym.core.settings import as_list
 from avr_gym.core.task import Shown, Task
+from avr_gym.replies import REFLECT, SUBMIT
 
 if TYPE_CHECKING:
     from avr_gym.core.episode import Episode
@@ -159,6 +159,11 @@ class Toolbox:
                 raise UserError(f"tools: the limit of {tool.name} must be a whole number from 0")
             if limit:
                 self._tools[tool.name], self.limits[tool.name] = tool, limit
+
+    @property
+    def names(self) -> list[str]:
+        """Every name that stands for an action, also those of the tools that are off."""
+        return list(dict.fromkeys([*self._tools, *BUILT_IN, *_ALIASES, *self._task.submit_names]))
 
     def resolve(self, name: str) -> str:
         """The action that a name stands for, even a built-in tool that is off; empty if there is none."""

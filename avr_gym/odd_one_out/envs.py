@@ -3,9 +3,9 @@
 from typing import Any
 
 from avr_gym.core.env import DiscreteEnv, PuzzleEnv
-from avr_gym.core.parsing import SUBMIT
 from avr_gym.odd_one_out.puzzle import GRID
 from avr_gym.odd_one_out.task import BoxTask, CellTask
+from avr_gym.replies import SUBMIT
 
 
 class OddOneOutEnv(PuzzleEnv):

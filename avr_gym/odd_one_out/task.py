@@ -129,7 +129,7 @@ class BoxTask(SceneTask[FeaturesAnswer]):
 
     def check(self, answer: FeaturesAnswer) -> None:
         if answer.bbox is not None:
-            self.frame.to_pixels(answer.bbox)
+            self.frame.check(answer.bbox)
 
     def show_draft(self, puzzle: OddPuzzle, picture: Image, draft: FeaturesAnswer) -> Shown:
         if draft.bbox is None:

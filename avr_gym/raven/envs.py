@@ -5,11 +5,11 @@ from typing import Any
 from avr_gym.core.env import DiscreteEnv, PuzzleEnv
 from avr_gym.core.episode import Episode
 from avr_gym.core.images import Image, resize
-from avr_gym.core.parsing import SUBMIT
 from avr_gym.raven.choices import CHOICES
 from avr_gym.raven.drawing import draw_panels
 from avr_gym.raven.sprites import SIDE
 from avr_gym.raven.tasks import RavenChoiceTask, RavenDiscreteTask, RavenTask
+from avr_gym.replies import SUBMIT
 
 
 class RavenFairEnv(PuzzleEnv):

@@ -12,7 +12,6 @@ from avr_gym.core.episode import Episode
 from avr_gym.core.errors import DataError, UserError
 from avr_gym.core.fields import Arguments
 from avr_gym.core.images import Image
-from avr_gym.core.parsing import SUBMIT
 from avr_gym.core.perceptual import network
 from avr_gym.core.randomness import Split
 from avr_gym.core.rewards import outcome_terms
@@ -30,6 +29,7 @@ from avr_gym.raven.panels import Item, Panel
 from avr_gym.raven.pixel_puzzles import PixelPuzzle, described
 from avr_gym.raven.puzzles import RavenPuzzle
 from avr_gym.raven.sprites import SIDE
+from avr_gym.replies import SUBMIT
 
 A = TypeVar("A", bound=Arguments)
 AnyPuzzle = RavenPuzzle | PixelPuzzle

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avr_gym.core import lenient_json, spans
 from avr_gym.core.limits import MAX_REPLY_CHARS
-from avr_gym.core.parsing import Call, Parser, format_action
+from avr_gym.replies import Call, Parser, format_action, lenient_json, spans
 
 parse = Parser({"choice"}).parse
 ONE, TWO = '{"choice": 1}', '{"choice": 2}'

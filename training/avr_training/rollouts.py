@@ -14,7 +14,7 @@ from avr_gym import Episode, Turn, to_messages
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import needs_extra
 from avr_gym.core.messages import reply_of
-from avr_gym.core.parsing import format_action
+from avr_gym.replies import format_action
 from avr_training.puzzles import first_index, training_env
 from avr_training.traces.cleaning import replayed
 

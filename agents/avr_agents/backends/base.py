@@ -9,7 +9,7 @@ from avr_agents.agent import Usage
 from avr_gym.core.episode import Turn
 from avr_gym.core.errors import UserError, needs_extra
 from avr_gym.core.images import Image
-from avr_gym.core.spans import closed, without_thinking
+from avr_gym.replies import cut_off, without_thinking
 
 Ending = Literal["stop", "cut_off", "refused"]
 
@@ -31,7 +31,7 @@ class Reply:
     def action(self) -> str:
         """What the environment is given. A reply that stopped early may hold a tentative answer, which is not the
         model's last word, so it ends in an empty tag: the environment then reports it as cut off."""
-        return self.text if self.ending == "stop" else f"{closed(self.text)}\n<answer>"
+        return self.text if self.ending == "stop" else cut_off(self.text)
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Chat:
     """Offered as native calls where the model has them. The text must describe them too."""
     varied: bool = False
     """Replies to this chat are compared with each other, so a model that is greedy by default must sample."""
+    repeat: int = 0
+    """Tells this request from earlier ones for the same chat. A fixed seed moves by it, so that the replies differ."""
 
     def then(self, reply: Reply, text: str, image: Image | None = None) -> Self:
         """The chat after the model's reply and what it is shown next."""

@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import avr_gym
 from avr_agents.evaluation.figures import summarize
 from avr_agents.evaluation.journal import read_lines, read_rows
 from avr_agents.evaluation.records import Record
+from avr_agents.evaluation.replay import replay_record
 from avr_agents.evaluation.scores import Scores
 from avr_gym import DataError, Episode
 
@@ -104,8 +104,7 @@ class Run:
 
     def replay(self, record: Record) -> Episode:
         """The episode of a record, with its puzzle and every image."""
-        replies = [step["reply"] for step in record["steps"]]
-        return avr_gym.replay(record["puzzle_id"], replies, self.settings["env_id"], **self.settings["env_settings"])
+        return replay_record(record, self.settings["env_id"], self.settings["env_settings"])
 
 
 def _read_settings(folder: Path) -> dict[str, Any]:

@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field, ValidationError
 from avr_agents.backends import Backend
 from avr_agents.evaluation.records import Record
 from avr_gym import Episode
-from avr_gym.core import lenient_json
 from avr_gym.core.errors import ActionError
 from avr_gym.core.fields import Number
+from avr_gym.replies import lenient_json
 
 _TRIES = 2
 _MOST_CHARACTERS = 60_000

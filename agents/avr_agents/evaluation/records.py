@@ -28,7 +28,7 @@ def episode_record(
         "traits": episode.puzzle.traits(),
         "statement": episode.task.statement(episode.puzzle),
         "steps": [
-            {"reply": step.reply, "action": step.action, "status": step.status, "text": step.text}
+            {name: getattr(step, name) for name in ("reply", "action", "arguments", "status", "text")}
             for step in episode.steps
         ],
         "usage": asdict(usage or Usage()),

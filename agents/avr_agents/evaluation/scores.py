@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avr_agents.evaluation.records import Record
+from avr_gym.core.ids import bare_id
 
 Column = NDArray[np.float64]
 
@@ -59,7 +60,7 @@ class Scores:
         for kind, groups in record["traits"].items():
             for group in set(groups):
                 self.groups[kind, group].append(len(self._puzzles))
-        self._puzzles.append(hash(record["puzzle_id"]))
+        self._puzzles.append(hash(bare_id(record["puzzle_id"])))
         self._places.append(record["run"] << 32 | record["index"])
         for name in USAGE_COUNTS:
             totals[name] += usage[name]

@@ -12,7 +12,7 @@ from avr_agents.backends.embedders import Embedder, Vector
 from avr_agents.llm.base import Deliberator, Draft, most_central, together
 from avr_agents.llm.settings import Options
 from avr_agents.llm.stage import Stage
-from avr_gym.core.spans import without_thinking
+from avr_gym.replies import without_thinking
 
 
 class EmbeddingOptions(Options):

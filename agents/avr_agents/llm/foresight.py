@@ -10,7 +10,7 @@ from avr_agents.llm import prompts
 from avr_agents.llm.base import GIVE_UP, LLMAgent
 from avr_agents.llm.settings import Options
 from avr_agents.llm.stage import Stage
-from avr_gym.core.parsing import REFLECT, SUBMIT, format_action
+from avr_gym.replies import REFLECT, SUBMIT, format_action
 
 
 class Foresight(LLMAgent):

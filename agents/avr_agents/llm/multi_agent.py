@@ -11,7 +11,7 @@ from avr_agents.llm.settings import Options
 from avr_agents.llm.specialists import specialists
 from avr_agents.llm.stage import Stage
 from avr_gym.core.settings import as_list
-from avr_gym.core.spans import without_thinking
+from avr_gym.replies import without_thinking
 
 
 class TeamOptions(Options):

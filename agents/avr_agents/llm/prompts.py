@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from avr_gym.core.parsing import REFLECT
+from avr_gym.replies import REFLECT
 
 AFTER_EXAMPLES = 'That was the last example. Here is your puzzle; "the first image" is the one in this message, if any.'
 NO_TOOLS = "Tools cannot be used here."

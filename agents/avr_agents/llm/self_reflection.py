@@ -10,7 +10,7 @@ from avr_agents.llm import prompts
 from avr_agents.llm.base import Deliberator, Draft
 from avr_agents.llm.settings import Options
 from avr_agents.llm.stage import Stage
-from avr_gym.core.spans import without_thinking
+from avr_gym.replies import without_thinking
 
 UNRATED = -1.0
 

@@ -14,7 +14,7 @@ from avr_agents import backends
 from avr_agents.backends import ModelSettings, dialect
 from avr_agents.backends.anthropic_dialect import AnthropicDialect
 from avr_agents.backends.openai_dialect import OpenAIDialect
-from avr_gym.core.parsing import Call, Parser
+from avr_gym.replies import Call, Parser
 
 ZOOM = ("zoom", {"bbox": [0, 0, 500, 500]})
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from avr_gym import Episode
 from avr_gym.core.env import PuzzleEnv
-from avr_gym.core.parsing import REFLECT, SUBMIT
+from avr_gym.replies import REFLECT, SUBMIT
 
 _ACTION = re.compile(r"<tool_call>.*?(?:</tool_call>|\Z)", re.S)
 _WORD = re.compile(r"[a-z_]\w*|\d+(?:\.\d+)?")

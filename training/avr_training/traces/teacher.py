@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from pydantic import Field
 
 from avr_gym.core.env import PuzzleEnv
-from avr_gym.core.parsing import REFLECT, format_action
 from avr_gym.core.randomness import Draw, stream
 from avr_gym.core.settings import Settings
+from avr_gym.replies import REFLECT, format_action
 
 
 class Habits(Settings):

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from avr_gym.core import lenient_json
 from avr_gym.core.errors import ActionError
 from avr_gym.core.limits import MAX_JSON_DEPTH
+from avr_gym.replies import lenient_json
 
 PAPER_TOOL_TAGS = ("canny", "roi", "color")
 
@@ -106,3 +106,8 @@ def _closed(text: str, earliest: int, begin: int, end: int) -> Span:
     before = text[max(earliest, begin - _LOOK_BEHIND) : begin]
     is_argument = ("draft" in before or "reflect" in before) and _AS_A_DRAFT.search(before)
     return Span(text[begin:end], not is_argument)
+
+
+def cut_off(text: str) -> str:
+    """A reply that is known to have stopped early, marked so that no tentative answer in it is read."""
+    return f"{closed(text)}\n<answer>"

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from avr_gym.core import lenient_json, spans
 from avr_gym.core.errors import ActionError
+from avr_gym.core.fields import Arguments
 from avr_gym.core.limits import MAX_REPLY_CHARS
-from avr_gym.core.spans import Span
+from avr_gym.replies import lenient_json, spans
+from avr_gym.replies.spans import Span
 
 SUBMIT = "submit"
 REFLECT = "reflect"
@@ -52,8 +53,8 @@ def format_action(action: Any) -> str:
 class Parser:
     """Parses replies for one task. JSON in prose is an action only if it has a call's keys or one of `answer_keys`."""
 
-    def __init__(self, answer_keys: Iterable[str]) -> None:
-        self._answer_keys = frozenset(answer_keys)
+    def __init__(self, answer_type: type[Arguments], tool_names: Iterable[str]) -> None:
+        self._answer_keys = frozenset(answer_type.keys())
         keys = "|".join(map(re.escape, sorted({*self._answer_keys, *_ANSWER_WRAPPERS, "name"})))
         self._action_key = re.compile(rf"""\b(?:{keys})["']?\s*+:""", re.I)
 
