@@ -1,7 +1,8 @@
 """Where in a reply the actions stand: outside its reasoning, in tags or as JSON in prose. Every search is linear."""
 
 import re
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from avr_gym.core.errors import ActionError
 from avr_gym.core.limits import MAX_JSON_DEPTH
@@ -111,3 +112,13 @@ def _closed(text: str, earliest: int, begin: int, end: int) -> Span:
 def cut_off(text: str) -> str:
     """A reply that is known to have stopped early, marked so that no tentative answer in it is read."""
     return f"{closed(text)}\n<answer>"
+
+
+def json_objects(text: str) -> list[dict[str, Any]]:
+    """The outermost whole JSON objects of a text, thoughts included, decoded and in order."""
+    found = []
+    with suppress(ActionError):
+        for span in objects(text):
+            with suppress(ActionError):
+                found.append(lenient_json.loads(span.text))
+    return found
