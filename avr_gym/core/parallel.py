@@ -22,6 +22,7 @@ import cloudpickle
 import cv2
 
 from avr_gym.core.errors import UserError, needs_extra
+from avr_gym.runtime.hosts import is_loopback
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -29,7 +30,6 @@ R = TypeVar("R")
 _TRIES = 4
 _KEEPS_DYING = f"workers died {_TRIES} times on the same piece of work; they may be out of memory"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _CONNECT_SECONDS = 5
 
 
@@ -192,7 +192,7 @@ def _connect(address: str) -> tuple[Any, bool]:
     if address != "auto" and not (host and port):
         raise UserError(f"ray must be the HOST:PORT of a running cluster, or auto, not {address!r}")
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    if host in _LOOPBACK:
+    if is_loopback(host):
         # Despite its name this holds on Linux too. Without it Ray swaps loopback for the machine's outside address.
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     with needs_extra("ray"):

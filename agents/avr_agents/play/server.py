@@ -1,6 +1,5 @@
 """Serves one sitting over HTTP, to this machine's browser and to no other site that it has open."""
 
-import ipaddress
 import json
 import secrets
 import socket
@@ -20,13 +19,6 @@ _HEADERS = {
     "Content-Security-Policy": "frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
 }
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 class PlayServer(ThreadingHTTPServer):
