@@ -11,6 +11,7 @@ from typing import Any
 from avr_agents.play.sitting import Sitting, preview
 from avr_agents.reports.pages import fill
 from avr_gym import UserError
+from avr_gym.runtime.hosts import is_loopback
 
 MAX_REQUEST_BYTES = 100_000
 
