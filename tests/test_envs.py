@@ -129,7 +129,7 @@ def test_the_solution_earns_one_and_replays_to_the_same_reward(env_id):
         _, reward, done, _, info = env.step(solution(env))
         assert (reward, done, info["correct"], info["is_success"], info["error"]) == (1, True, True, True, "")
         replies = [step.reply for step in env.unwrapped.episode.steps]
-        assert avr_gym.score(info["puzzle_id"], replies, env_id) == 1
+        assert avr_gym.score(info["puzzle_id"], replies) == 1
         assert avr_gym.score(info["puzzle_id"], [], env_id) == 0
 
 

@@ -33,7 +33,7 @@ def test_no_package_imports_one_above_it(folder, forbidden):
 @pytest.mark.parametrize("part", ["raven", "odd_one_out"])
 def test_the_core_imports_no_task_and_a_task_only_the_core(part):
     names = {name for path in (ROOT / "avr_gym" / part).rglob("*.py") for name in imported(path)}
-    assert {name.split(".")[1] for name in names if name.startswith("avr_gym.")} == {"core", part}
+    assert {name.split(".")[1] for name in names if name.startswith("avr_gym.")} == {"core", "replies", part}
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():

@@ -3,6 +3,7 @@
 Never rewrite these files. For a new version, add a folder beside the old.
 """
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -22,9 +23,35 @@ def test_a_run_folder():
     assert [run.summary[key] for key in ("episodes", "accuracy", "reward")] == pytest.approx(
         [stored[key] for key in ("episodes", "accuracy", "reward")]
     )
-    assert [run.replay(record).reward for record in run.episodes()] == pytest.approx(
+    assert [run.replay(record).judgement.reward for record in run.episodes()] == pytest.approx(
         [record["reward"] for record in run.episodes()]
     )
+
+
+@pytest.mark.parametrize("name", ["choice", "panel", "scene"])
+def test_a_run_whose_replies_would_be_read_otherwise_today_keeps_its_steps_and_verdicts(name):
+    run = Run(V1 / "read-otherwise" / name)
+    pictures = json.loads((V1 / "read-otherwise/pictures.json").read_bytes())[name]
+    for record, hashes in zip(run.episodes(), pictures, strict=True):
+        episode = run.replay(record)
+        assert (episode.correct, episode.reward, episode.error) == (
+            record["correct"],
+            record["reward"],
+            record["error"],
+        )
+        assert [(s.action, s.status, s.text) for s in episode.steps] == [
+            (s["action"], s["status"], s["text"]) for s in record["steps"]
+        ]
+        drawn = [s.image is not None and hashlib.sha256(s.image.tobytes()).hexdigest()[:12] for s in episode.steps]
+        assert drawn == [digest or False for digest in hashes]
+
+
+def test_such_runs_are_reported_and_shown(cli, tmp_path):
+    table = cli("report", V1 / "read-otherwise", "--out", tmp_path / "report.html").stdout
+    assert "33.3%" in table
+    assert "holds 6 of 6 episodes" in table
+    assert "episode 0: wrong" in cli("show", V1 / "read-otherwise/choice", 0).stdout
+    assert "episode 1: wrong" in cli("show", V1 / "read-otherwise/scene", 1).stdout
 
 
 @pytest.mark.parametrize("name", ["npz", "raven.jsonl.gz", "raven.parquet"])

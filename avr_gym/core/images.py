@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from avr_gym.core.boxes import Region
 
 Image = NDArray[np.uint8]
+MARGIN_GREY = 128
 
 # Once it has freed a block this large, glibc keeps freed memory. Else it hands each episode's images back to the
 # system and faults them in again, which can double the time of an episode.
@@ -27,3 +28,21 @@ def enlarge(image: Image, region: Region) -> Image:
     """A region of an image, scaled to the size of the whole."""
     x1, y1, x2, y2 = region
     return resize(image[y1:y2, x1:x2], image.shape[1], image.shape[0])
+
+
+def is_image(value: object) -> bool:
+    if not isinstance(value, np.ndarray) or value.dtype != np.uint8 or not value.size:
+        return False
+    return value.ndim == 2 or (value.ndim == 3 and value.shape[2] == 3)
+
+
+def fit(image: Image, width: int, height: int) -> Image:
+    """An image scaled into a frame, whole and unstretched, between grey margins."""
+    if image.shape[:2] == (height, width):
+        return image
+    scale = min(width / image.shape[1], height / image.shape[0])
+    wide, high = max(round(image.shape[1] * scale), 1), max(round(image.shape[0] * scale), 1)
+    canvas = np.full((height, width, *image.shape[2:]), MARGIN_GREY, np.uint8)
+    left, top = (width - wide) // 2, (height - high) // 2
+    canvas[top : top + high, left : left + wide] = resize(image, wide, high)
+    return canvas

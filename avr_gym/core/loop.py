@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -10,24 +11,41 @@ from pydantic import ValidationError
 from avr_gym.core import rewards
 from avr_gym.core.episode import Episode, Step
 from avr_gym.core.errors import ActionError, UserError, describe, unknown
-from avr_gym.core.limits import MAX_PROMPT_CHARS
+from avr_gym.core.images import fit, is_image
+from avr_gym.core.limits import MAX_PROMPT_CHARS, MAX_REPLY_CHARS
+from avr_gym.core.prompts import read_prompt, write_prompt
 from avr_gym.core.rewards import Reward
-from avr_gym.core.task import Task
-from avr_gym.core.tools import Toolbox, ToolChoice
-from avr_gym.replies import SUBMIT, Parsed, Parser
+from avr_gym.core.task import Shown, Task
+from avr_gym.core.tools import Tool, Toolbox, ToolChoice
+from avr_gym.replies import SUBMIT, Parsed, Parser, cut_off
+
+_KEPT_OF_AN_OVERLONG_REPLY = 2000
 
 
 class Loop:
     """Plays replies into episodes of one task. It knows nothing of Gymnasium or of where puzzles come from."""
 
-    def __init__(self, task: Task, tools: ToolChoice, max_steps: int, reward: str | Reward, prompt: str | None) -> None:
+    def __init__(
+        self,
+        task: Task,
+        tools: ToolChoice,
+        max_steps: int,
+        reward: str | Reward,
+        prompt: str | Path | None,
+        exact_prompt: bool = False,
+    ) -> None:
         if isinstance(max_steps, bool) or not isinstance(max_steps, int) or max_steps < 1:
             raise UserError(f"max_steps must be a whole number from 1, not {max_steps!r}")
-        if prompt is not None and not (isinstance(prompt, str) and len(prompt) <= MAX_PROMPT_CHARS):
-            raise UserError(f"prompt must be a string of at most {MAX_PROMPT_CHARS:,} characters")
+        if not isinstance(exact_prompt, bool) or (exact_prompt and prompt is None):
+            raise UserError("exact_prompt is true or false, and goes with a prompt of your own")
         self.task, self.max_steps = task, max_steps
         self.toolbox = Toolbox(task, tools)
-        self.prompt = self._default_prompt() if prompt is None else prompt
+        self.own_prompt, self.exact_prompt = None if prompt is None else read_prompt(prompt), exact_prompt
+        self.prompt = (
+            self.own_prompt or "" if exact_prompt else write_prompt(task, self.toolbox, max_steps, self.own_prompt)
+        )
+        self.id_suffix = ""
+        """What a puzzle's id says of how it is shown."""
         self._parser = Parser(task.answer_type, self.toolbox.names)
         if not callable(reward):
             presets = rewards.PRESETS | dict(task.rewards)
@@ -37,13 +55,19 @@ class Loop:
             reward = presets[reward]
         self._reward = reward
 
-    def start(self, puzzle_id: str, puzzle: Any) -> Episode:
+    def shown_id(self, bare_id: str) -> str:
+        return bare_id + self.id_suffix
+
+    def start(self, bare_id: str, puzzle: Any) -> Episode:
         statement = self.task.statement(puzzle)
-        return Episode(self.task, puzzle, puzzle_id, f"{self.prompt}\n\n{statement}" if statement else self.prompt)
+        prompt = f"{self.prompt}\n\n{statement}" if statement else self.prompt
+        return Episode(self.task, puzzle, bare_id + self.id_suffix, prompt)
 
     def play(self, episode: Episode, reply: str) -> int:
         """Take one step. Returns the number of the reply's actions that were ignored."""
         parsed = self._parser.parse(reply)
+        if len(reply) > MAX_REPLY_CHARS:
+            reply = cut_off(reply[:_KEPT_OF_AN_OVERLONG_REPLY])
         left = self.max_steps - len(episode.steps) - 1
         step = self._act(episode, reply, parsed, left)
         if step.status != "answer":
@@ -53,6 +77,29 @@ class Loop:
         if step.status == "answer" or not left:
             self.finish(episode)
         return parsed.ignored
+
+    def retrace(self, episode: Episode, step: Step) -> None:
+        """Add a stored step as it was understood then. Its reply is not read again, and its picture is drawn anew."""
+        if step.status == "answer":
+            episode.answer = self.task.answer_type.model_validate(step.arguments)
+        elif step.status == "tool" and step.image is None:
+            step = step._replace(image=self.use(episode, step.action, step.arguments).image)
+        episode.steps.append(step)
+        if step.status == "answer" or len(episode.steps) >= self.max_steps:
+            self.finish(episode)
+
+    def use(self, episode: Episode, name: str, arguments: Any) -> Shown:
+        """What a tool returns, at no cost to the episode."""
+        return self._run(self.toolbox.model(name).model_validate(arguments), episode)
+
+    def _run(self, tool: Tool, episode: Episode) -> Shown:
+        """A user's tool may return an image of any size, and the observation must stay in its space."""
+        text, image = tool.run(episode)
+        if image is not None:
+            if not is_image(image):
+                raise UserError(f"the tool {tool.name} must return a uint8 array of shape (H, W) or (H, W, 3), or none")
+            image = fit(image, self.task.frame.width, self.task.frame.height)
+        return Shown(text[:MAX_PROMPT_CHARS], image)
 
     def rehearse(self, reply: str) -> Step:
         """What a reply would be as a last step. No tool runs and no puzzle is read, so agents check drafts with it."""
@@ -104,22 +151,8 @@ class Loop:
             tool = self.toolbox.model(name).model_validate(parsed.call.arguments)
             if not left:
                 return Step(reply, name, tool.to_json(), "late", "The last step had to be an answer.")
-            return Step(reply, name, tool.to_json(), "tool", *tool.run(episode))
+            return Step(reply, name, tool.to_json(), "tool", *self._run(tool, episode))
         except ValidationError as error:
             return Step(reply, name, {}, "invalid", f"The arguments of {name} are wrong. {describe(error)}.")
         except ActionError as error:
             return Step(reply, name, {}, "invalid", str(error))
-
-    def _default_prompt(self) -> str:
-        parts = [self.task.instructions()]
-        if self.toolbox.limits:
-            parts.append(f"Tools:\n{self.toolbox.describe()}")
-        if self.toolbox.takes_boxes:
-            parts.append(self.task.frame.describe())
-        call = 'call a tool with <tool_call>{"name": "...", "arguments": {...}}</tool_call>, or '
-        parts.append(
-            f"You have {self.max_steps} step{'s' * (self.max_steps > 1)}; each reply is one step and holds one action. "
-            f"Reason first if you like, then {call if self.toolbox.limits else ''}"
-            "submit your answer as <answer>{...}</answer>. An answer is final."
-        )
-        return "\n\n".join(parts)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import parse_qsl
@@ -35,6 +35,8 @@ def as_list(value: Any) -> Any:
 
 
 def _as_span(value: Any) -> Any:
+    if isinstance(value, Mapping | Set):
+        raise ValueError("must be a number, or the lowest and the highest of a range; it takes no set and no weights")
     if isinstance(value, range):
         if not value or value.step != 1:
             raise ValueError("a range must have step 1 and not be empty")

@@ -21,6 +21,7 @@ from avr_gym.replies import SUBMIT
 
 if TYPE_CHECKING:
     from avr_gym.core.rewards import Reward
+    from avr_gym.core.tools import Tool
 
 
 class Puzzle(Protocol):
@@ -86,7 +87,8 @@ class Task(ABC, Generic[P, A]):
     settings_type: ClassVar[type[Settings]] = Settings
     controls_type: ClassVar[type[Controls]] = Controls
     submit_names: ClassVar[tuple[str, ...]] = (SUBMIT,)
-    tools: ClassVar[tuple[str, ...]] = ("zoom", "canny", "color", "reflect")
+    tools: ClassVar[tuple[str | type[Tool], ...]] = ("zoom", "canny", "color", "reflect")
+    """Those that are on by default: the names of common ones, and classes of its own."""
     rewards: ClassVar[Mapping[str, Reward]] = {}
     """Presets of its own, beside those in `avr_gym.core.rewards`."""
     metrics: ClassVar[tuple[str, ...]] = ()
@@ -120,6 +122,10 @@ class Task(ABC, Generic[P, A]):
     @abstractmethod
     def instructions(self) -> str:
         """All that an agent needs to write an answer. The loop adds the tools, the coordinates and the budget."""
+
+    def answer_format(self) -> str:
+        """What an answer must look like. It follows a user's own prompt, which replaces `instructions`."""
+        return f"The answer is JSON with this schema: {json.dumps(self.answer_type.parameters())}"
 
     def statement(self, puzzle: P) -> str:
         """The text that belongs to one puzzle. It follows the prompt, also a user's own."""

@@ -44,16 +44,20 @@ class RegionTool(Tool):
 
     bbox: BBox | None = Field(None, validation_alias=BBOX_KEYS, description="[x1, y1, x2, y2]; default: all")
     caption: ClassVar[str]
+    remark: ClassVar[str] = ""
 
     def process(self, image: Image) -> Image:
         return image
 
     def run(self, episode: Episode) -> Shown:
         frame = episode.task.frame
+        if self.bbox is not None:
+            frame.check(self.bbox)
         region = frame.whole if self.bbox is None else frame.around(frame.to_pixels(self.bbox))
         whole = region == frame.whole
         image = episode.picture if whole else episode.task.detail(episode.puzzle, episode.picture, region)
-        return Shown(f"{self.caption} {[round(side) for side in frame.from_pixels(region)]}.", self.process(image))
+        shown = [round(side) for side in frame.from_pixels(region)]
+        return Shown(f"{self.caption} {shown}.{self.remark}", self.process(image))
 
     @classmethod
     def sample(cls, task: Task, rng: np.random.Generator) -> dict[str, Any]:
@@ -143,7 +147,8 @@ class Toolbox:
         self._task = task
         self._tools: dict[str, type[Tool]] = {}
         self.limits: dict[str, int] = {}
-        offered = {name: BUILT_IN[name] for name in task.tools if task.shows_image or not BUILT_IN[name].needs_image}
+        declared = (BUILT_IN[tool] if isinstance(tool, str) else tool for tool in task.tools)
+        self.offered = offered = {tool.name: tool for tool in declared if task.shows_image or not tool.needs_image}
         if choice is None or isinstance(choice, bool):
             choice = [] if choice is False else list(offered)
         elif isinstance(choice, str):
@@ -170,7 +175,7 @@ class Toolbox:
         if name in self._task.submit_names:
             return SUBMIT
         name = _ALIASES.get(name, name)
-        return name if name in self._tools or name in BUILT_IN else ""
+        return name if name in self._tools or name in BUILT_IN or name in self.offered else ""
 
     def model(self, name: str) -> type[Tool]:
         tool = self._tools[name]

@@ -17,6 +17,7 @@ from avr_gym.core.randomness import Split
 from avr_gym.core.rewards import outcome_terms
 from avr_gym.core.settings import Settings
 from avr_gym.core.task import Entry, Judgement, Shown, Task
+from avr_gym.core.tools import Color, Tool
 from avr_gym.raven import drawing, scoring, verdict, wording
 from avr_gym.raven.answers import ChoiceAnswer, PanelAnswer
 from avr_gym.raven.choices import CHOICES
@@ -45,10 +46,16 @@ class DiscreteSettings(Settings):
     """The side of one panel. Stable-Baselines3's default network needs 36 or more."""
 
 
+class Greys(Color):
+    __doc__ = Color.__doc__
+    remark = " Its greys are changed, so compare them here, but read their values in the first image."
+
+
 class _Raven(Task[Any, A]):
     name = "raven-v0"
     settings_type: ClassVar[type[Settings]] = RavenSettings
     controls_type = RavenControls
+    tools: ClassVar[tuple[str | type[Tool], ...]] = ("zoom", "canny", Greys, "reflect")
     difficulties = range(7)
     export_formats = ("npz", "jsonl", "jsonl.gz", "parquet", "verl")
     size = drawing.MATRIX_SIDE, drawing.MATRIX_SIDE
@@ -89,6 +96,9 @@ class _Raven(Task[Any, A]):
 
     def instructions(self) -> str:
         return wording.instructions(self.view, self.shows_choices)
+
+    def answer_format(self) -> str:
+        return wording.answer_format(self.shows_choices)
 
     def statement(self, puzzle: Any) -> str:
         parts = [] if self.view == "image" else [wording.context_text(puzzle.context)]

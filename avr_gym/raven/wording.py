@@ -10,7 +10,7 @@ from avr_gym.raven.panels import Item, Panel, item_to_dict, size_value
 from avr_gym.raven.reading import Reading, Readings
 from avr_gym.raven.rules import Rule
 
-_GRAMMAR = """\
+_PANELS = """\
 All panels have one layout (config_type), whose slots (position) are numbered row by row:
 - singleton_center: 0
 - grid_2x2: 0-3
@@ -23,8 +23,9 @@ An object has a shape (in order: triangle, square, pentagon, hexagon, circle), a
 0.9: the diameter of the circle through its corners, as a share of its slot's width), a color (0 white to 9 black: \
 greys 255, 224, 196, 168, 140, 112, 84, 56, 28, 0) and an angle, which never matters. A slot is as wide as the panel \
 for a single or outer object, 1/2 of it in grid_2x2, left_right and up_down, 1/3 in grid_3x3 and inside out_in, and \
-0.15 in the inner grid. An outer object has size 0.7 or more, and one in the inner grid 0.6 or more.
+0.15 in the inner grid. An outer object has size 0.7 or more, and one in the inner grid 0.6 or more."""
 
+_RULES = """\
 Each component (the grid, each half, the outer and the inner part) has one rule for its arrangement (number or \
 position) and one each for shape, size and color. A rule holds along every row:
 - constant: no change along a row. Objects of a grid may differ from one another, and then keep their own values; \
@@ -52,7 +53,11 @@ def instructions(view: str, choices: bool) -> str:
     where = {"image": "The image shows", "text": "The panels below are", "both": "The image and the panels below show"}
     goal = "Pick the one of the eight numbered choices that completes it." if choices else "Describe that panel."
     opening = f"{where[view]} a 3x3 Raven matrix whose last panel, at the bottom right, is missing. {goal}"
-    return f"{opening}\n\n{_GRAMMAR}\n\n{_CHOICE_FORM if choices else _PANEL_FORM} {_RULES_FIELD}"
+    return f"{opening}\n\n{_PANELS}\n\n{_RULES}\n\n{_CHOICE_FORM if choices else _PANEL_FORM} {_RULES_FIELD}"
+
+
+def answer_format(choices: bool) -> str:
+    return _CHOICE_FORM if choices else f"{_PANELS}\n\n{_PANEL_FORM}"
 
 
 @lru_cache(maxsize=65_536)

@@ -83,9 +83,43 @@ def test_the_text_view_has_no_image_and_no_visual_tools():
         avr_gym.make("RavenFair-v0", view="text", tools=["zoom"])
 
 
-def test_an_own_prompt_replaces_the_task_text_but_not_the_panels():
-    assert started(prompt="Go.").episode.prompt == "Go."
-    assert started(prompt="Go.", view="both").episode.prompt.startswith("Go.\n\nRow 1, column 1: ")
+@pytest.mark.parametrize("shape", [(10, 300), (2000, 1000, 3), (1, 1)])
+def test_a_tools_image_of_another_size_is_fitted_in(shape):
+    class Odd(Tool):
+        name = "odd"
+
+        def run(self, episode):
+            return Shown("x" * 100_000, np.zeros(shape, np.uint8))
+
+    env = started(tools=[Odd])
+    obs = env.step({"name": "odd"})[0]
+    assert obs in env.observation_space
+    assert (obs["image"][240, 240, 0], obs["image"][0, 0, 0]) == (0, 0 if shape == (1, 1) else 128)
+
+
+@pytest.mark.parametrize("image", [np.zeros((480, 480)), np.zeros((480, 480, 4), np.uint8), "a.png"])
+def test_what_is_no_image_is_the_tools_fault(image):
+    class Odd(Tool):
+        name = "odd"
+
+        def run(self, episode):
+            return Shown("", image)
+
+    with pytest.raises(UserError, match="the tool odd must return"):
+        started(tools=[Odd]).step({"name": "odd"})
+
+
+def test_on_raven_the_color_tool_says_that_it_changes_the_greys():
+    assert "greys are changed" in started().step({"name": "color"})[0]["text"]
+
+
+def test_an_overlong_reply_is_not_kept_and_still_costs_its_step_in_a_replay():
+    env = started(max_steps=1)
+    env.step(json.dumps(answers(env)[0]) + " " * 10_000_000)
+    (step,) = env.episode.steps
+    assert len(step.reply) < 3000
+    assert "limit" in step.text
+    assert avr_gym.score(env.episode.puzzle_id, step.reply) == 0
 
 
 def test_an_own_tool_and_an_own_reward():
@@ -184,6 +218,9 @@ def test_schemas_stand_alone():
         ({"coordinates": "x"}, "pixels"),
         ({"max_steps": 0}, "from 1"),
         ({"difficulty": (3, 1)}, "lowest"),
+        ({"difficulty": {1: 0.5, 4: 0.5}}, "no weights"),
+        ({"difficulty": {1, 4}}, "no set"),
+        ({"exact_prompt": True}, "prompt of your own"),
         ({"source": "no/such/place"}, "no such file"),
     ],
 )

@@ -5,9 +5,9 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-import avr_gym
 from avr_agents.evaluation import Run
 from avr_agents.evaluation.records import Record
+from avr_agents.evaluation.replay import replay_record
 from avr_agents.reports.answers import show_answer
 from avr_agents.reports.gallery import Gallery
 from avr_agents.reports.text import one_line
@@ -21,17 +21,15 @@ class Replayer:
 
     def __init__(self, run: Run, source: Path | None = None) -> None:
         self._env_id = run.settings["env_id"]
-        # The reward is on record, and computing it again could need torch.
-        self._settings = {name: value for name, value in run.settings["env_settings"].items() if name != "reward"}
+        self._settings = dict(run.settings["env_settings"])
         if source is not None and not Path(self._settings.get("source", ".")).exists():
             self._settings["source"] = str(source)
 
     def view(self, record: Record, gallery: Gallery, most_chars: int | None = None) -> View:
         """A puzzle that cannot be rebuilt costs the view its pictures, and nothing else."""
-        replies = [step["reply"] for step in record["steps"]]
         try:
             with warnings.catch_warnings(action="ignore"):
-                episode = avr_gym.replay(record["puzzle_id"], replies, self._env_id, **self._settings)
+                episode = replay_record(record, self._env_id, self._settings)
         except (UserError, OSError) as error:
             hint = " If the data set has moved, pass --source." if "source" in self._settings else ""
             return recorded(record, most_chars) | {"missing": f"No pictures: {one_line(error)}.{hint}"}
@@ -58,7 +56,7 @@ def recorded(record: Record, most_chars: int | None = None) -> View:
         "tokens": usage["input_tokens"] + usage["output_tokens"],
         "seconds": record["seconds"],
         "statement": clip(record.get("statement", "")),
-        "steps": [step | {"reply": clip(step["reply"])} for step in record["steps"]],
+        "steps": [{**step, "reply": clip(step["reply"]), "arguments": None} for step in record["steps"]],
         "calls": [{name: clip(text) for name, text in call.items()} for call in calls],
         "judge": record.get("judge"),
         "answer": {"lines": [json.dumps(record["answer"])]} if record.get("answer") else None,
@@ -69,9 +67,9 @@ def replayed(record: Record, episode: Episode, gallery: Gallery, most_chars: int
     """The record with the images, the reference and the explanation of its finished `episode`."""
     view, task, puzzle = recorded(record, most_chars), episode.task, episode.puzzle
     for shown, step in zip(view["steps"], episode.steps):
-        if step.image is not None and shown["status"] == step.status:
+        if step.image is not None:
             shown["image"] = gallery.add(step.image)
-    answer = episode.answer if record.get("answer") else None
+    answer = episode.answer
     reference = task.answer_type.model_validate(task.solution(puzzle, answer))
     view |= {
         "picture": gallery.add(episode.picture),
@@ -80,6 +78,4 @@ def replayed(record: Record, episode: Episode, gallery: Gallery, most_chars: int
         "answer": view["answer"] if answer is None else show_answer(episode, answer, gallery),
         "reference": show_answer(episode, reference, gallery),
     }
-    if episode.correct != record["correct"]:
-        view["missing"] = "Played again by this release, the episode gets another verdict. The recorded one is shown."
     return view
