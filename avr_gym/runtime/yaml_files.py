@@ -1,6 +1,7 @@
 """YAML as people write it: a key that stands twice is refused, and 1e-3 is a number."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -41,3 +42,11 @@ def read_yaml(path: Path) -> Any:
         return parse_yaml(path.read_bytes())
     except UserError as error:
         raise DataError(path, str(error)) from None
+
+
+def env_settings_from_yaml(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of `gym.make` as a person meant them in YAML or in `--set`.
+
+    `tools:` with nothing after it means no tools. YAML reads it as None, which in Python stands for all of them.
+    """
+    return {name: [] if name == "tools" and value is None else value for name, value in settings.items()}
