@@ -9,6 +9,7 @@ import yaml
 
 from avr_gym.core.errors import DataError, UserError
 from avr_gym.core.limits import MAX_PUZZLE_BYTES, check_size
+from avr_gym.core.prompts import read_prompt
 
 
 class _Loader(yaml.SafeLoader):
@@ -44,9 +45,19 @@ def read_yaml(path: Path) -> Any:
         raise DataError(path, str(error)) from None
 
 
-def env_settings_from_yaml(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings of `gym.make` as a person meant them in YAML or in `--set`.
+def env_settings_from_yaml(settings: Mapping[str, Any], folder: Path = Path()) -> dict[str, Any]:
+    """The settings of `gym.make` as a person meant them in YAML or in `--set`. Call it once on what was typed.
 
     `tools:` with nothing after it means no tools. YAML reads it as None, which in Python stands for all of them.
+    The prompt `@file` stands for the text of that file, and `@@text` for `@text`.
+
+    Args:
+        settings: As YAML gave them.
+        folder: Where a prompt's file is looked for.
     """
-    return {name: [] if name == "tools" and value is None else value for name, value in settings.items()}
+    meant = dict(settings)
+    if meant.get("tools", []) is None:
+        meant["tools"] = []
+    if isinstance(prompt := meant.get("prompt"), str) and prompt.startswith("@"):
+        meant["prompt"] = prompt[1:] if prompt.startswith("@@") else read_prompt(folder / Path(prompt[1:]).expanduser())
+    return meant
