@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import avr_gym
 from avr_agents import Usage, backends, llm
+from avr_agents.agent import Briefing
 from avr_agents.backends import Chat, ModelSettings
 from avr_gym import Episode, Turn
 
@@ -40,11 +41,13 @@ def started(env_id=CHOICE, **env_settings):
     return env, env.reset(options={"index": 0})[0]
 
 
-def play(name, env_id=CHOICE, env_settings=None, **settings):
+def play(name, env_id=CHOICE, env_settings=None, run=0, **settings):
     env_settings = {"split": "test"} | (env_settings or {})
     factory = llm.factory(name, llm.LLMSettings(**{"model": "vllm/scripted"} | settings), env_id, env_settings)
     env, first = started(env_id, **env_settings)
     agent = factory()
+    spaces = env.observation_space, env.action_space
+    agent.briefing = Briefing(env_id, env.tool_schemas, *spaces, env.task.frame, env.loop.max_steps, seed=0, run=run)
     agent.usage, agent.new_image = Usage(), "image" in first
 
     async def episode(obs):

@@ -9,7 +9,9 @@ from avr_agents.agent import Agent
 from avr_agents.backends.base import Backend, Chat, Reply
 from avr_agents.llm import prompts
 from avr_agents.llm.settings import Options
+from avr_agents.llm.shortening import sent_back, shortened
 from avr_agents.llm.stage import Stage
+from avr_gym.replies import SUBMIT
 
 T = TypeVar("T")
 
@@ -31,6 +33,7 @@ def most_central(drafts: list[Draft], closeness: Callable[[int, int], float]) ->
 
 class LLMAgent(Agent):
     options_type: ClassVar[type[Options]] = Options
+    uses_tools: ClassVar[bool] = True
 
     def __init__(self, stage: Stage, options: Any, backend: Backend) -> None:
         self.stage, self.options, self.backend = stage, options, backend
@@ -53,8 +56,12 @@ class LLMAgent(Agent):
     async def call(self, purpose: str, chat: Chat, words: str = "") -> Reply:
         """Ask the model, with the agent's own `words` added to the last message."""
         reply = await self.backend.complete(chat.adding(words), self.usage)
-        self.usage.exchanges.append({"purpose": purpose, "prompt": words, "reply": reply.text})
+        self.usage.exchanges.append({"purpose": purpose, "prompt": shortened(words), "reply": shortened(reply.text)})
         return reply
+
+    def opening(self, obs: Any) -> Chat:
+        """The start of this episode's chat, which differs from run to run for a model with a fixed seed."""
+        return replace(self.stage.opening(obs), repeat=self.briefing.run)
 
     def note(self, text: str) -> None:
         """Show in the transcript, beside the latest call, what the next decision rests on."""
@@ -64,6 +71,7 @@ class LLMAgent(Agent):
 class Deliberator(LLMAgent):
     """An architecture that uses no tool: it works out an answer from the first observation, and submits it."""
 
+    uses_tools = False
     _submitted = False
 
     async def solve(self, opening: Chat) -> Draft:
@@ -73,34 +81,38 @@ class Deliberator(LLMAgent):
         if self._submitted:
             return GIVE_UP
         self._submitted = True
-        draft = await self.solve(self.stage.opening(obs))
+        draft = await self.solve(self.opening(obs))
         # The environment counts the one malformed reply that it is given.
         self.usage.malformed -= draft.answer is None
         return draft.reply.action
 
     @classmethod
     def first_chat(cls, stage: Stage, options: Any, opening: Chat) -> Chat:
-        return replace(opening, tools=stage.tools[-1:]).adding(answer_request(stage, options))
+        return replace(opening, tools=stage.native_tools).adding(stage.wording.answer())
+
+    def sample(self, chat: Chat, number: int) -> Chat:
+        """The chat for one of up to `tries` answers that are compared. No two share a seed, in this run or another."""
+        return replace(chat, varied=True, repeat=self.briefing.run * self.options.tries + number)
 
     async def draft(self, purpose: str, chat: Chat, words: str = "") -> Draft:
         """Ask for an answer, and again with the environment's error for as long as it would not be accepted."""
-        chat = replace(chat, tools=self.stage.tools[-1:])
-        words = "\n\n".join(filter(None, [words, answer_request(self.stage, self.options)]))
+        chat = replace(chat, tools=self.stage.native_tools)
+        words = "\n\n".join(filter(None, [words, self.stage.wording.answer()]))
         for _ in range(self.options.retries + 1):
             reply = await self.call(purpose, chat, words)
             step = self.stage.rehearse(reply.action)
             if step.status == "answer":
                 return Draft(reply, step.arguments)
             self.usage.malformed += 1
-            chat = chat.adding(words).then(reply, "")
-            error = step.text if step.status == "invalid" else prompts.NO_TOOLS
-            purpose, words = "retry", prompts.retry(error, reply.ending == "cut_off")
+            chat = chat.adding(words).then(sent_back(reply), "")
+            if reply.ending == "cut_off":
+                error = prompts.CUT_OFF
+            elif step.status == "invalid" and step.action in ("", SUBMIT):
+                error = step.text
+            else:
+                error = prompts.NO_TOOLS
+            purpose, words = "retry", self.stage.wording.retry(error)
         return Draft(reply, None)
-
-
-def answer_request(stage: Stage, options: Options) -> str:
-    words = prompts.answer(options.cot, "rules" in stage.answer_fields, has_tools=len(stage.tools) > 1)
-    return f"{prompts.schemas(stage.tools[-1:])}\n\n{words}" if stage.own_prompt else words
 
 
 async def together(calls: Iterable[Awaitable[T]]) -> list[T]:

@@ -78,6 +78,31 @@ def first_request(
     return {"text": text, "input_tokens": tokens, "calls": agent_type.expected_calls(stage, options)}
 
 
+def changed_since_0_1(name: str, settings: LLMSettings, env_id: str, env_settings: dict[str, Any]) -> str | None:
+    """Why a run that release 0.1 began cannot go on with these settings; None if its model is asked the same.
+
+    Args:
+        name: The architecture.
+        settings: The model and the architecture's options.
+        env_id: The environment that is evaluated.
+        env_settings: Its settings, as for `gym.make`.
+    """
+    agent_type, _, stage = _prepare(name, settings, env_id, env_settings)
+    if agent_type is Trained:
+        return None
+    if stage.wording.prompt != "default":
+        return f"{name} adds no format to a prompt of your own"
+    if not stage.shows_env_prompt:
+        return f"the prompt of {name} lists no tools and one step"
+    if stage.wording.reasoning == "private":
+        return "a thinking model is not told to write out its reasoning"
+    if agent_type is SelfReflection:
+        return f"{name} reads more forms of rating, and stops at one that it cannot read"
+    if settings.provider == "hf" and not read_record(settings.model):
+        return "a local model is shown tools and earlier turns in the form of its chat template"
+    return None
+
+
 def _prepare(
     name: str, settings: LLMSettings, env_id: str, env_settings: dict[str, Any]
 ) -> tuple[type[LLMAgent], Options, Stage]:
@@ -93,4 +118,7 @@ def _prepare(
         raise UserError(f"agent_args of {name}: {error}") from None
     if agent_type is Trained and not options.cot:
         raise UserError(f"{settings.model} is shown only the text that it was trained on, so cot=false has no effect")
-    return agent_type, options, Stage(settings, env_id, env_settings, options.cot)
+    stage = Stage(settings, env_id, env_settings, options.cot, agent_type.uses_tools)
+    if agent_type in (SingleShot, Foresight) and stage.wording.prompt == "exact" and not options.cot:
+        raise UserError("an exact prompt is sent with no word added, so cot=false has no effect; say it in the prompt")
+    return agent_type, options, stage

@@ -1,6 +1,5 @@
 """`embedding`: answer twice, and again for as long as no two replies are alike."""
 
-from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -11,8 +10,8 @@ from avr_agents.backends.base import Backend, Chat
 from avr_agents.backends.embedders import Embedder, Vector
 from avr_agents.llm.base import Deliberator, Draft, most_central, together
 from avr_agents.llm.settings import Options
+from avr_agents.llm.shortening import said
 from avr_agents.llm.stage import Stage
-from avr_gym.replies import without_thinking
 
 
 class EmbeddingOptions(Options):
@@ -41,8 +40,7 @@ class Embedding(Deliberator):
         return 2
 
     async def solve(self, opening: Chat) -> Draft:
-        chat = replace(opening, varied=True)
-        samples = await together(self._sample(chat) for _ in range(2))
+        samples = await together(self._answer(opening, number) for number in range(2))
         while True:
             drafts = [draft for draft, vector in samples if vector is not None]
             vectors = [vector for _, vector in samples if vector is not None]
@@ -51,11 +49,11 @@ class Embedding(Deliberator):
                 self.note(f"similarity {cosine:.3f}")
             if (cosine is not None and cosine >= self.options.threshold) or len(samples) == self.options.tries:
                 break
-            samples.append(await self._sample(chat))
+            samples.append(await self._answer(opening, len(samples)))
         return most_central(drafts, lambda a, b: float(vectors[a] @ vectors[b])) if drafts else samples[-1][0]
 
-    async def _sample(self, chat: Chat) -> tuple[Draft, Vector | None]:
-        draft = await self.draft("answer", chat)
+    async def _answer(self, opening: Chat, number: int) -> tuple[Draft, Vector | None]:
+        draft = await self.draft("answer", self.sample(opening, number))
         if draft.answer is None:
             return draft, None
-        return draft, await self._embedder.embed(without_thinking(draft.reply.text), self.usage)
+        return draft, await self._embedder.embed(said(draft.reply), self.usage)

@@ -21,7 +21,7 @@ class Example(NamedTuple):
 
 
 def solved_examples(
-    evaluated: PuzzleEnv, env_id: str, env_settings: dict[str, Any], count: int, cot: bool
+    evaluated: PuzzleEnv, env_id: str, env_settings: dict[str, Any], count: int, explained: bool
 ) -> list[Example]:
     """A source gives its train split if another split is evaluated; otherwise the examples are generated."""
     if not count:
@@ -38,7 +38,7 @@ def solved_examples(
         # A source is sorted by folder, so its first puzzles would all be of one kind.
         obs, _ = env.reset(options={"index": _FIRST_GENERATED + number if size is None else number * size // count})
         puzzle = env.task.statement(env.puzzle) if number else obs["text"]
-        reasoning = env.task.explain(env.puzzle) if cot else []
+        reasoning = env.task.explain(env.puzzle) if explained else []
         reply = "\n".join([*reasoning, f"<answer>{json.dumps(env.task.solution(env.puzzle))}</answer>"])
         examples.append(Example(f"{prompts.example(number + 1, count)}\n\n{puzzle}".strip(), obs.get("image"), reply))
     return examples

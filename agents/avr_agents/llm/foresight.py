@@ -9,6 +9,7 @@ from avr_agents.backends.base import Backend, Chat, Reply
 from avr_agents.llm import prompts
 from avr_agents.llm.base import GIVE_UP, LLMAgent
 from avr_agents.llm.settings import Options
+from avr_agents.llm.shortening import sent_back
 from avr_agents.llm.stage import Stage
 from avr_gym.replies import REFLECT, SUBMIT, format_action
 
@@ -23,47 +24,45 @@ class Foresight(LLMAgent):
 
     @classmethod
     def first_chat(cls, stage: Stage, options: Options, opening: Chat) -> Chat:
-        return replace(opening, tools=stage.tools).adding(cls._guidance(stage, options))
+        return replace(opening, tools=cls._tools(stage)).adding(cls._guidance(stage))
 
     @classmethod
     def expected_calls(cls, stage: Stage, options: Options) -> int:
         return min(stage.max_steps, len(stage.tools), 3)
 
     @classmethod
-    def _guidance(cls, stage: Stage, options: Options) -> str:
-        tools = [tool["function"]["name"] for tool in stage.tools[:-1]]
-        words = prompts.foresight(options.cot, "rules" in stage.answer_fields, tools)
-        return f"{prompts.schemas(stage.tools)}\n\n{words}" if stage.own_prompt else words
+    def _guidance(cls, stage: Stage) -> str:
+        return stage.wording.foresight([tool["function"]["name"] for tool in stage.tools[:-1]])
+
+    @classmethod
+    def _tools(cls, stage: Stage) -> tuple[dict[str, Any], ...]:
+        return stage.native_tools
 
     async def act(self, obs: Any) -> Any:
         if self._failures > self.options.retries:
             return self._submit_draft or GIVE_UP
         if self._history is None:
-            chat, words = (
-                replace(self.stage.opening(obs), tools=self.stage.tools),
-                self._guidance(self.stage, self.options),
-            )
+            chat, words = replace(self.opening(obs), tools=self._tools(self.stage)), self._guidance(self.stage)
         else:
             chat, reply = self._history
             chat, words = chat.then(reply, obs["text"], obs.get("image") if self.new_image else None), self._hint(reply)
         reply = await self.call("step", chat, words)
-        self._history, self._steps = (chat.adding(words), reply), self._steps + 1
+        self._history, self._steps = (chat.adding(words), self._sent_back(reply)), self._steps + 1
 
-        action = self._action(reply)
-        step = self.stage.rehearse(action)
+        step = self.stage.rehearse(reply.action)
         self._failures = self._failures + 1 if step.status == "invalid" else 0
         if step.action == REFLECT and step.arguments:
             self._keep(step.arguments["draft"])
         if self._steps == self.stage.max_steps and step.status != "answer" and self._submit_draft:
             self.usage.malformed += 1
             return self._submit_draft
-        return action
+        return reply.action
 
     def _hint(self, reply: Reply) -> str:
         return prompts.CUT_OFF if reply.ending == "cut_off" else ""
 
-    def _action(self, reply: Reply) -> str:
-        return reply.action
+    def _sent_back(self, reply: Reply) -> Reply:
+        return sent_back(reply)
 
     def _keep(self, draft: dict[str, Any]) -> None:
         """The model's latest well-formed draft is submitted for it if it runs out of steps or tries."""
@@ -79,20 +78,25 @@ class TrainedOptions(Options):
 class Trained(Foresight):
     """Stands in for `single-shot` and `foresight` on a folder that `avr-gym train` wrote.
 
-    It adds no word and changes no reply, so that the model meets the tokens and the rewards of its training.
+    It adds no word and submits no draft, so that the model meets the tokens and the rewards of its training.
     """
 
     options_type = TrainedOptions
 
     @classmethod
-    def _guidance(cls, stage: Stage, options: Options) -> str:
+    def _guidance(cls, stage: Stage) -> str:
         return ""
+
+    @classmethod
+    def _tools(cls, stage: Stage) -> tuple[dict[str, Any], ...]:
+        """All of them: the folder's record says whether its chat template is given any."""
+        return stage.tools
 
     def _hint(self, reply: Reply) -> str:
         return ""
 
-    def _action(self, reply: Reply) -> str:
-        return reply.text
+    def _sent_back(self, reply: Reply) -> Reply:
+        return reply
 
     def _keep(self, draft: dict[str, Any]) -> None:
         pass

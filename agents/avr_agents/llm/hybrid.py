@@ -1,6 +1,5 @@
 """`hybrid`: the specialists of `multi-agent`, then masters until enough of them give the same answer."""
 
-from dataclasses import replace
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -34,12 +33,12 @@ class Hybrid(MultiAgent):
 
     async def solve(self, opening: Chat) -> Draft:
         reports = await self.consult(opening)
-        chat = replace(opening, varied=True)
         samples: list[Draft] = []
         votes = [0]
         # Each round asks for as many answers as could still bring agreement, and no more.
         while (wanted := min(self.options.agree - max(votes), self.options.tries - len(samples))) > 0:
-            samples += await together(self.draft("master", chat, reports) for _ in range(wanted))
+            chats = [self.sample(opening, len(samples) + number) for number in range(wanted)]
+            samples += await together(self.draft("master", chat, reports) for chat in chats)
             answers = [draft.answer for draft in samples if draft.answer is not None]
             table = [[agreement(a, b) for b in answers] for a in answers]
             votes = [row.count(1) for row in table] or [0]

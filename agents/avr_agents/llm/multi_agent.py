@@ -8,10 +8,10 @@ from avr_agents.backends.base import Chat
 from avr_agents.llm import prompts
 from avr_agents.llm.base import Deliberator, Draft, together
 from avr_agents.llm.settings import Options
+from avr_agents.llm.shortening import said
 from avr_agents.llm.specialists import specialists
 from avr_agents.llm.stage import Stage
 from avr_gym.core.settings import as_list
-from avr_gym.replies import without_thinking
 
 
 class TeamOptions(Options):
@@ -37,10 +37,10 @@ class MultiAgent(Deliberator):
         """The specialists' reports, as the master reads them. One that was refused or cut off has no finding."""
         requests = _requests(self.stage, self.options)
         replies = await together(self.call(f"specialist: {name}", opening, words) for name, words in requests.items())
-        findings = (without_thinking(reply.text) if reply.ending == "stop" else "" for reply in replies)
+        findings = (said(reply) if reply.ending == "stop" else "" for reply in replies)
         return prompts.reports(dict(zip(requests, findings)))
 
 
 def _requests(stage: Stage, options: TeamOptions) -> dict[str, str]:
     team = specialists(stage.answer_fields, options.specialists)
-    return {subject: prompts.specialist(subject, question, options.cot) for subject, question in team.items()}
+    return {subject: stage.wording.specialist(subject, question) for subject, question in team.items()}

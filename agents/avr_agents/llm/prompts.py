@@ -1,8 +1,8 @@
 """Every word that the architectures add to the environment's own text."""
 
-import json
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
 
 from avr_gym.replies import REFLECT
 
@@ -11,62 +11,87 @@ NO_TOOLS = "Tools cannot be used here."
 CUT_OFF = "Your reply ran into the length limit. Be much briefer."
 
 _SUBMIT = "submit your answer as <answer>{...}</answer>"
+_CALL = 'Call one tool a reply, as <tool_call>{"name": "...", "arguments": {...}}</tool_call>, and wait.'
+_NO_REASONING = "Write no reasoning and no explanation"
 _RULES = ' Put the rules that you found into its "rules" field.'
+
+
+@dataclass(frozen=True)
+class Wording:
+    """The requests whose words depend on the model, the task and the user's settings."""
+
+    reasoning: Literal["written", "private", "none"]
+    """A model that thinks has `private`: it reasons by itself, and may refuse if it is told to write that out."""
+    rules: bool
+    """Whether an answer has a field for the rules that were found."""
+    prompt: Literal["default", "own", "exact"]
+    """A user's own prompt sets the form of an answer, so none is added to it. Nothing is added to an exact one."""
+
+    def answer(self) -> str:
+        if self.prompt == "exact":
+            return ""
+        if self.prompt == "own":
+            return {"written": "Reason step by step in writing.", "private": "", "none": f"{_NO_REASONING}."}[
+                self.reasoning
+            ]
+        return {
+            "written": f"Reason step by step in writing, then {_SUBMIT} in the same reply.{self._rules()}",
+            "private": f"When you are sure, {_SUBMIT}.{self._rules()}",
+            "none": f"{_NO_REASONING}: only {_SUBMIT}.",
+        }[self.reasoning]
+
+    def retry(self, error: str) -> str:
+        return f"{error} Now {_SUBMIT}." if self.prompt == "default" else f"{error} Answer again."
+
+    def foresight(self, tools: list[str]) -> str:
+        if self.prompt == "exact":
+            return ""
+        plan = []
+        if self.reasoning == "written":
+            plan.append("Begin each reply by reasoning about what you see and what you still need to know.")
+        if visual := ", ".join(tool for tool in tools if tool != REFLECT):
+            plan.append(f"Wherever a detail that decides the answer is hard to see, look with a tool ({visual}).")
+        if REFLECT in tools:
+            plan.append("Check your answer with reflect. Keep it if it holds up, and correct it if it does not.")
+        if self.prompt == "default":
+            if tools:
+                plan.append(_CALL)
+            plan.append(f"When you are sure, {_SUBMIT}.{self._rules()}")
+        if self.reasoning == "none":
+            plan.append(f"{_NO_REASONING}: each reply is the action alone.")
+        return " ".join(plan)
+
+    def rating(self) -> str:
+        start = {
+            "written": "Check that answer against the puzzle, point by point, and name any flaw. Then rate",
+            "private": "Check that answer against the puzzle, and name any flaw. Then rate",
+            "none": "Rate",
+        }[self.reasoning]
+        end = "Write nothing but" if self.reasoning == "none" else "End with"
+        return f"{start} how sure you are that it is right, from 0 (wrong) to 10 (certain). {end} <score>n</score>."
+
+    def revisit(self, review: str) -> str:
+        written = self.reasoning == "written"
+        task = "Go back over your reasoning, find the weakest step and mend it" if written else "Think again"
+        return f"Your own review of that answer:\n{review}\n\nThat is not sure enough. {task}. You may keep the answer."
+
+    def specialist(self, subject: str, question: str) -> str:
+        form = {
+            "written": "Show your working briefly, and end with your finding",
+            "private": "Give your finding, briefly",
+            "none": "Give your finding alone, in one line",
+        }[self.reasoning]
+        return (
+            f"You are the specialist for {subject} in a team. Another member writes the answer, so call no tool and "
+            f"submit nothing. Attend to {subject} only. {question} {form}."
+        )
+
+    def _rules(self) -> str:
+        return _RULES if self.rules and self.reasoning != "none" else ""
 
 
 def example(number: int, count: int) -> str:
     return f"Example {number} of {count}."
-
-
-def schemas(tools: Iterable[Mapping[str, Any]]) -> str:
-    """For a prompt of the user's own, which need not describe the actions. Some servers drop native tools unread."""
-    return "\n".join(["The actions, with their arguments:", *(json.dumps(tool["function"]) for tool in tools)])
-
-
-def answer(cot: bool, rules: bool, has_tools: bool) -> str:
-    start = "Call no tool but submit. " if has_tools else ""
-    if not cot:
-        return f"{start}Write no reasoning and no explanation: only {_SUBMIT}."
-    return f"{start}Reason step by step in writing, then {_SUBMIT} in the same reply.{_RULES if rules else ''}"
-
-
-def retry(error: str, cut_off: bool) -> str:
-    return f"{CUT_OFF if cut_off else error} Now {_SUBMIT}."
-
-
-def foresight(cot: bool, rules: bool, tools: list[str]) -> str:
-    plan = []
-    if visual := [tool for tool in tools if tool != REFLECT]:
-        plan.append(
-            f"Wherever a detail that decides the answer is hard to see, look with a tool ({', '.join(visual)})."
-        )
-    if REFLECT in tools:
-        plan.append("Check your answer with reflect. Keep it if it holds up, and correct it if it does not.")
-    if tools:
-        plan.append('Call one tool a reply, as <tool_call>{"name": "...", "arguments": {...}}</tool_call>, and wait.')
-    plan.append(f"When you are sure, {_SUBMIT}.{_RULES if rules and cot else ''}")
-    if cot:
-        return " ".join(["Begin each reply by reasoning about what you see and what you still need to know.", *plan])
-    return " ".join([*plan, "Write no reasoning and no explanation: each reply is the action alone."])
-
-
-def rating(cot: bool) -> str:
-    start = "Check that answer against the puzzle, point by point, and name any flaw. Then rate" if cot else "Rate"
-    end = "End with" if cot else "Write nothing but"
-    return f"{start} how sure you are that it is right, from 0 (wrong) to 10 (certain). {end} <score>n</score>."
-
-
-def revisit(review: str, cot: bool) -> str:
-    task = "Go back over your reasoning, find the weakest step and mend it" if cot else "Think again"
-    return f"Your own review of that answer:\n{review}\n\nThat is not sure enough. {task}. You may keep the answer."
-
-
-def specialist(subject: str, question: str, cot: bool) -> str:
-    form = "Show your working briefly, and end with your finding" if cot else "Give your finding alone, in one line"
-    return (
-        f"You are the specialist for {subject} in a team. Another member writes the answer, so call no tool and "
-        f"submit nothing. Attend to {subject} only. {question} {form}."
-    )
 
 
 def reports(findings: Mapping[str, str]) -> str:

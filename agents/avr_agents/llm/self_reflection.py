@@ -6,25 +6,27 @@ from dataclasses import replace
 from pydantic import Field
 
 from avr_agents.backends.base import Chat, Reply
-from avr_agents.llm import prompts
 from avr_agents.llm.base import Deliberator, Draft
 from avr_agents.llm.settings import Options
+from avr_agents.llm.shortening import said, sent_back
 from avr_agents.llm.stage import Stage
-from avr_gym.replies import without_thinking
 
-UNRATED = -1.0
-
-_NUMBER = r"(?<![\d.-])(10(?:\.0+)?|\d(?:\.\d+)?)(?!\.?\d)"
-# From the form that was asked for to the least sure. A review is full of other numbers, so none is taken bare.
-_RATING_FORMS = [
-    re.compile(form, re.I)
-    for form in (
-        rf"<score>\s*{_NUMBER}",
-        rf"{_NUMBER}\s*(?:/|out of)\s*10\b",
-        rf"\b(?:score|rating|confidence)(?: is)?[\s:=*\"]{{0,8}}{_NUMBER}",
-        rf"\A\W{{0,3}}{_NUMBER}\W{{0,3}}\Z",
-    )
-]
+_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_MARKUP = re.compile(r"[*_`$\"]|\\(?:text\w*|boxed)\{|[{}\[\]]")
+_NUMBER = rf"(?<![\w.,/\u2013-])(10(?:\.0+)?|\d(?:\.\d+)?|{'|'.join(_WORDS)})(?![.,]?\d|\w)"
+_OF_TEN = r" ?(?:/|out of) ?(?:10(?:\.0)?|ten)\b"
+# The number must end its phrase: "9 out of 10 panels", "4/5", "7 or 8" and "5%" are no rating.
+_END = r"(?= ?(?:$|[.,;!()<]|[\u2013\u2014-] ?[a-z]|(?:because|since|as|for|on|in|but|and|that)\b))"
+_LABEL = r"\b(?:score|rating|confidence|certainty)(?: level)?(?: ?\([^()\n]{1,20}\))?(?: is| of| would be)?[\s:=]{0,8}"
+_VERB = r"\b(?:rate|give|score)(?: it| this| that| myself|(?: this| that| the| my) (?:answer|confidence))(?: at| as)? "
+_ASKED_FOR = re.compile(rf"<score>\s*{_NUMBER}(?:{_OF_TEN})?\s*(?:<|\Z)", re.I)
+# A review is full of other numbers, so one is taken bare only if it is the whole last line.
+_IN_PROSE = re.compile(
+    rf"(?:{_LABEL}|{_VERB})(?:an? )?{_NUMBER}(?:{_OF_TEN})?{_END}"
+    rf"|(?<!or )(?<!to ){_NUMBER}{_OF_TEN}{_END}"
+    rf"|^ ?{_NUMBER}\.?\Z",
+    re.I | re.M,
+)
 
 
 class ReflectionOptions(Options):
@@ -42,27 +44,36 @@ class SelfReflection(Deliberator):
         return min(2, options.tries)
 
     async def solve(self, opening: Chat) -> Draft:
-        best, best_rating = None, UNRATED
+        best, best_rating = None, 0.0
         chat, words = opening, ""
         for number in range(self.options.tries):
             draft = await self.draft("revisit" if number else "answer", chat, words)
             if draft.answer is None or self.options.tries == 1:
-                return best or draft
+                break
             # As text, not as a native call: what follows is a request to the model, not the result of a tool.
-            chat = chat.adding(words).then(replace(draft.reply, native=None), "")
-            review = await self.call("rating", chat, prompts.rating(self.options.cot))
+            chat = chat.adding(words).then(replace(sent_back(draft.reply), native=None), "")
+            review = await self.call("rating", chat, self.stage.wording.rating())
             rating = read_rating(review)
+            if rating is None:
+                # Nothing says that the answer is weak, and further ones could not be ranked.
+                self.usage.unreadable_ratings += 1
+                self.note("unreadable")
+                break
             if rating >= best_rating:
                 best, best_rating = draft, rating
             if rating >= self.options.threshold:
                 break
-            words = prompts.revisit(without_thinking(review.text), self.options.cot)
+            words = self.stage.wording.revisit(said(review))
         return best or draft
 
 
-def read_rating(review: Reply) -> float:
-    """The model's rating from 0 to 10, or UNRATED, which is below every threshold."""
-    for form in _RATING_FORMS if review.ending == "stop" else ():
-        if found := form.findall(without_thinking(review.text)):
-            return float(found[-1])
-    return UNRATED
+def read_rating(review: Reply) -> float | None:
+    """The model's last rating from 0 to 10, or None if it gave none. The form that was asked for outranks prose."""
+    if review.ending != "stop":
+        return None
+    text = re.sub(r"[^\S\n]+", " ", _MARKUP.sub("", said(review))).strip()
+    found = [*_ASKED_FOR.finditer(text)] or [*_IN_PROSE.finditer(text)]
+    if not found:
+        return None
+    number = "".join(found[-1].groups("")).lower()
+    return float(_WORDS.index(number) if number in _WORDS else number)

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from avr_agents.backends.settings import ModelSettings
+from avr_agents.backends.settings import ModelSettings, public_url
 from avr_gym.core.settings import Settings
 
 MAX_SHOTS = 32
@@ -21,7 +21,11 @@ class LLMSettings(ModelSettings):
     def decisive(self) -> dict[str, Any]:
         """What could alter a model's answers. A run that ran out of time or memory may go on with the rest changed."""
         model_args = {name: value for name, value in self.model_args.items() if name not in _MERELY_PRACTICAL}
-        return self.model_dump(exclude={"model"}) | {"model_args": model_args}
+        stored = self.model_dump(exclude={"model"}) | {"model_args": model_args}
+        for place, name in ((stored, "base_url"), (stored["agent_args"], "embedding_base_url")):
+            if isinstance(place.get(name), str):
+                place[name] = public_url(place[name])
+        return stored
 
 
 class Options(Settings):

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 from chatting import answer, call, play
@@ -59,12 +57,6 @@ def test_a_draft_that_the_environment_refuses_is_no_fallback(model):
     assert play("foresight", "OddOneOut-v0", {"max_steps": 3}).episode.answer.bbox == (1, 1, 90, 90)
 
 
-def test_a_users_own_prompt_still_leaves_the_tools_in_the_text(model):
-    model.says(answer(1))
-    play("foresight", env_settings={"prompt": "Solve it."})
-    assert all(json.dumps(tool["function"]) in model.last_text(0) for tool in model.chats[0].tools)
-
-
 @pytest.fixture
 def trained(tmp_path):
     (tmp_path / "avr_gym.json").write_text('{"format": 1}')
@@ -73,11 +65,23 @@ def trained(tmp_path):
 
 @pytest.mark.parametrize("name", ["single-shot", "foresight"])
 def test_a_trained_folder_sees_the_episodes_own_messages(model, trained, name):
-    replies = [call("canny"), Reply("<think>So", "cut_off"), reflect(2), f"<think>So</think>{answer(2)}"]
+    replies = [call("canny"), "<think>So", reflect(2), f"<think>So</think>{answer(2)}"]
     model.says(*replies)
     played = play(name, model=trained)
     assert to_messages(model.chats[-1].turns) == to_messages(played.episode)[:-1]
-    assert [step.reply for step in played.episode.steps] == [getattr(reply, "text", reply) for reply in replies]
+    assert [step.reply for step in played.episode.steps] == replies
+
+
+def test_a_trained_folders_reply_is_void_if_it_was_cut_off(model, trained):
+    model.says(Reply(f"{answer(2)} No, wait", "cut_off"), answer(3))
+    assert play("single-shot", model=trained).statuses == ["invalid", "answer"]
+    assert model.chats[1].turns[-1].reply == f"{answer(2)} No, wait"
+
+
+def test_a_folder_trained_on_an_exact_prompt_keeps_its_tools(model, trained):
+    model.says(answer(1))
+    play("single-shot", env_settings={"prompt": "Solve it.", "exact_prompt": True}, model=trained)
+    assert (model.last_text(0), len(model.chats[0].tools)) == ("Solve it.", 5)
 
 
 def test_a_trained_folder_gets_no_help(model, trained):

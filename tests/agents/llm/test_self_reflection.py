@@ -2,7 +2,7 @@ import pytest
 from chatting import answer, play
 
 from avr_agents.backends import Reply
-from avr_agents.llm.self_reflection import UNRATED, read_rating
+from avr_agents.llm.self_reflection import read_rating
 
 
 def rated(*pairs):
@@ -16,12 +16,18 @@ def test_a_rating_of_exactly_the_threshold_is_enough(model, rating, choice, call
     assert (played.episode.answer.choice, played.usage.calls) == (choice, calls)
 
 
-@pytest.mark.parametrize(("ratings", "choice"), [((3, 7, 5), 2), ((6, 2, 6), 3), ((0, "?", "?"), 1)])
+@pytest.mark.parametrize(("ratings", "choice"), [((3, 7, 5), 2), ((6, 2, 6), 3), ((0, 0, "?"), 2)])
 def test_after_three_tries_the_best_rated_is_submitted(model, ratings, choice):
     model.says(*rated(*zip((1, 2, 3), ratings), (4, 10)))
     played = play("self-reflection")
     assert played.episode.answer.choice == choice
     assert played.purposes == ["answer", "rating", "revisit", "rating", "revisit", "rating"]
+
+
+def test_a_model_that_gives_no_rating_is_counted_and_not_asked_again(model):
+    model.says(answer(4), "Looks fine to me.", answer(5))
+    played = play("self-reflection")
+    assert (played.episode.answer.choice, played.usage.calls, played.usage.unreadable_ratings) == (4, 2, 1)
 
 
 def test_a_revisit_holds_the_answer_and_its_review(model):
@@ -53,13 +59,31 @@ def test_a_failed_revisit_leaves_the_earlier_draft(model):
         ("About 9 out of 10", 9),
         ("**Score:** 8.", 8),
         ("8", 8),
-        ("<think><score>9</score></think>Hard to say.", UNRATED),
-        ("Panel 9 should have color 8", UNRATED),
-        ("<score>85</score>", UNRATED),
-        ("<score>10.5</score>", UNRATED),
-        ("Confidence: 90/100", UNRATED),
+        ("I'd rate this **9** out of 10.", 9),
+        ("I'd rate it a 7, since row 2 is unclear.", 7),
+        ("I give my answer an eight.", 8),
+        ("Nine out of ten", 9),
+        ("Rating (0-10): 6", 6),
+        ("My confidence level is 7 - the size may be off.", 7),
+        ('{"score": 9}', 9),
+        ("Rating: [[8]]", 8),
+        ("<score>**9**/10</score>", 9),
+        ("All rules hold.\n\n$\\boxed{10}$", 10),
+        ("At first 9/10, but row 2 is off. Final score: 4", 4),
+        ("The rule holds in 9 out of 10 panels.", None),
+        ("<score>4/5</score>", None),
+        ("Score: 4 out of 5", None),
+        ("Confidence: 5%", None),
+        ("<score>7-8</score>", None),
+        ("I'd say 7 or 8 out of 10.", None),
+        ("The rules give it 3 objects.", None),
+        ("<think><score>9</score></think>Hard to say.", None),
+        ("Panel 9 should have color 8", None),
+        ("<score>85</score>", None),
+        ("<score>10.5</score>", None),
+        ("Confidence: 90/100", None),
     ],
 )
 def test_reading_a_rating(text, rating):
     assert read_rating(Reply(text)) == rating
-    assert read_rating(Reply(text, "cut_off")) == UNRATED
+    assert read_rating(Reply(text, "cut_off")) is None
