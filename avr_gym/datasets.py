@@ -11,14 +11,14 @@ from avr_gym.replaying import make
 
 
 class PuzzleDataset(Sequence[dict[str, Any]]):
-    """Item i is puzzle i of the environment, so workers need no seeds and cannot repeat one another.
+    """Each item is one fixed puzzle of the environment, so workers need no seeds and cannot repeat one another.
 
-    An item holds `index`, `puzzle_id`, the first observation as `image` and `text` (whichever the id has), a right
-    `answer` as JSON text and, on a discrete id, the right action as `target`.
+    An item holds its `index` there, `puzzle_id`, the first observation as `image` and `text` (whichever the id has),
+    a right `answer` as JSON text and, on a discrete id, the right action as `target`.
     """
 
-    def __init__(self, env: PuzzleEnv, size: int) -> None:
-        self._env, self._size = env, size
+    def __init__(self, env: PuzzleEnv, size: int | None) -> None:
+        self._env, self._size, self._is_sample = env, checked_size(env, size), size is not None
 
     def __len__(self) -> int:
         return self._size
@@ -27,6 +27,8 @@ class PuzzleDataset(Sequence[dict[str, Any]]):
         if isinstance(index, slice):
             return [self[i] for i in range(self._size)[index]]
         index, env = range(self._size)[operator.index(index)], self._env
+        if self._is_sample:
+            index = env.catalog.sampled(index)
         obs, info = env.reset(options={"index": index})
         solution = env.task.solution(env.puzzle)
         item = {"index": index, "puzzle_id": info["puzzle_id"], "answer": json.dumps(solution)}
@@ -34,9 +36,16 @@ class PuzzleDataset(Sequence[dict[str, Any]]):
 
 
 def dataset(env_id: str, *, split: str = "train", size: int | None = None, **settings: Any) -> PuzzleDataset:
-    """The first `size` puzzles of a split; for a `source`, all of them by default. `settings` go to `gym.make`."""
-    env = make(env_id, split=split, **settings)
-    return PuzzleDataset(env, checked_size(env, size))
+    """Puzzles of one split with their answers.
+
+    Args:
+        env_id: The environment whose observations the items hold.
+        split: "train", "val" or "test"; for a `source` also "all".
+        size: How many. Generated puzzles are the first so many. Of a `source` it is a sample that is spread evenly
+            over it, and that a larger size extends; with None it is all of its puzzles, in their own order.
+        **settings: These go to `gym.make`.
+    """
+    return PuzzleDataset(make(env_id, split=split, **settings), size)
 
 
 def checked_size(env: PuzzleEnv, size: int | None) -> int:

@@ -157,3 +157,27 @@ def test_verl_tool_outputs_split_turns_and_are_never_actions():
         compute_score("RavenFair-v0", call % "Edges." + right, puzzle_id, {"settings": '{"reward": "foresight"}'})
         == 3.2
     )
+
+
+def test_a_second_export_to_the_same_file_is_refused(tmp_path):
+    out, refusals = tmp_path / "a.jsonl", []
+
+    def second(done, total):
+        with pytest.raises(UserError, match="being written") as refusal:
+            export("RavenFair-v0", out, size=1)
+        refusals.append(refusal)
+
+    export("RavenFair-v0", out, size=3, split="test", progress=second)
+    assert refusals
+    assert [(name, text.count(b"\n")) for name, text in tree(tmp_path).items()] == [("a.jsonl", 3)]
+
+
+def test_a_part_of_a_source_is_the_sample_that_a_data_set_holds(tmp_path):
+    source = tmp_path / "all"
+    export("RavenFair-v0", source, size=70, balanced=True)
+    samples = [avr_gym.dataset("RavenFair-v0", source=source, split="all", size=size) for size in (21, 30)]
+    small, large = ([item["puzzle_id"].split("#")[0].split("/", 2)[2] for item in data] for data in samples)
+    assert small == large[:21]
+    assert len({name.split("/")[0] for name in small}) == 7
+    export("RavenFair-v0", tmp_path / "part.jsonl", source=source.rename(tmp_path / "moved"), size=21)
+    assert {json.loads(line)["id"] for line in (tmp_path / "part.jsonl").read_text().splitlines()} == set(small)

@@ -5,7 +5,10 @@ puzzle from a file is `<task>/file/<relative path>#<content hash>`.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -27,6 +30,45 @@ def check_split(split: Any, valid: Iterable[str] = SPLITS) -> Split:
     if split not in valid:
         raise unknown("split", split, valid)
     return split
+
+
+def fingerprints(hints: Sequence[Hashable], exact: Callable[[int], int]) -> list[int | None]:
+    """Values for `Entry.fingerprint` that read only the puzzles that may have a copy.
+
+    Args:
+        hints: For each puzzle, something cheap that its copies share. Other puzzles may share it by chance.
+        exact: The hash of the content of the puzzle at an index.
+    """
+    counts = Counter(hints)
+    return [exact(index) if counts[hint] > 1 else None for index, hint in enumerate(hints)]
+
+
+def _without_copies(listed: Sequence[Entry]) -> list[Entry]:
+    """Each puzzle once. Of copies in several splits the one in test stays, or else in val, so none is trained on."""
+    kept: dict[int, Entry] = {}
+    for entry in listed:
+        if entry.fingerprint is not None:
+            first = kept.setdefault(entry.fingerprint, entry)
+            if SPLITS.index(entry.split) > SPLITS.index(first.split):
+                kept[entry.fingerprint] = entry
+    return [entry for entry in listed if entry.fingerprint is None or kept[entry.fingerprint] is entry]
+
+
+def _spread(number: int, size: int) -> int:
+    """Place `number` of an order of range(size) whose every beginning is spread evenly over the range.
+
+    The two halves of the range take turns, and so do the halves of each half. A hash decides which goes first, since
+    a regular stride would fall into step with a source that cycles through its kinds of puzzle.
+    """
+    start = 0
+    while size > 1:
+        number, second = divmod(number, 2)
+        # The half that goes first has the extra place of an odd size.
+        own = (size + 1 - second) // 2
+        if (stable_hash(f"{start}+{size}") + second) % 2:
+            start += size - own
+        size = own
+    return start
 
 
 class Generated:
@@ -64,41 +106,61 @@ class Generated:
 class Stored:
     """The puzzles of a data set, loaded when they are played."""
 
-    def __init__(
-        self, task: Task, source: Path, split: str | None, controls: Controls, listed: Sequence[Entry] | None = None
-    ) -> None:
+    def __init__(self, task: Task, source: Path, split: str | None, controls: Controls) -> None:
         if not source.exists():
             raise DataError(source, "no such file or folder")
-        self.task, self.source, self.controls = task, source, controls
+        self.task, self.source = task, source
+        self._listed = task.open(source)
+        self._playable: Sequence[Entry] = _without_copies(self._listed)
+        if copies := len(self._listed) - len(self._playable):
+            counts = f"{copies:,} of the {len(self._listed):,} puzzles"
+            warnings.warn(f"left out {counts} in {source}, since they repeat others", stacklevel=1)
+        self._select(split, controls)
+
+    def _select(self, split: str | None, controls: Controls) -> "Stored":
         self.split = None if split in (None, "all") else check_split(split, (*SPLITS, "all"))
-        self._listed = task.open(source) if listed is None else listed
+        self.controls = controls
         query = controls.to_query()
         self.entries = [
             entry
-            for entry in self._listed
-            if self.split in (None, entry.split) and (not query or task.admits(entry, controls))
+            for entry in self._playable
+            if self.split in (None, entry.split) and (not query or self.task.admits(entry, controls))
         ]
         self.size = len(self.entries)
         if not self.size:
             wanted = " and ".join(filter(None, [self.split and f"split={self.split}", query]))
-            raise DataError(source, f"none of its {len(self._listed):,} puzzles meets {wanted or 'the settings'}")
+            raise DataError(
+                self.source, f"none of its {len(self._playable):,} puzzles meets {wanted or 'the settings'}"
+            )
+        return self
 
     def narrowed(self, controls: Controls) -> "Stored":
-        return Stored(self.task, self.source, self.split, controls, self._listed)
+        return copy(self)._select(self.split, controls)
 
     def in_split(self, split: str | None) -> "Stored":
-        return Stored(self.task, self.source, split, self.controls, self._listed)
+        return copy(self)._select(split, self.controls)
+
+    def with_copies(self) -> "Stored":
+        """The same with no copy left out, which is how a run of format 1 numbers its puzzles."""
+        whole = copy(self)
+        whole._playable = self._listed
+        return whole._select(self.split, self.controls)
 
     def sampled(self, number: int) -> int:
-        return self._sample_order[number]
+        """The index of the puzzle that comes at this place in a sample.
 
-    @cached_property
-    def _sample_order(self) -> list[int]:
-        return sorted(range(self.size), key=lambda index: stable_hash(self.entries[index].name))
+        A sample of any size is spread evenly over the source, and a larger one extends it. It depends on nothing but
+        the number of puzzles.
+        """
+        self._check(number)
+        return _spread(number, self.size)
 
-    def get(self, index: int) -> tuple[str, Any]:
+    def _check(self, index: int) -> None:
         if index >= self.size:
             raise UserError(f"{self.source} has {self.size:,} puzzles with these settings, so index {index} is past it")
+
+    def get(self, index: int) -> tuple[str, Any]:
+        self._check(index)
         return self._load(self.entries[index])
 
     def find(self, puzzle_id: str) -> tuple[str, Any]:

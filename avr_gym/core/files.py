@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,6 +26,7 @@ _UNREADABLE = (
     BadZipFile,
     zlib.error,
 )
+_TRAINING_RECORD = re.compile(rb'\{\s*"format": \d+,')
 
 
 class blame:
@@ -48,7 +50,10 @@ class blame:
 
 
 def walk(top: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
-    """As `os.walk`, but into linked folders, past hidden files, and stopped by a folder that cannot be read."""
+    """As `os.walk`, but into linked folders, and stopped by a folder that cannot be read.
+
+    It passes over hidden files, and over the runs, training folders and traces that were written below `top`.
+    """
 
     def refuse(error: OSError) -> None:
         raise DataError(error.filename, error.strerror or "cannot be read")
@@ -56,17 +61,45 @@ def walk(top: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
     seen = set()
     for folder, folders, files in os.walk(top, onerror=refuse, followlinks=True):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        if (real := os.path.realpath(folder)) in seen:
+        path, real = Path(folder), os.path.realpath(folder)
+        if real in seen or (path != top and _holds_results(path, files)):
             folders.clear()
         else:
             seen.add(real)
-            yield Path(folder), folders, [name for name in files if not name.startswith(".")]
+            shown = (name for name in files if not name.startswith("."))
+            yield path, folders, [name for name in shown if not (name.endswith(".parquet") and _is_traces(path / name))]
+
+
+def _holds_results(folder: Path, files: list[str]) -> bool:
+    """Whether this is the folder of a run, of a training or of a trained model."""
+    if "avr_gym.json" in files or ("run.json" in files and "episodes.jsonl" in files):
+        return True
+    if "training.json" in files:
+        # A data set may have a file of this name too.
+        with blame(folder / "training.json"), (folder / "training.json").open("rb") as file:
+            return _TRAINING_RECORD.match(file.read(100)) is not None
+    return False
+
+
+def _is_traces(file: Path) -> bool:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        schema = pq.read_schema(file)
+        return b"avr_gym" in (schema.metadata or {}) and "messages" in schema.names
+    except (pa.ArrowException, *_UNREADABLE):
+        return False  # Its reader will say what is wrong with it.
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Give a scratch path to write to, which takes the place of `path` only if the block ends normally."""
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.part")
+    """Give a scratch path to write to, which takes the place of `path` only if the block ends normally.
+
+    The scratch files that killed processes left in the same folder are removed.
+    """
+    _remove_abandoned(path)
+    scratch = path.with_name(f".{path.name}.avr-gym.{os.getpid()}.part")
     try:
         yield scratch
         scratch.replace(path)
@@ -78,6 +111,25 @@ def atomic(path: Path) -> Iterator[Path]:
         # On a read-only disk even this fails, and would hide the error above.
         with suppress(OSError):
             scratch.unlink()
+
+
+def _remove_abandoned(path: Path) -> None:
+    ours = re.compile(rf"\.(?:.+\.avr-gym|{re.escape(path.name)})\.([0-9]{{1,9}})\.part")
+    for scratch in path.parent.glob(".*.part"):
+        if (found := ours.fullmatch(scratch.name)) and not _may_be_writing(int(found[1])):
+            with suppress(OSError):
+                scratch.unlink()
+
+
+def _may_be_writing(process: int) -> bool:
+    if os.name == "nt":
+        # There `os.kill` would stop the process, and a file that is open cannot be removed anyway.
+        return process == os.getpid()
+    try:
+        os.kill(process, 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    return True
 
 
 def write_json(path: Path, content: Any) -> None:

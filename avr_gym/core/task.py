@@ -54,6 +54,8 @@ class Entry(NamedTuple):
     """Can be pickled."""
     group: str = ""
     """What is known of the puzzle without loading it, for `Task.admits`."""
+    fingerprint: int | None = None
+    """Equal for entries that hold the same puzzle, and for no others. Of such copies only one is played."""
 
 
 class Shown(NamedTuple):

@@ -6,13 +6,11 @@ import shutil
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 import avr_gym
 from avr_gym.core.errors import UserError, unknown
@@ -22,6 +20,7 @@ from avr_gym.core.settings import with_absolute_paths
 from avr_gym.export.formats import FORMAT_VERSION, FORMATS
 from avr_gym.export.selection import Batch, batches, select
 from avr_gym.replaying import make, shared_env
+from avr_gym.runtime.locks import reserved
 
 MANIFEST = "export.json"
 _STAGING, _LOCK = ".incomplete", ".export.lock"
@@ -103,11 +102,16 @@ def _encode(scope: str, name: str, env_id: str, settings: dict[str, Any], batch:
 
 @contextmanager
 def _new_file(out: Path) -> Iterator[Path]:
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with reserved(out, out.with_name(f".{out.name}{_LOCK}")), atomic(out) as scratch:
+        _check_absent(out)
+        yield scratch
+        _check_absent(out)
+
+
+def _check_absent(out: Path) -> None:
     if out.exists():
         raise UserError(f"{out} exists; an export never overwrites")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with atomic(out) as scratch:
-        yield scratch
 
 
 @contextmanager
@@ -115,11 +119,7 @@ def _new_folder(out: Path) -> Iterator[Path]:
     """A folder inside `out`, hidden from readers, whose content moves up if the block ends normally."""
     out.mkdir(parents=True, exist_ok=True)
     staging = out / _STAGING
-    try:
-        lock = FileLock(out / _LOCK).acquire(timeout=0)
-    except Timeout:
-        raise UserError(f"another export is writing to {out}") from None
-    with lock:
+    with reserved(out, out / _LOCK):
         try:
             if any(path.name not in (_STAGING, _LOCK) for path in out.iterdir()):
                 raise UserError(f"{out} is not empty; an export never overwrites or mixes with other files")
@@ -130,5 +130,3 @@ def _new_folder(out: Path) -> Iterator[Path]:
                 path.rename(out / path.name)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-            with suppress(PermissionError):  # Windows deletes the lock file itself, on release.
-                (out / _LOCK).unlink()

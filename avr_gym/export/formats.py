@@ -12,6 +12,7 @@ import cv2
 from avr_gym.core.env import DiscreteEnv, PuzzleEnv
 from avr_gym.core.errors import UserError
 from avr_gym.core.images import Image
+from avr_gym.core.splits import marked_png
 from avr_gym.export.selection import Chosen
 from avr_gym.raven.formats import official_writer
 from avr_gym.raven.pixel_puzzles import described
@@ -55,7 +56,7 @@ def _image_files(env: PuzzleEnv, item: Chosen, _: Record) -> dict[str, bytes]:
     puzzle, name = env.catalog.get(item.index)[1], f"{item.split}/{item.index}.png"
     image, columns = env.task.export_row(puzzle)
     row = {"file_name": name, **columns, "split": item.split}
-    return {name: _png(image), "metadata.jsonl": json.dumps(row).encode() + b"\n"}
+    return {name: marked_png(_png(image), item.split), "metadata.jsonl": json.dumps(row).encode() + b"\n"}
 
 
 def _row(env: PuzzleEnv, item: Chosen, _: Record) -> Record:
@@ -64,7 +65,7 @@ def _row(env: PuzzleEnv, item: Chosen, _: Record) -> Record:
     return {
         "puzzle_id": episode.puzzle_id,
         "split": item.split,
-        "image": {"bytes": _png(image), "path": f"{item.split}-{item.index}.png"},
+        "image": {"bytes": marked_png(_png(image), item.split), "path": f"{item.split}-{item.index}.png"},
         "prompt": episode.prompt,
         "answer": json.dumps(env.task.solution(episode.puzzle)),
         **columns,

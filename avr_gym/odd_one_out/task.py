@@ -25,7 +25,7 @@ from avr_gym.odd_one_out.features import FEATURES, in_order
 from avr_gym.odd_one_out.generator import SceneGenerator
 from avr_gym.odd_one_out.levels import DIFFICULTIES
 from avr_gym.odd_one_out.puzzle import GRID, TASK_NAME, OddPuzzle
-from avr_gym.odd_one_out.sources.listing import list_records
+from avr_gym.odd_one_out.sources.listing import fingerprints_of, list_records
 from avr_gym.odd_one_out.sources.photos import load_photo
 
 A = TypeVar("A", bound=Arguments)
@@ -79,8 +79,9 @@ class SceneTask(Task[OddPuzzle, A]):
                 record.split,
                 partial(load_photo, record, self.frame, vocabulary),
                 "+".join(record.features),
+                fingerprint,
             )
-            for record in records
+            for record, fingerprint in zip(records, fingerprints_of(records))
         ]
 
     def admits(self, entry: Entry, controls: SceneControls) -> bool:

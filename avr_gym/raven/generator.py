@@ -13,11 +13,11 @@ from avr_gym.core.errors import UserError
 from avr_gym.core.randomness import Draw, Split, pick, pick_distinct, split_of, stream
 from avr_gym.raven import squares
 from avr_gym.raven.controls import RavenControls
-from avr_gym.raven.layouts import ANGLES, Component
+from avr_gym.raven.layouts import ANGLES, LAYOUTS, Component
 from avr_gym.raven.panels import Item, Panel, new_item, new_panel
 from avr_gym.raven.plans import Option, plans_for
 from avr_gym.raven.puzzles import RavenPuzzle
-from avr_gym.raven.reading import Readings, is_ambiguous, read
+from avr_gym.raven.reading import Reading, Readings, is_ambiguous, read
 from avr_gym.raven.rules import CONSTANT
 
 UNIFORM_SHARE = 0.25
@@ -68,6 +68,38 @@ class Generator:
                 labels = tuple([option.label for option in options])
                 return RavenPuzzle(puzzle_id, self._split, tuple(context), answer, labels, known_readings=readings)
         raise UserError(f"every {name} puzzle that meets {self._controls.to_query()} is ambiguous")
+
+
+def split_of_context(context: Sequence[Panel], readings: Readings) -> Split:
+    """The split in which the generator would put this context, so that a puzzle from a file needs no label.
+
+    Args:
+        context: The eight panels.
+        readings: The rules that fit them, from which the content is read back.
+    """
+    layout = LAYOUTS[context[0].layout]
+    contents = (_read_content(context, component, ways[0]) for component, ways in zip(layout.components, readings))
+    return split_of(layout.name + "".join(map(_fingerprint, contents)))
+
+
+def _read_content(context: Sequence[Panel], component: Component, reading: Reading) -> Content:
+    positions, *attributes, _ = zip(*[zip(*panel.part(component)) for panel in context])
+    columns: list[Any]
+    if not component.is_grid:
+        columns = [None]
+    elif reading.positions is None:
+        columns = [(*map(len, positions), reading.count)]
+    else:
+        columns = [tuple(component.slot_sets.mask_of[filled] for filled in (*positions, reading.positions))]
+    for panels, fits in zip(attributes, reading.fits):
+        ninth = next(iter(fits.values()), None)
+        if ninth is None:
+            columns.append(None)
+        elif isinstance(ninth, tuple):
+            columns.append(list(panels[::3]))
+        else:
+            columns.append((*(values[0] for values in panels), ninth))
+    return False, columns
 
 
 def _is_fair(context: Sequence[Panel], readings: Readings, last: Content) -> bool:

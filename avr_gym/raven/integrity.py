@@ -60,16 +60,3 @@ def check_answer(puzzle: RavenPuzzle) -> None:
         raise UserError("the choice that target names is not the answer")
     if mistakes := verdict.judge(puzzle.readings, puzzle.answer).mistakes:
         raise UserError(f"the stored answer breaks the rule for the {mistakes[0][1]} of component {mistakes[0][0]}")
-
-
-def content_of(context: Sequence[Panel], readings: Readings) -> str:
-    """A context without its noise, which decides the split of a puzzle that came with none."""
-    content = []
-    for component, (reading, *_) in zip(LAYOUTS[context[0].layout].components, readings):
-        bound = [field for field, fits in enumerate(reading.fits, 1) if fits]
-        for panel in context:
-            part = panel.part(component)
-            content.append(sorted([item[field] for field in bound] for item in part))
-            if reading.positions is not None:
-                content.append([[item.position for item in part]])
-    return context[0].layout + repr(content)

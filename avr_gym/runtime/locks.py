@@ -1,7 +1,7 @@
-"""One writer at a time for a folder."""
+"""One writer at a time for a folder or a file."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -17,14 +17,36 @@ def locked(folder: Path) -> Iterator[None]:
 
     The half-written files that such a job did leave in the folder are removed.
     """
-    lock = FileLock(folder / LOCK, blocking=False, thread_local=False)
+    with _held(folder / LOCK, f"{folder} is being written by another process; wait for it, or name another folder"):
+        for stale in folder.glob(".*.part"):
+            stale.unlink()
+        yield
+
+
+@contextmanager
+def reserved(out: Path, lock_file: Path) -> Iterator[None]:
+    """Refuse a second writer of something that is written only once, and leave no lock file behind.
+
+    Args:
+        out: The file or folder. The caller checks inside the block that it has not been written yet.
+        lock_file: Where the lock is kept meanwhile.
+    """
+    with _held(lock_file, f"{out} is being written by another process; name another place"):
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows deletes the lock file itself, on release.
+                lock_file.unlink()
+
+
+@contextmanager
+def _held(lock_file: Path, refusal: str) -> Iterator[None]:
+    lock = FileLock(lock_file, blocking=False, thread_local=False)
     try:
         lock.acquire()
     except Timeout:
-        raise UserError(f"{folder} is being written by another process; wait for it, or name another folder") from None
+        raise UserError(refusal) from None
     try:
-        for stale in folder.glob(".*.part"):
-            stale.unlink()
         yield
     finally:
         lock.release()

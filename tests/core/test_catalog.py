@@ -1,7 +1,10 @@
+from collections import Counter
+
 import pytest
 
 import avr_gym
 from avr_gym import UserError
+from avr_gym.core.catalog import _spread
 from avr_gym.export import export
 
 
@@ -15,7 +18,7 @@ def test_neighbouring_seeds_share_no_puzzles():
 
 
 def test_controls_stay_in_force_and_an_index_does_not():
-    env = avr_gym.make("RavenFair-v0", view="text")
+    env = avr_gym.make("RavenFair-v0")
     first, second = ids(env, 2, seed=0, options={"layouts": ["up_down"], "index": 5})
     assert first == "raven-v0/train/5?layouts=up_down"
     assert second != first
@@ -66,3 +69,20 @@ def test_a_source_is_played_in_whole_passes_and_has_an_end(tmp_path):
     assert ids(env, 5, seed=3) == played[:5]
     with pytest.raises(UserError, match="has 10 puzzles"):
         env.reset(options={"index": 10})
+
+
+def test_every_beginning_of_a_sample_is_spread_over_the_source():
+    for size in (1, 2, 3, 7, 64, 700, 1001):
+        order = [_spread(number, size) for number in range(size)]
+        assert sorted(order) == list(range(size))
+    order = [_spread(number, 70_000) for number in range(1000)]
+    for count in (7, 20, 100, 350, 1000):
+        sevenths = Counter(index // 10_000 for index in order[:count])
+        assert all(abs(sevenths[part] - count / 7) < 3 for part in range(7))
+
+
+@pytest.mark.parametrize("size", [1024, 7000, 70_000])
+@pytest.mark.parametrize("period", [2, 7, 8, 10])
+def test_a_sample_does_not_fall_into_step_with_a_source_that_cycles(size, period):
+    kinds = Counter(_spread(number, size) % period for number in range(500))
+    assert all(abs(kinds[kind] - 500 / period) < 4 * (500 / period) ** 0.5 for kind in range(period))

@@ -53,10 +53,10 @@ def test_a_source_may_be_the_root_a_layout_or_one_file(exported):
     assert {p.traits()["difficulty"][0] for p in load_all(root, difficulty=3)} == {"3"}
 
 
-def test_files_come_in_natural_order(pair, tmp_path):
+def test_files_come_in_natural_order(pair, exported, tmp_path):
     for k in (10, 2):
-        for path in pair:
-            shutil.copy(path, path.replace("_0_", f"_{k}_"))
+        for path in (exported / "npz/center_single").glob(f"RAVEN_{k % 7}_train.*"):
+            shutil.copy(path, tmp_path / f"RAVEN_{k}_train{path.suffix}")
     (tmp_path / "._RAVEN_0_train.npz").write_text("macOS")
     assert [puzzle.id for puzzle in load_all(tmp_path)] == [f"RAVEN_{k}_train" for k in (0, 2, 10)]
 
@@ -129,7 +129,8 @@ def test_json_lines_as_editors_save_them(exported, tmp_path):
     messy = ("\ufeff" + "\r\n\r\n".join(lines)).encode()
     (tmp_path / "a.JSONL").write_bytes(messy)
     (tmp_path / "b.jsonl.gz").write_bytes(gzip.compress(messy))
-    assert [puzzle.to_dict() for puzzle in load_all(tmp_path)] == [json.loads(line) for line in lines] * 2
+    for path in tmp_path.iterdir():
+        assert [puzzle.to_dict() for puzzle in load_all(path)] == [json.loads(line) for line in lines]
 
 
 def test_a_line_with_only_a_context_gets_an_answer_rules_and_a_split(generated, tmp_path):
@@ -137,7 +138,7 @@ def test_a_line_with_only_a_context_gets_an_answer_rules_and_a_split(generated, 
     path.write_text("\n".join(json.dumps({"context": p.to_dict()["context"]}) for p in generated[:60]))
     loaded = load_all(path)
     assert all(avr_gym.raven.is_valid(p.context, p.answer) for p in loaded)
-    assert {p.split for p in loaded} == {"train", "val", "test"}
+    assert {p.split for p in loaded} == {"test"}
     with pytest.raises(UserError, match="has none"):
         avr_gym.make("RavenFair-v0", source=path, reward="paper")
     with pytest.raises(DataError, match="no choices"):

@@ -11,7 +11,6 @@ from avr_gym.raven import squares, verdict
 from avr_gym.raven.answers import as_panel
 from avr_gym.raven.controls import REGIMES
 from avr_gym.raven.drawing import draw_panels
-from avr_gym.raven.integrity import content_of
 from avr_gym.raven.layouts import LAYOUTS
 from avr_gym.raven.puzzles import Label
 from avr_gym.raven.reading import is_ambiguous, read
@@ -93,7 +92,8 @@ def test_no_content_is_in_two_splits():
     narrow = {"layouts": ["singleton_center"], "rules": {"shape": ["distribute_three"]}, "difficulty": (2, 3)}
     narrow["rules"] |= {"size": ["distribute_three"], "color": ["progression"]}
     train, test = (
-        [content_of(p.context, p.readings) for p in puzzles(10_000, split=s, **narrow)] for s in ("train", "test")
+        [tuple(panel.objects[0]._replace(angle=0) for panel in p.context) for p in puzzles(10_000, split=s, **narrow)]
+        for s in ("train", "test")
     )
     assert len(set(train)) < len(train)
     assert len(set(test)) < len(test)

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from avr_gym.core.files import blame
 from avr_gym.core.randomness import Split, split_of
+from avr_gym.core.splits import PNG_MARK_BYTES, read_split, split_of_id, split_of_name, split_of_path, split_of_png
 from avr_gym.odd_one_out.features import FEATURES, P3_FEATURES, Features, known_features
 from avr_gym.odd_one_out.sources import records
 from avr_gym.odd_one_out.sources.records import Record, folded, image_key
+from avr_gym.odd_one_out.sources.split_lists import with_official_splits
 from avr_gym.odd_one_out.sources.tables import Row, read_rows
 
 MASK_FOLDERS = ("targ_labels", "targ_images")
@@ -57,6 +59,9 @@ def read_metadata(table: Path, root: Path) -> Iterator[Record]:
     """A user's own images: file_name, bbox in pixels, features, and maybe split."""
     listings, folder = Listings(), table.parent
     prefix = "".join(f"{part}/" for part in folder.relative_to(root).parts)
+    of_table = split_of_name(table.name)
+    # A table called metadata stands for its folder, also when it is the source itself.
+    top = root if table.stem.lower() == "metadata" else table
     for where, row in read_rows(table, ("file_name",)):
         with blame(where):
             *folders, base = _relative_parts(records.first_of(row, ("file_name",)))
@@ -67,10 +72,12 @@ def read_metadata(table: Path, root: Path) -> Iterator[Record]:
             features = known_features(records.first_of(row, records.FEATURE_COLUMNS))
             in_columns = row.keys().isdisjoint(records.BOX_COLUMNS) and all(corner in row for corner in _CORNERS)
             box = [row[corner] for corner in _CORNERS] if in_columns else records.first_of(row, records.BOX_COLUMNS)
-            split = records.read_split(row["split"]) if "split" in row else records.split_by_folder(name)
-            yield Record(
-                name, where, image, features, split or _split_of_file(image), records.read_box(box), (), (name,)
-            )
+            if "split" in row:
+                split = read_split(row["split"])
+            else:
+                named = of_table or split_of_path(top, name.rpartition("/")[0])
+                split = named or split_of_id(row.get("puzzle_id")) or _split_of_file(image)
+            yield Record(name, where, image, features, split, records.read_box(box), (), (name,), "split" in row)
 
 
 def _relative_parts(file_name: object) -> list[str]:
@@ -84,15 +91,27 @@ def _relative_parts(file_name: object) -> list[str]:
 
 def _split_of_file(path: str) -> Split:
     with io.FileIO(path) as file:
+        if marked := split_of_png(file.read(PNG_MARK_BYTES)):
+            return marked
         span = records.sample_span(size := os.fstat(file.fileno()).st_size)
         file.seek(span.start)
         return records.split_by_content(size, file.read(span.stop - span.start))
 
 
-def read_properties(table: Path, root: Path) -> Iterator[Record]:
+def read_properties(table: Path, root: Path) -> list[Record]:
     """P3 or O3, told apart by their columns. The table lies beside the folder `images`, or in it."""
-    listings = Listings()
     base = table.parent.parent if table.parent.name == "images" else table.parent
+    return with_official_splits(list(_properties(table, root, base)), homes_of(base, root))
+
+
+def homes_of(folder: Path, top: Path) -> list[Path]:
+    """Where the official splits of a data set's folder may lie: in it, above it within `top`, or in P3's own folder."""
+    above = [parent for parent in folder.parents if parent.is_relative_to(top)]
+    return [folder, *above, *([folder.parent] if folder.name.lower() in P3_FOLDERS else [])]
+
+
+def _properties(table: Path, root: Path, base: Path) -> Iterator[Record]:
+    listings = Listings()
     for where, row in read_rows(table, ("image_name", "name")):
         with blame(where):
             if "image_name" in row:
@@ -103,8 +122,10 @@ def read_properties(table: Path, root: Path) -> Iterator[Record]:
             name = name.replace("\\", "/").rpartition("/")[2]
             image = _locate(listings, folder, ("images",), name, "image")
             mask = _locate(listings, folder, MASK_FOLDERS, image.name, "mask")
-            split = records.read_split(row["split"]) if "split" in row else split_of(image_key(image.name))
-            yield Record(image.relative_to(root).as_posix(), where, str(image), features, split, mask, vocabulary)
+            path = image.relative_to(root).as_posix()
+            named = read_split(row["split"]) if "split" in row else split_of_path(root, path.rpartition("/")[0])
+            split = named or split_of(image_key(image.name))
+            yield Record(path, where, str(image), features, split, mask, vocabulary, (image.name,), bool(named))
 
 
 def _locate(listings: Listings, folder: Path, places: tuple[str, ...], name: str, kind: str) -> Path:

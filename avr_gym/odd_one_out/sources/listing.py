@@ -1,13 +1,23 @@
 """Finds what a source holds, whatever its format, and joins it with masks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from avr_gym.core.catalog import natural_key
+from avr_gym.core.catalog import fingerprints, natural_key
 from avr_gym.core.errors import DataError, UserError
-from avr_gym.core.files import walk
-from avr_gym.odd_one_out.sources.folders import MASK_FOLDERS, P3_FOLDERS, Listing, read_metadata, read_properties
+from avr_gym.core.files import blame, walk
+from avr_gym.core.randomness import stable_hash
+from avr_gym.odd_one_out.sources.folders import (
+    MASK_FOLDERS,
+    P3_FOLDERS,
+    Listing,
+    homes_of,
+    read_metadata,
+    read_properties,
+)
+from avr_gym.odd_one_out.sources.photos import image_bytes
 from avr_gym.odd_one_out.sources.records import Record, image_key
+from avr_gym.odd_one_out.sources.split_lists import with_official_splits
 
 _METADATA = ("metadata.jsonl", "metadata.csv", "metadata.tsv")
 _PROPERTIES = ("image_properties.csv", "image_properties.txt")
@@ -23,7 +33,7 @@ def list_records(source: Path, masks: Sequence[Path] = ()) -> list[Record]:
     found: dict[str, Record] = {}
     for file in files:
         before = len(found)
-        for record in _read(file, root):
+        for record in _read(file, root, source):
             if (earlier := found.setdefault(record.name, record)) is not record:
                 raise DataError(record.where, f"{record.name} is listed twice, first at {earlier.where}")
         if len(found) == before:
@@ -34,10 +44,47 @@ def list_records(source: Path, masks: Sequence[Path] = ()) -> list[Record]:
         if not lacking:
             raise UserError(f"masks is for data without boxes, such as SalBench, and {source} has its own")
         index = _index_masks(masks)
-        return [record if record.target else _joined(record, index) for record in listed]
+        return _with_splits_of_masks([record if record.target else _joined(record, index) for record in listed], masks)
     if 0 < len(lacking) < len(listed):
         raise DataError(lacking[0].where, "has no bbox, though other images of the source have")
     return listed
+
+
+def fingerprints_of(records: Sequence[Record]) -> list[int | None]:
+    """Two records are copies if they have the same image file and the same labels."""
+
+    def exact(index: int) -> int:
+        return stable_hash(repr(_labels(records[index])).encode() + image_bytes(records[index]))
+
+    return fingerprints([(_labels(record), _hint(record)) for record in records], exact)
+
+
+def _labels(record: Record) -> Hashable:
+    return record.features, None if isinstance(record.target, Path) else record.target
+
+
+def _hint(record: Record) -> Hashable:
+    """What tells most images with equal labels apart, without reading them. A box does that by itself."""
+    if isinstance(record.target, tuple):
+        return None
+    if isinstance(record.image, str):
+        with blame(record.where):
+            return Path(record.image).stat().st_size
+    return record.keys[:1]
+
+
+def _with_splits_of_masks(records: list[Record], tops: Sequence[Path]) -> list[Record]:
+    """An image has the official split of the data set that its mask is from."""
+    by_set: dict[Path, list[Record]] = {}
+    for record in records:
+        if isinstance(record.target, Path):
+            by_set.setdefault(record.target.parents[1], []).append(record)
+    changed = {
+        record.name: record
+        for folder, members in by_set.items()
+        for record in with_official_splits(members, (home for top in tops for home in homes_of(folder, top)))
+    }
+    return [changed.get(record.name, record) for record in records]
 
 
 def _files_in(source: Path) -> Iterator[Path]:
@@ -54,11 +101,11 @@ def _files_in(source: Path) -> Iterator[Path]:
             yield from (folder / name for name in sorted(files) if name.lower().endswith(".parquet"))
 
 
-def _read(file: Path, root: Path) -> Iterator[Record]:
+def _read(file: Path, root: Path, source: Path) -> Iterable[Record]:
     if file.suffix.lower() == ".parquet":
         from avr_gym.odd_one_out.sources.parquet import read_parquet  # pyarrow is slow to import
 
-        return read_parquet(file, root)
+        return read_parquet(file, root, source)
     if file.suffix.lower() not in (".jsonl", ".csv", ".tsv", ".txt"):
         raise DataError(file, "is not a data set; give a folder, a parquet file, or a table as CSV or JSON Lines")
     return read_properties(file, root) if file.name.lower() in _PROPERTIES else read_metadata(file, root)

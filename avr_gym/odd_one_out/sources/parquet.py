@@ -1,5 +1,6 @@
 """Data sets in parquet: SalBench (image, answer, image_id), and exports (image, bbox, features, split)."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
@@ -14,11 +15,14 @@ from avr_gym.core.errors import DataError
 from avr_gym.core.files import blame
 from avr_gym.core.limits import MAX_IMAGE_BYTES, MAX_ROWS, MAX_TABLE_BYTES
 from avr_gym.core.randomness import Split, split_of
+from avr_gym.core.splits import read_split, split_of_id, split_of_path, split_of_png
 from avr_gym.odd_one_out.features import known_features
 from avr_gym.odd_one_out.sources import records
 from avr_gym.odd_one_out.sources.records import Record, column_name, image_key
 
 _LABELS = (*records.FEATURE_COLUMNS, "answer")
+_OTHER_COLUMNS = (*records.BOX_COLUMNS, "split", "image_id", "puzzle_id")
+_EXPORTED_NAME = re.compile(r"(train|val|test)-\d+\.png")
 _CHUNK_BYTES = 64_000_000
 _CHUNK_ROWS = 1024
 
@@ -43,17 +47,18 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
         raise DataError(path, f"is not a parquet file, or is damaged ({' '.join(str(error).split())[:120]})") from None
 
 
-def read_parquet(path: Path, root: Path) -> Iterator[Record]:
+def read_parquet(path: Path, root: Path, source: Path) -> Iterator[Record]:
     """Reads the labels now. The images stay in the file until they are played."""
     with _opened(path) as file:
         columns = {column_name(name): name for name in file.schema_arrow.names}
         if "image" not in columns or columns.keys().isdisjoint(_LABELS):
             raise DataError(path, "needs the columns image and features, or image and answer as in SalBench")
-        wanted = [columns[name] for name in (*_LABELS, *records.BOX_COLUMNS, "split", "image_id") if name in columns]
+        wanted = [columns[name] for name in (*_LABELS, *_OTHER_COLUMNS) if name in columns]
         wanted.append(f"{columns['image']}.path")
         if file.metadata.num_rows > MAX_ROWS:
             raise DataError(path, f"{file.metadata.num_rows:,} rows is over the limit of {MAX_ROWS:,}")
         name, stamp, label_bytes, number = path.relative_to(root).as_posix(), path.stat().st_mtime_ns, 0, 0
+        of_file = split_of_path(source, name)
         for group in range(file.num_row_groups):
             # pyarrow aborts the process on a damaged column's metadata, so only that of the whole group is asked for.
             metadata = file.metadata.row_group(group)
@@ -69,22 +74,26 @@ def read_parquet(path: Path, root: Path) -> Iterator[Record]:
                     number += 1
                     with blame(where := f"{path}, row {number}"):
                         labels = {column_name(key): value for key, value in row.items()}
-                        yield _record(f"{name}:{number}", where, partial(_image, chunk, place), labels)
+                        yield _record(f"{name}:{number}", where, partial(_image, chunk, place), labels, of_file)
 
 
-def _record(name: str, where: str, image: partial[bytes], row: dict[str, Any]) -> Record:
+def _record(name: str, where: str, image: partial[bytes], row: dict[str, Any], of_file: Split | None) -> Record:
     features = known_features(records.first_of(row, _LABELS))
     box = records.read_box(next((row[column] for column in records.BOX_COLUMNS if column in row), None))
     keys = tuple(str(key) for key in (row.get("image_id"), (row.get("image") or {}).get("path")) if key is not None)
-    split: Split
-    if "split" in row:
-        split = records.read_split(row["split"])
-    elif row.get("image_id") is not None:
-        split = split_of(image_key(keys[0]))
-    else:
-        data = image()
-        split = records.split_by_content(len(data), data[records.sample_span(len(data))])
-    return Record(name, where, image, features, split, box, (), keys)
+    split = read_split(row["split"]) if "split" in row else of_file or _unnamed_split(row, keys, image)
+    return Record(name, where, image, features, split, box, (), keys, "split" in row)
+
+
+def _unnamed_split(row: dict[str, Any], keys: tuple[str, ...], image: partial[bytes]) -> Split:
+    if generated := split_of_id(row.get("puzzle_id")):
+        return generated
+    if row.get("image_id") is not None:
+        return split_of(image_key(keys[0]))
+    if keys and (exported := _EXPORTED_NAME.fullmatch(keys[0])):
+        return read_split(exported[1])
+    data = image()
+    return split_of_png(data) or records.split_by_content(len(data), data[records.sample_span(len(data))])
 
 
 @lru_cache(maxsize=2)

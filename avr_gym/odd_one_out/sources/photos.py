@@ -61,9 +61,13 @@ def _halved(pixels: Image, across: float, down: float) -> tuple[Image, float, fl
         across, down = across * columns, down * rows
 
 
-def load_photo(record: Record, frame: Frame, vocabulary: Features) -> Photo:
+def image_bytes(record: Record) -> bytes:
     with blame(record.where):
-        data = read_image_file(Path(record.image)) if isinstance(record.image, str) else record.image()
+        return read_image_file(Path(record.image)) if isinstance(record.image, str) else record.image()
+
+
+def load_photo(record: Record, frame: Frame, vocabulary: Features) -> Photo:
+    data = image_bytes(record)
     pixels = decode(data, record.image if isinstance(record.image, str) else record.where)
     height, width = pixels.shape[:2]
     wide, high = (max(round(side * frame.width / max(width, height)), 1) for side in (width, height))

@@ -9,15 +9,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from avr_gym.core.boxes import BBOX_KEYS, Box
-from avr_gym.core.errors import unknown
-from avr_gym.core.randomness import SPLITS, Split, split_of
+from avr_gym.core.randomness import Split, split_of
 from avr_gym.odd_one_out.features import Features
 
 BOX_COLUMNS = tuple(map(str, BBOX_KEYS.choices))
 FEATURE_COLUMNS = ("features", "feature", "character")
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".ppm", ".pgm", ".avif")
 
-_SPLIT_NAMES: dict[str, Split] = {split: split for split in SPLITS} | {"validation": "val", "valid": "val"}
 _DECIMAL_COMMA = re.compile(r"\s*\d+,(\d{1,2}|\d{4,})\s*")
 _THOUSANDS_POINT = re.compile(r"\s*[1-9]\.\d{3}\s*")
 _SAMPLE_BYTES = 16_384
@@ -37,7 +35,9 @@ class Record(NamedTuple):
     vocabulary: Features = ()
     """The features that its format has, whether or not they occur."""
     keys: tuple[str, ...] = ()
-    """The names under which its mask may be found."""
+    """The names under which its mask and its official split may be found."""
+    has_own_split: bool = False
+    """Whether the split is stated with it, so that no list overrules it."""
 
 
 @lru_cache(maxsize=256)
@@ -79,17 +79,6 @@ def _number(value: Any) -> float:
     if isinstance(value, bool) or not math.isfinite(number):
         raise ValueError
     return number
-
-
-def read_split(value: Any) -> Split:
-    if (name := str(value).strip().lower()) not in _SPLIT_NAMES:
-        raise unknown("split", name[:40], SPLITS)
-    return _SPLIT_NAMES[name]
-
-
-def split_by_folder(name: str) -> Split | None:
-    folders = name.lower().split("/")[:-1]
-    return next((_SPLIT_NAMES[folder] for folder in folders if folder in _SPLIT_NAMES), None)
 
 
 def sample_span(size: int) -> slice:

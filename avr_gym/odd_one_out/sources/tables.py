@@ -55,6 +55,8 @@ def _cells(path: Path, file: TextIO, keys: tuple[str, ...]) -> Iterator[tuple[st
     header_line, delimiter, header = _find_header(path, lines, keys)
     # Strict, or a quotation mark left open would swallow the rows after it. That forbids spaces after a closing one.
     tidied = (re.sub(rf'" +(?=[{delimiter}\r\n]|$)', '"', line) for line in lines)
+    # The limit is one for the whole process, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_PUZZLE_BYTES))
     reader = csv.reader(tidied, delimiter=delimiter, skipinitialspace=True, strict=True)
     where = f"{path}, line {header_line + 1}"
     try:

@@ -6,20 +6,24 @@ import zlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, ConfigDict, Field, with_config
+from pydantic_core import to_json
+from typing_extensions import TypedDict
 
 from avr_gym.core.errors import DataError, UserError
 from avr_gym.core.fields import Arguments, Whole
 from avr_gym.core.files import blame
 from avr_gym.core.limits import MAX_PUZZLE_BYTES
-from avr_gym.core.randomness import SPLITS, Split, split_of
+from avr_gym.core.randomness import Split, stable_hash
+from avr_gym.core.splits import read_split, split_of_id
 from avr_gym.core.task import Entry
 from avr_gym.raven import verdict
-from avr_gym.raven.answers import LayoutName, Name, PanelAnswer, normal_name
+from avr_gym.raven.answers import LayoutName, PanelAnswer
 from avr_gym.raven.controls import Attribute, RuleName
-from avr_gym.raven.integrity import check_answer, checked_readings, content_of, labels_of
+from avr_gym.raven.generator import split_of_context
+from avr_gym.raven.integrity import check_answer, checked_readings, labels_of
 from avr_gym.raven.puzzles import Label, RavenPuzzle
 
 _KIND = "a Raven puzzle"
@@ -33,21 +37,35 @@ class _Label(Arguments):
     rule: RuleName
 
 
-class _Unread(Arguments):
-    pass
+@with_config(ConfigDict(extra="allow"))
+class _UncheckedObject(TypedDict, total=False):
+    position: Any
+    shape: Any
+    size: Any
+    color: Any
+    angle: Any
+
+
+@with_config(ConfigDict(extra="allow"))
+class _UncheckedPanel(TypedDict, total=False):
+    """Naming the keys puts them into one order, so that a copy is known however its JSON was written."""
+
+    config_type: Any
+    objects: list[_UncheckedObject]
 
 
 class _Header(Arguments):
     """What listing needs of a line."""
 
     id: str | int = ""
-    split: Annotated[Literal["train", "val", "test"], Name] | None = None
+    split: Annotated[Split, BeforeValidator(read_split)] | None = None
     layout: LayoutName | None = None
-    context: list[_Unread]
+    context: list[_UncheckedPanel]
 
-    def own_split(self) -> Split | None:
-        named = _SPLIT_IN_ID.search(str(self.id))
-        return self.split or (SPLITS[SPLITS.index(normal_name(named[1]))] if named else None)
+    def stated_split(self, of_file: Split | None) -> Split | None:
+        """None if only the content can tell. A generated puzzle's id gives what its content would, and sooner."""
+        official = _SPLIT_IN_ID.search(str(self.id))
+        return self.split or (read_split(official[1]) if official else of_file or split_of_id(self.id))
 
 
 class _Line(_Header):
@@ -59,15 +77,15 @@ class _Line(_Header):
     packed: bool = False
 
 
-def list_lines(path: Path, name: str) -> list[Entry]:
+def list_lines(path: Path, name: str, split: Split | None) -> list[Entry]:
     zipped = path.suffix.lower() == ".gz"
     return [
-        _entry(f"{path}, line {number}", f"{name}:{number}", line, None if zipped else (path, offset, len(line)))
+        _entry(f"{path}, line {number}", f"{name}:{number}", split, line, None if zipped else (path, offset, len(line)))
         for number, offset, line in _lines(path, zipped)
     ]
 
 
-def list_rows(path: Path, name: str) -> list[Entry]:
+def list_rows(path: Path, name: str, split: Split | None) -> list[Entry]:
     """A parquet export holds the same lines in its column `puzzle`."""
     import pyarrow.parquet as pq
 
@@ -80,16 +98,17 @@ def list_rows(path: Path, name: str) -> list[Entry]:
             raise UserError(f"a row is over the limit of {MAX_PUZZLE_BYTES:,} bytes")
         for batch in file.iter_batches(256, columns=["puzzle"]):
             for number, line in enumerate(batch.column(0).to_pylist(), len(entries) + 1):
-                entries.append(_entry(f"{path}, row {number}", f"{name}:{number}", str(line).encode(), None))
+                entries.append(_entry(f"{path}, row {number}", f"{name}:{number}", split, str(line).encode(), None))
     return entries
 
 
-def _entry(where: str, name: str, line: bytes, place: tuple[Path, int, int] | None) -> Entry:
+def _entry(where: str, name: str, of_file: Split | None, line: bytes, place: tuple[Path, int, int] | None) -> Entry:
     """A line with no place to seek to, as in a gzip stream, is kept in memory, compressed."""
     with blame(where, _KIND):
         header = _Header.model_validate_json(line)
-    load = partial(_load, where, name, place or zlib.compress(line, 1))
-    return Entry(name, header.own_split() or load().split, load, header.layout or "")
+    split = header.stated_split(of_file)
+    load = partial(_load, where, name, split, place or zlib.compress(line, 1))
+    return Entry(name, split or load().split, load, header.layout or "", stable_hash(to_json(header.context)))
 
 
 def _lines(path: Path, zipped: bool) -> Iterator[tuple[int, int, bytes]]:
@@ -104,7 +123,7 @@ def _lines(path: Path, zipped: bool) -> Iterator[tuple[int, int, bytes]]:
                 yield number, end - len(line), line
 
 
-def _load(where: str, name: str, stored: bytes | tuple[Path, int, int]) -> RavenPuzzle:
+def _load(where: str, name: str, split: Split | None, stored: bytes | tuple[Path, int, int]) -> RavenPuzzle:
     with blame(where, _KIND):
         if isinstance(stored, bytes):
             text = zlib.decompress(stored)
@@ -112,10 +131,10 @@ def _load(where: str, name: str, stored: bytes | tuple[Path, int, int]) -> Raven
             with stored[0].open("rb") as file:
                 file.seek(stored[1])
                 text = file.read(stored[2])
-        return _puzzle(_Line.model_validate_json(text), name)
+        return _puzzle(_Line.model_validate_json(text), name, split)
 
 
-def _puzzle(line: _Line, name: str) -> RavenPuzzle:
+def _puzzle(line: _Line, name: str, split: Split | None) -> RavenPuzzle:
     context = tuple(given.panel for given in line.context)
     readings = checked_readings(context, line.packed)
     if line.layout not in (None, context[0].layout):
@@ -129,7 +148,7 @@ def _puzzle(line: _Line, name: str) -> RavenPuzzle:
     else:
         answer = choices[target] if choices else verdict.complete(readings, context[0].layout, context[-1])
     rules = tuple(Label(label.component, label.attribute, label.rule) for label in line.rules) or labels_of(readings)
-    split = line.own_split() or split_of(content_of(context, readings))
+    split = split or split_of_context(context, readings)
     puzzle = RavenPuzzle(
         str(line.id) or name, split, context, answer, rules, (choices, target), line.packed, None, readings
     )

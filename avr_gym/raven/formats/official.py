@@ -1,8 +1,10 @@
 """Reads the official folders of RAVEN, I-RAVEN and RAVEN-FAIR: pixels in npz files, descriptions in xml files."""
 
 import json
+import os
 import re
 import zipfile
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from xml.etree import ElementTree
@@ -14,10 +16,11 @@ from avr_gym.core.files import blame
 from avr_gym.core.images import Image
 from avr_gym.core.limits import MAX_PUZZLE_BYTES, check_size
 from avr_gym.core.metrics import ink_iou
-from avr_gym.core.randomness import SPLITS, Split, split_of
+from avr_gym.core.randomness import Split, split_of, stable_hash
 from avr_gym.raven.choices import CHOICES
 from avr_gym.raven.drawing import draw_panels
 from avr_gym.raven.formats.vocabulary import ATTRIBUTE_OF_NAME, LAYOUT_OF_NAMES
+from avr_gym.raven.generator import split_of_context
 from avr_gym.raven.integrity import check_answer, checked_readings, labels_of
 from avr_gym.raven.layouts import ANGLES, GREYS, LAYOUT_OF_FOLDER, LAYOUTS, SHAPES, SIZES, Component
 from avr_gym.raven.panels import Item, Panel
@@ -28,6 +31,7 @@ from avr_gym.raven.sprites import SIDE
 
 PANELS = 8 + CHOICES
 _NAME = re.compile(r"(?:^|/)raven_\d+_\w+\.\w+$", re.I)
+_DIRECTORY_BYTES = 1024
 _LEAST_AGREEMENT = 0.7
 """Ink IoU of a file's pixels and its redrawn xml. Another puzzle's is far below; another OpenCV's lines are above."""
 
@@ -40,16 +44,34 @@ def layout_of_folder(folder: str) -> str:
     return LAYOUT_OF_FOLDER.get(folder, "")
 
 
-def split_of_file(root: Path, name: str) -> Split:
-    named = name[:-4].rpartition("_")[2].lower()
-    return SPLITS[SPLITS.index(named)] if named in SPLITS else split_of(_read_npz(root / name)[0].tobytes())
+def checksum(path: str) -> bytes:
+    """The CRC of the pixels, as the end of the archive lists it, so that copies are found without unpacking any file.
+
+    It is empty if it is not there; loading the file tells what is wrong.
+    """
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            file.seek(-_DIRECTORY_BYTES, os.SEEK_END)
+            end = file.read(_DIRECTORY_BYTES)
+    except OSError:
+        return b""
+    name = end.rfind(b"image.npy")
+    return end[name - 30 : name - 26] if name >= 30 else b""
 
 
-def load(root: Path, npz: str, xml: str | None) -> RavenPuzzle | PixelPuzzle:
+def fingerprint(path: Path) -> int:
+    return stable_hash(_read_npz(path)[0].tobytes())
+
+
+def load(root: Path, npz: str, xml: str | None, split: Split | None) -> RavenPuzzle | PixelPuzzle:
+    """With no `split`, the puzzle gets the one that the generator would give it."""
     pixels, target = _read_npz(root / npz)
-    name, split = npz[:-4], split_of_file(root, npz)
+    name = npz[:-4]
     if xml is None:
-        return PixelPuzzle(name, split, pixels, target)
+        plain = PixelPuzzle(name, split or split_of(pixels.tobytes()), pixels, target)
+        if split or plain.described is None:
+            return plain
+        return replace(plain, split=split_of_context(plain.described.context, plain.described.readings))
     with blame(root / xml, "a RAVEN xml file"):
         check_size(root / xml, MAX_PUZZLE_BYTES)
         data = ElementTree.fromstring((root / xml).read_bytes())
@@ -61,6 +83,7 @@ def load(root: Path, npz: str, xml: str | None) -> RavenPuzzle | PixelPuzzle:
         if ink_iou(draw_panels(panels).reshape(-1, SIDE), pixels.reshape(-1, SIDE)) < _LEAST_AGREEMENT:
             raise UserError("it describes other panels than its .npz shows")
         rules = _labels(data) or labels_of(readings)
+        split = split or split_of_context(context, readings)
         puzzle = RavenPuzzle(name, split, context, choices[target], rules, (choices, target), False, pixels, readings)
         check_answer(puzzle)
         return puzzle

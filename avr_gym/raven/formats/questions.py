@@ -11,11 +11,13 @@ from avr_gym.core.errors import DataError
 from avr_gym.core.fields import Arguments
 from avr_gym.core.files import blame
 from avr_gym.core.limits import MAX_PUZZLE_BYTES, check_size
-from avr_gym.core.randomness import split_of
+from avr_gym.core.randomness import Split, stable_hash
+from avr_gym.core.splits import split_of_path
 from avr_gym.core.task import Entry
 from avr_gym.raven import verdict
 from avr_gym.raven.answers import PanelAnswer
-from avr_gym.raven.integrity import NoArrangementError, checked_readings, content_of, labels_of
+from avr_gym.raven.generator import split_of_context
+from avr_gym.raven.integrity import NoArrangementError, checked_readings, labels_of
 from avr_gym.raven.layouts import LAYOUTS
 from avr_gym.raven.panels import Panel
 from avr_gym.raven.puzzles import RavenPuzzle
@@ -36,14 +38,16 @@ def is_named_as_question(name: str) -> bool:
     return _NAME.search(name) is not None
 
 
-def list_questions(root: Path, names: list[str]) -> list[Entry]:
+def list_questions(source: Path, root: Path, names: list[str]) -> list[Entry]:
     """Leaves out, with a warning, the questions whose count cannot be told now that their slots are lost."""
     entries, left_out = [], []
     for name in names:
-        if (puzzle := load(root, name)) is None:
+        named = split_of_path(source, name)
+        if (puzzle := load(root, name, named)) is None:
             left_out.append(name)
         else:
-            entries.append(Entry(name, puzzle.split, partial(load, root, name), puzzle.layout))
+            fingerprint = stable_hash(repr(puzzle.context))
+            entries.append(Entry(name, puzzle.split, partial(load, root, name, named), puzzle.layout, fingerprint))
     if left_out:
         cause = "without the positions in their grids, the number of objects is undetermined"
         if not entries:
@@ -54,7 +58,7 @@ def list_questions(root: Path, names: list[str]) -> list[Entry]:
     return entries
 
 
-def load(root: Path, name: str) -> RavenPuzzle | None:
+def load(root: Path, name: str, split: Split | None) -> RavenPuzzle | None:
     path = root / name
     with blame(path, "a question of Urgun and Arı"):
         check_size(path, MAX_PUZZLE_BYTES)
@@ -69,7 +73,7 @@ def load(root: Path, name: str) -> RavenPuzzle | None:
         except NoArrangementError:
             return None
         answer = verdict.complete(readings, layout, context[-1])
-        split = split_of(content_of(context, readings))
+        split = split or split_of_context(context, readings)
         return RavenPuzzle(name[:-5], split, context, answer, labels_of(readings), ((), -1), packed, None, readings)
 
 

@@ -4,6 +4,7 @@ import pytest
 
 import avr_gym
 from avr_gym import DataError, UserError
+from avr_gym.core.ids import bare_id
 from avr_gym.odd_one_out import FEATURES
 
 FITTED = [120, 70, 160, 110]
@@ -67,7 +68,9 @@ def test_splits_come_from_the_column_then_the_folder_then_the_content(data):
         data.save(f"{shade}.png", data.picture(shade + 100))
         data.save(f"copy/{shade}.png", data.picture(shade + 100))
     data.describe(*(f"{folder}{shade}.png" for shade in reversed(range(30)) for folder in ("copy/", "")))
-    puzzles = data.puzzles()
+    with pytest.warns(UserWarning, match="left out 30"):
+        catalog = data.env().catalog.with_copies()
+    puzzles = [catalog.get(index)[1] for index in range(catalog.size)]
     assert [puzzle.id.split("/")[2][:2] for puzzle in puzzles[8:11]] == ["8.", "9.", "10"]
     splits = [puzzle.split for puzzle in puzzles]
     assert splits[:30] == splits[30:]
@@ -84,8 +87,8 @@ def test_an_id_follows_the_image_and_its_label(data):
     data.describe("a.png")
     env = pickle.loads(pickle.dumps(data.env()))
     puzzle_id = env.reset(seed=0)[1]["puzzle_id"]
-    assert env.puzzle.to_dict()["id"] == puzzle_id
-    assert avr_gym.score(puzzle_id, {"bbox": [600, 350, 800, 550], "features": "color"}, source=data.root) == 1
+    assert env.puzzle.to_dict()["id"] == bare_id(puzzle_id)
+    assert avr_gym.score(puzzle_id, {"bbox": FITTED, "features": "color"}, source=data.root) == 1
     data.describe("a.png", features="size")
     with pytest.raises(DataError, match="content differs"):
         data.env().reset(options={"puzzle_id": puzzle_id})
@@ -143,3 +146,9 @@ def test_the_real_p3_mask_gives_the_known_box(data, reference):
     env = avr_gym.make("OddOneOut-v0", source=data.root, image_size=1024, coordinates="pixels")
     env.reset(seed=0)
     assert env.task.solution(env.puzzle) == {"bbox": [753, 626, 828, 700], "features": ["color"]}
+
+
+def test_a_long_cell(data):
+    data.save("a.png")
+    data.write("metadata.csv", f'file_name,bbox,features,note\na.png,120 20 160 60,color,"{"x" * 200_000}"\n')
+    assert data.labels() == [(FITTED, "color")]

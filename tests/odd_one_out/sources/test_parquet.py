@@ -59,8 +59,8 @@ def test_masks_give_salbench_its_boxes(salbench):
 
 def test_an_image_has_one_split_in_p3_and_in_salbench(data):
     names = [f"image_{number}.png" for number in range(20)]
-    for name in names:
-        data.save(f"colors/images/{name}")
+    for shade, name in enumerate(names):
+        data.save(f"colors/images/{name}", data.picture(100 + shade))
         data.mask(f"colors/targ_labels/{name}")
     data.write("colors/image_properties.txt", "path,name\n" + "\n".join(f"images,{name}" for name in names))
     write(data, "s.parquet", [{"image": png(data.picture()), "answer": "color", "image_id": name} for name in names])
@@ -74,7 +74,7 @@ def test_each_row_gets_its_own_image_box_and_split(data, row_group_size):
     images = [png(data.picture(shade)) for shade in range(11)]
     rows = [
         {
-            "image": {"bytes": images[row % 11]},
+            "image": {"bytes": images[row % 11] + str(row).encode()},
             "bbox": data.BOX,
             "features": ["focus"],
             "split": ["train", "test"][row % 2],
@@ -96,7 +96,7 @@ def test_each_row_gets_its_own_image_box_and_split(data, row_group_size):
         ({"image": "a.png", "answer": "color"}, "row 1: the column image holds no image"),
         ({"image": b"junk", "answer": "color"}, "row 1: the image is damaged"),
         ({"image": b"", "answer": None}, "row 1: .*feature names"),
-        ({"image": b"", "answer": "color", "split": "dev"}, "row 1: unknown split"),
+        ({"image": b"", "answer": "color", "split": "holdout"}, "row 1: unknown split"),
     ],
 )
 def test_a_bad_row_is_named(data, row, cause):
