@@ -85,6 +85,8 @@ def test_copies_count_once_and_their_ids_are_still_found(formats, tmp_path):
 def test_a_puzzle_in_two_splits_is_not_trained_on_however_its_json_is_written(generated, tmp_path):
     lines = unlabelled(generated[:5])
     write(tmp_path / "a_train.jsonl", lines)
-    write(tmp_path / "b_test.jsonl", [json.dumps(json.loads(line), sort_keys=True) for line in lines[:2]])
+    write(
+        tmp_path / "b_test.jsonl", [json.dumps(json.loads(line, parse_int=float), sort_keys=True) for line in lines[:2]]
+    )
     assert splits(tmp_path) == ["train"] * 3 + ["test"] * 2
     assert len(avr_gym.dataset("RavenFair-v0", source=tmp_path)) == 3

@@ -39,16 +39,16 @@ class _Label(Arguments):
 
 @with_config(ConfigDict(extra="allow"))
 class _UncheckedObject(TypedDict, total=False):
-    position: Any
+    position: float | None
     shape: Any
-    size: Any
-    color: Any
-    angle: Any
+    size: float | None
+    color: float | None
+    angle: float | None
 
 
 @with_config(ConfigDict(extra="allow"))
 class _UncheckedPanel(TypedDict, total=False):
-    """Naming the keys puts them into one order, so that a copy is known however its JSON was written."""
+    """Keys come out in one order and numbers in one form, so a copy is known however its JSON was written."""
 
     config_type: Any
     objects: list[_UncheckedObject]
