@@ -24,7 +24,8 @@ _TEXT_SETTINGS = ("prompt", "source")
 
 def read_pairs(pairs: list[str] | None) -> dict[str, Any]:
     """Read NAME=VALUE options. A value is YAML, so 2, false, [a, b] and {color: [arithmetic]} have their types."""
-    import yaml
+    from avr_gym.core.errors import UserError
+    from avr_gym.runtime.yaml_files import parse_yaml
 
     values: dict[str, Any] = {}
     for pair in pairs or ():
@@ -39,11 +40,13 @@ def read_pairs(pairs: list[str] | None) -> dict[str, Any]:
             values[name] = [path.strip() for path in text.strip("[]").split(",")]
             continue
         try:
-            values[name] = text if name in _TEXT_SETTINGS else yaml.safe_load(text)
-        except yaml.YAMLError:
-            raise typer.BadParameter(f"the value of {name} is not valid YAML; put text in quotes") from None
+            values[name] = text if name in _TEXT_SETTINGS else parse_yaml(text)
+        except UserError as error:
+            raise typer.BadParameter(f"the value of {name}: {error}; if it is text, put it in quotes") from None
     return values
 
 
 def env_settings(source: Path | None, pairs: list[str] | None) -> dict[str, Any]:
-    return read_pairs(pairs) | ({} if source is None else {"source": str(source)})
+    from avr_gym.runtime.yaml_files import env_settings_from_yaml
+
+    return env_settings_from_yaml(read_pairs(pairs)) | ({} if source is None else {"source": str(source)})

@@ -6,7 +6,8 @@
 #   avr-gym score runs/paper/* --lpips                  # add their protocol in full
 #   avr-gym report runs/paper/* --out report.html
 #
-# Providers retire models. Put current ones in place of those that are gone.
+# Providers retire models. Put current ones in place of those that are gone. A reasoning model takes no
+# temperature, and `temperature: null` unsets the preset's.
 
 preset: paper # the text view, 200 puzzles in each of six layouts, no tools, no retry, temperature 0.1, five runs
 out: runs/paper
@@ -22,7 +23,7 @@ agents:
   - { agent: single-shot, name: single-shot-no-cot, agent_args: { cot: false } }
 
 models:
-  - openai/gpt-4.1-mini
-  - anthropic/claude-3-5-haiku-latest
+  - { model: openai/gpt-6-luna, temperature: null } # in the paper: gpt-4.1-mini
+  - { model: anthropic/claude-haiku-5-5, temperature: null } # in the paper: Claude 3.5 Haiku
   - gemini/gemini-1.5-flash
   - { model: groq/llama-3.3-70b-versatile, concurrency: 4 }

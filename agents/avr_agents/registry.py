@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import json
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -47,6 +48,23 @@ class Entrant:
         module = importlib.import_module("avr_agents.llm" if self.llm else "avr_agents.baselines.policy")
         recorded = module.recorded_env_settings(self.model)
         return {name: value for name, value in recorded.items() if name not in ("split", *PATH_SETTINGS)}
+
+    def training_split(self) -> str | None:
+        """The split that a checkpoint of `avr-gym train` has seen; None for any other model or agent."""
+        if self.model is None:
+            return None
+        path = Path(self.model.partition("/")[2]).expanduser()
+        if self.llm is None:
+            from avr_agents.baselines import policy
+
+            settings = getattr(policy.load(path), policy.RECORD, {}).get("recipe", {}).get("env_settings", {})
+        else:
+            from avr_agents.backends.folders import RECORD_NAME, read_record
+
+            if read_record(self.model) is None:
+                return None
+            settings = json.loads((path / RECORD_NAME).read_bytes()).get("trained_on", {})
+        return settings.get("split") or "train"
 
     def settings(self) -> dict[str, Any]:
         """All that could alter its answers."""
@@ -116,7 +134,7 @@ def _architecture(name: str, model_settings: dict[str, Any]) -> Entrant:
     if name not in llm.ARCHITECTURES:
         raise unknown("agent", name, [*BASELINES, POLICY, *llm.ARCHITECTURES, "or your own as my_module:MyAgent"])
     if "model" not in model_settings:
-        raise UserError(f"the agent {name} needs a model, such as openai/gpt-4.1-mini or hf/FOLDER")
+        raise UserError(f"the agent {name} needs a model, such as openai/gpt-6-luna or hf/FOLDER")
     try:
         settings = llm.LLMSettings(**model_settings)
     except ValidationError as error:

@@ -35,11 +35,11 @@ def command(
     ] = None,
     seed: Annotated[int | None, _option("Seeds the agents; the puzzles stay the same. Default: 0.", "N", min=0)] = None,
     name: Annotated[str | None, _option("The agent's name in tables and reports.")] = None,
-    model: Annotated[
-        str | None, _option("Such as openai/gpt-4.1-mini, hf/FOLDER or sb3/PATH.", "PROVIDER/NAME")
-    ] = None,
+    model: Annotated[str | None, _option("Such as openai/gpt-6-luna, hf/FOLDER or sb3/PATH.", "PROVIDER/NAME")] = None,
     base_url: options.BaseUrl = None,
-    temperature: Annotated[float | None, _option("The model's sampling temperature.")] = None,
+    temperature: Annotated[
+        str | None, _option("The model's sampling temperature, or none to send none.", "NUMBER")
+    ] = None,
     max_tokens: Annotated[int | None, _option("The most tokens in one reply.", "N")] = None,
     reasoning_effort: Annotated[str | None, _option("Such as low or high, for a reasoning model.", "LEVEL")] = None,
     system_prompt: Annotated[str | None, _option("A system prompt for the model.")] = None,
@@ -80,6 +80,8 @@ def command(
         "ray": ray,
     }
     given = {key: value for key, value in given.items() if value is not None}
+    if temperature is not None and temperature.lower() in ("none", "null", ""):
+        given["temperature"] = None
 
     # A provider's SDK makes a great many objects that never die. Searching them for garbage slows its import, and exit.
     gc.set_threshold(50_000)

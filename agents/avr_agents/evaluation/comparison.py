@@ -1,5 +1,6 @@
 """Compares runs on the puzzles that they share."""
 
+import logging
 import os
 from collections.abc import Iterable, Sequence
 from itertools import combinations
@@ -11,7 +12,9 @@ from avr_agents.evaluation import statistics
 from avr_agents.evaluation.figures import FIGURES, column
 from avr_agents.evaluation.folder import Run
 from avr_agents.evaluation.scores import Column, Scores
-from avr_gym.core.errors import unknown
+from avr_gym.core.errors import UserError, unknown
+
+_log = logging.getLogger(__name__)
 
 
 class Comparison(NamedTuple):
@@ -37,8 +40,31 @@ def compare(
     figure: str = "accuracy",
     pairs: Iterable[tuple[int, int]] | None = None,
 ) -> list[Comparison]:
-    """A paired test and interval for each of `pairs` (default: all). A pair that shares no puzzle is left out."""
-    scores = [(run if isinstance(run, Run) else Run(run)).scores for run in runs]
+    """A paired test and interval for each pair of runs, on the puzzles that they share.
+
+    A pair that shares none is named in a warning and left out. If no pair shares any, that is an error.
+
+    Args:
+        runs: Run folders.
+        figure: The figure to compare, such as `reward`.
+        pairs: Places in `runs`. Default: all pairs.
+    """
+    opened = [run if isinstance(run, Run) else Run(run) for run in runs]
+    pairs = list(combinations(range(len(runs)), 2) if pairs is None else pairs)
+    found = paired_tests(opened, figure, pairs)
+    tested = {test[:2] for test in found}
+    apart = [f"{opened[one].path} and {opened[other].path}" for one, other in pairs if (one, other) not in tested]
+    if apart:
+        message = f"these runs share no puzzle on which {figure} was measured: {'; '.join(apart)}"
+        if not found:
+            raise UserError(message)
+        _log.warning("Not compared, since %s", message)
+    return found
+
+
+def paired_tests(runs: Sequence[Run], figure: str, pairs: Iterable[tuple[int, int]]) -> list[Comparison]:
+    """The tests of those pairs that share a puzzle."""
+    scores = [run.scores for run in runs]
     means = dict.fromkeys(
         name for name in [*FIGURES, *(name for run in scores for name in run.names)] if "/" not in name
     )
@@ -47,7 +73,7 @@ def compare(
         raise unknown("figure to compare", figure, means)
     by_puzzle = [_by_puzzle(run, figure) for run in scores]
     paired = {}
-    for first, second in combinations(range(len(runs)), 2) if pairs is None else pairs:
+    for first, second in pairs:
         _, here, there = np.intersect1d(scores[first].puzzles, scores[second].puzzles, True, return_indices=True)
         differences = by_puzzle[first][here] - by_puzzle[second][there]
         if len(differences := differences[~np.isnan(differences)]):

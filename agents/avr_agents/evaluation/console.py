@@ -14,6 +14,7 @@ from avr_agents.evaluation.request import Request
 from avr_agents.evaluation.rescoring import score_run
 from avr_agents.evaluation.runner import carry_out
 from avr_agents.evaluation.table import align, cells, format_summary
+from avr_agents.reports.text import one_line
 
 INTERRUPTED = 130
 GO_ON = "Run the same command again to go on."
@@ -26,9 +27,9 @@ def run_one(request: Request, dry_run: bool) -> int:
         shown = preview(plan, folder)
         print(shown.request, "", *plan.settings["notes"], shown.estimate, sep="\n")
         return 0
-    status = _play(plan, folder)
+    status, remark = _play(plan, folder)
     if status != INTERRUPTED:
-        print(format_summary(Run(folder).stored_summary()), f"Saved in {folder}", sep="\n")
+        print(*filter(None, [format_summary(Run(folder).stored_summary()), remark, f"Saved in {folder}"]), sep="\n")
     return status
 
 
@@ -44,17 +45,26 @@ def run_grid(requests: Sequence[Request], dry_run: bool) -> int:
         return 0
     for plan, _ in plans:
         plan.entrant.factory(plan.request.env_id, plan.env_settings)
-    status, table = 0, [("run", "accuracy", "95% interval", "episodes", "coverage", "tokens", "")]
+    status, table = 0, [("run", "accuracy", "95% interval", "episodes", "coverage", "tokens", "splits", "")]
+    remarks = []
     for number, (plan, folder) in enumerate(plans, 1):
         print(f"{number} of {len(plans)}: {folder}", file=sys.stderr)
-        status = max(status, _play(plan, folder))
+        ended, remark = _play(plan, folder)
+        status = max(status, ended)
         if status == INTERRUPTED:
             return status
         summary = Run(folder).stored_summary()
         figures, usage = summary["figures"], summary["usage"]
         tokens, state = usage["input_tokens"] + usage["output_tokens"], "" if summary["finished"] else "UNFINISHED"
-        table.append((folder.name, *cells(figures["accuracy"]), cells(figures["coverage"])[0], f"{tokens:,}", state))
-    print(*align(table), f"Saved in {plans[0][1].parent}", sep="\n")
+        splits = ", ".join(f"{count:,} {split}" for split, count in summary["splits"].items())
+        table.append(
+            (folder.name, *cells(figures["accuracy"]), cells(figures["coverage"])[0], f"{tokens:,}", splits, state)
+        )
+        remarks += [f"{folder.name}: {line}" for line in (remark, *summary["notes"]) if line]
+        remarks += [
+            f"{folder.name}: in {count:,} episodes: {one_line(note)}" for note, count in summary["usage_notes"].items()
+        ]
+    print(*align(table), *remarks, f"Saved in {plans[0][1].parent}", sep="\n")
     return status
 
 
@@ -69,12 +79,18 @@ def _score(folder: Path, options: dict[str, Any]) -> None:
     print(format_summary(score_run(folder, **options)), end="\n\n")
 
 
-def _play(plan: Plan, folder: Path) -> int:
+def _play(plan: Plan, folder: Path) -> tuple[int, str]:
+    """The exit status, and what is to be said of episodes that were stored before."""
+    remark = ""
+
     def play() -> None:
-        if not carry_out(plan, folder)["finished"]:
+        nonlocal remark
+        result = carry_out(plan, folder)
+        remark = result.remark
+        if not result.summary["finished"]:
             print("The token budget is spent. Run again with a larger --budget to go on.", file=sys.stderr)
 
-    return _attempt(play, folder)
+    return _attempt(play, folder), remark
 
 
 def _attempt(work: Callable[[], None], folder: Path) -> int:

@@ -7,7 +7,6 @@ from avr_agents.evaluation.folder import SETTINGS, Run
 from avr_agents.evaluation.plan import Plan
 from avr_agents.evaluation.playing import episode_seed
 from avr_agents.evaluation.redaction import Redactor
-from avr_agents.evaluation.writer import check_same
 
 
 class Preview(NamedTuple):
@@ -31,7 +30,6 @@ def preview(plan: Plan, folder: Path) -> Preview:
     settings, entrant = plan.settings_in(folder), plan.entrant
     episodes = settings["episodes"] * settings["runs"]
     if (folder / SETTINGS).exists() and len((earlier := Run(folder)).scores):
-        check_same(earlier, settings)
         episodes = max(episodes - len(earlier.scores), 0)
     _, obs, _ = plan.puzzles.start(0)
     if entrant.llm is None:

@@ -50,6 +50,7 @@ FIGURES = {
     "numeric_error": Figure("numeric misperception", "answers", judged=True),
     "minor_deviation": Figure("minor deviation", "answers"),
     "invalid_format": Figure("invalid format", "all episodes"),
+    "unreadable_ratings": Figure("unreadable ratings", "all episodes"),
 }
 
 _STATUSES = {
@@ -78,6 +79,9 @@ def column(scores: Scores, name: str) -> Column:
         case "rule_coverage":
             named = ~np.isnan(scores["rule_accuracy"])
             return _only(named.any(), named)
+        case "unreadable_ratings":
+            unreadable = scores[name] == 1
+            return _only(unreadable.any(), unreadable)
         case "cot_score":
             return cot
         case "cot_present":
@@ -108,6 +112,7 @@ def summarize(scores: Scores) -> dict[str, Any]:
     return {
         "episodes": len(scores),
         "puzzles": len(scores.puzzles),
+        "splits": dict(sorted(scores.splits.items())),
         **{name: (found := figures[name]) and found["value"] for name in ("accuracy", "coverage", "reward")},
         "figures": figures,
         "model_labelled": [name for name, figure in FIGURES.items() if figure.judged and judged],
@@ -118,9 +123,10 @@ def summarize(scores: Scores) -> dict[str, Any]:
         "unanswered": {cause: scores.unanswered[cause] for cause in UNANSWERED},
         "usage": {
             **{name: totals[name] for name in ("input_tokens", "output_tokens", "calls", "steps")},
-            **{name: totals[name] for name in ("refusals", "cut_off", "malformed")},
+            **{name: totals[name] for name in ("refusals", "cut_off", "malformed", "unreadable_ratings")},
             "seconds": round(totals["seconds"], 3),
         },
+        "usage_notes": dict(sorted(scores.usage_notes.items())),
         "tool_calls": dict(sorted(scores.tool_calls.items())),
         "model_versions": dict(sorted(scores.model_versions.items())),
     }

@@ -1,15 +1,16 @@
 """Short hashes that tell whether a run's prompt, files or code have changed since it began."""
 
-import dis
 import hashlib
 import inspect
+import marshal
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 from avr_gym.core.randomness import short_hash
@@ -17,16 +18,22 @@ from avr_gym.core.randomness import short_hash
 MOST_BYTES_READ = 500_000_000
 _DEEPEST = 12
 _SCALARS = (bool, int, float, str, type(None))
-_MUTATORS = ("add", "append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update", "STORE_SUBSCR")
+NOT_DATA = (".py", ".pyc", ".ipynb", ".html", ".log", ".yaml", ".yml")
+"""What a person who works in a data set's folder leaves there."""
+_DECLARED = re.compile(r"\b(?:global|nonlocal) ([\w, ]+)")
+_WRITTEN_INTO = re.compile(
+    r"\b(\w+)(?:\[.*\] *[-+*/|]?=(?!=)|(?:\[.*\])?\.(?:add|append|clear|extend|insert|pop|remove|setdefault|update)\()"
+)
 
 
 def of_text(text: str) -> str:
     return short_hash(text.encode(errors="surrogatepass"), 16)
 
 
-def of_files(roots: Iterable[Path], recursive: bool = True) -> str:
+def of_files(roots: Iterable[Path], recursive: bool = True, ignored: tuple[str, ...] = ()) -> str:
     """By content, so that a moved copy is the same. Where reading would take long, by names, sizes and times."""
-    files = [(name, path, os.stat(path)) for root in roots for name, path in _files(root, recursive)]  # noqa: PTH116
+    listed = [(name, path) for root in roots for name, path in _files(root, recursive) if not name.endswith(ignored)]
+    files = [(name, path, os.stat(path)) for name, path in listed]  # noqa: PTH116
     small = sum(status.st_size for _, _, status in files) <= MOST_BYTES_READ
     total = hashlib.sha256()
     for name, path, status in files:
@@ -78,46 +85,46 @@ def of_code(code: Any) -> str:
 
 
 def _definition(code: Any, seen: set[int]) -> str:
-    """The source of a class or function, with what it takes from enclosing functions and from a script's globals."""
+    """The source of a class or function, with the values and definitions that it uses from around it."""
     if id(code) in seen:
         return ""
     seen.add(id(code))
     source = _source(code)
     if inspect.isclass(code):
-        # A notebook's class has no source, but its methods do.
         used = {**{base.__name__: base for base in code.__bases__}, **vars(code)}
-        source = source or _scalars({name: value for name, value in vars(code).items() if name[:2] != "__"})
+        # A notebook's class has no source, but its methods do.
+        source = source or _scalars({name: value for name, value in vars(code).items() if not name.startswith("__")})
     elif inspect.isfunction(code):
-        operations = [operation for block in _blocks(code.__code__) for operation in dis.get_instructions(block)]
-        in_script = code.__globals__ if code.__module__ == "__main__" else {}
-        used = {op.argval: in_script.get(op.argval) for op in operations if op.opname == "LOAD_GLOBAL"}
-        with suppress(ValueError):  # A variable of the enclosing function has no value yet.
-            used |= inspect.getclosurevars(code).nonlocals
-        # A variable that the function assigns to is its state, not its setting.
-        assigned = {op.argval for op in operations if op.opname in ("STORE_GLOBAL", "STORE_DEREF")}
-        # So are its lists and dicts, if it writes into any.
-        writes = any(
-            op.opname in _MUTATORS or (isinstance(op.argval, str) and op.argval in _MUTATORS) for op in operations
-        )
-        source += _scalars({name: used[name] for name in sorted(used.keys() - assigned)}, containers=not writes)
+        used = _surroundings(code)
+        # What a function changes is its state, not its setting.
+        state = {*" ".join(_DECLARED.findall(source)).replace(",", " ").split(), *_WRITTEN_INTO.findall(source)}
+        source += _scalars({name: used[name] for name in sorted(used.keys() - state)}, containers=True)
     else:
         return source
     parts = [part for part in used.values() if inspect.isclass(part) or inspect.isfunction(part)]
     return source + "".join(_definition(part, seen) for part in parts if part.__module__ == code.__module__)
 
 
+def _surroundings(function: FunctionType) -> dict[str, Any]:
+    """The variables of the enclosing functions, and of a script, that a function names."""
+    script = function.__globals__ if function.__module__ == "__main__" else {}
+    found = {name: script[name] for name in sorted(_names(function.__code__)) if name in script}
+    with suppress(ValueError):  # A variable of the enclosing function has no value yet.
+        found |= inspect.getclosurevars(function).nonlocals
+    return found
+
+
+def _names(code: CodeType) -> set[str]:
+    """Also those in its comprehensions and inner functions."""
+    return set(code.co_names).union(*(_names(inner) for inner in code.co_consts if inspect.iscode(inner)))
+
+
 def _source(code: Any) -> str:
     try:
         return inspect.getsource(code)
     except (OSError, TypeError):
-        blocks = _blocks(code.__code__) if inspect.isfunction(code) else []
-        return "".join(f"{b.co_code!r}{b.co_names}{_scalars(dict(enumerate(b.co_consts)))}" for b in blocks)
-
-
-def _blocks(compiled: CodeType) -> list[CodeType]:
-    """A function's code, and that of the functions and comprehensions in it."""
-    inner = [constant for constant in compiled.co_consts if isinstance(constant, CodeType)]
-    return [compiled, *(block for constant in inner for block in _blocks(constant))]
+        # Python keeps no text of a function from `python -c`. Later versions of marshal vary with reference counts.
+        return marshal.dumps(code.__code__, 2).hex() if inspect.isfunction(code) else ""
 
 
 def _scalars(values: Any, containers: bool = False) -> str:

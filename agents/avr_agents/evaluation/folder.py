@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from avr_agents.evaluation import boxes, format_1
 from avr_agents.evaluation.figures import summarize
 from avr_agents.evaluation.journal import read_lines, read_rows
 from avr_agents.evaluation.records import Record
@@ -15,7 +16,7 @@ from avr_agents.evaluation.replay import replay_record
 from avr_agents.evaluation.scores import Scores
 from avr_gym import DataError, Episode
 
-FORMAT = 1
+FORMAT = 2
 SETTINGS, EPISODES, SUMMARY = "run.json", "episodes.jsonl", "summary.json"
 FAILURES, LPIPS, JUDGE = "service_failures.jsonl", "lpips.jsonl", "judge.jsonl"
 
@@ -85,6 +86,7 @@ class Run:
         return {
             "format": FORMAT,
             **{name: settings[name] for name in ("env_id", "agent", "model")},
+            "created": settings.get("created"),
             "finished": len(scores) >= planned,
             "planned": planned,
             **summarize(scores),
@@ -94,13 +96,14 @@ class Run:
                 "failed_attempts": failures["episodes"],
                 "tokens": failures["tokens"],
             },
-            "notes": settings.get("notes", []),
+            "notes": settings.get("notes", []) + boxes.notes_on_readings(scores),
         }
 
     def stored_summary(self) -> dict[str, Any]:
         """summary.json if it is there, which saves reading the episodes. A writer removes it before it adds any."""
         path = self.path / SUMMARY
-        return json.loads(path.read_bytes()) if path.exists() else self.summary
+        stored = json.loads(path.read_bytes()) if path.exists() else {}
+        return stored if stored.get("format") == FORMAT else self.summary
 
     def replay(self, record: Record) -> Episode:
         """The episode of a record, with its puzzle and every image."""
@@ -118,6 +121,6 @@ def _read_settings(folder: Path) -> dict[str, Any]:
     version = settings.get("format") if isinstance(settings, dict) else None
     if isinstance(version, int) and version > FORMAT:
         raise DataError(path, f"it has format {version}, and this release reads up to {FORMAT}: upgrade avr-gym")
-    if version != FORMAT or not all(key in settings for key in _SETTINGS_KEYS):
+    if version not in (1, FORMAT) or not all(key in settings for key in _SETTINGS_KEYS):
         raise DataError(path, "not the settings of an avr-gym run")
-    return settings
+    return format_1.migrated(settings) if version == 1 else settings

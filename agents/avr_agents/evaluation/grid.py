@@ -6,14 +6,12 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from avr_agents.evaluation.plan import folder_name
 from avr_agents.evaluation.request import MODEL_SETTINGS, Request
 from avr_agents.registry import BASELINES, POLICY
 from avr_gym.core.errors import DataError, UserError, unknown
-from avr_gym.core.limits import MAX_PUZZLE_BYTES, check_size
 from avr_gym.core.settings import with_absolute_paths
+from avr_gym.runtime.yaml_files import env_settings_from_yaml, read_yaml
 
 _AXES = {"envs": "env", "agents": "agent", "models": "model"}
 _MERGED = ("env_settings", "model_args", "agent_args")
@@ -21,14 +19,7 @@ _MERGED = ("env_settings", "model_args", "agent_args")
 
 def read_grid(path: Path, overrides: Mapping[str, Any]) -> list[Request]:
     """A request for each cell. An entry of an axis outranks the file's other keys, and `overrides` outrank both."""
-    check_size(path, MAX_PUZZLE_BYTES)
-    try:
-        config = yaml.safe_load(path.read_bytes())
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise DataError(
-            path, "not valid YAML" + (f", at line {mark.line + 1}, column {mark.column + 1}" if mark else "")
-        ) from None
+    config = read_yaml(path)
     try:
         return _cells(config, path, overrides)
     except UserError as error:
@@ -85,7 +76,7 @@ def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
     for layer in layers:
         for key, value in layer.items():
             both = key in _MERGED and isinstance(value, dict) and isinstance(merged.get(key), dict)
-            if value is not None and key not in _AXES.values():
+            if (value is not None or key == "temperature") and key not in _AXES.values():
                 merged[key] = merged[key] | value if both else value
             elif value is not None:
                 merged.setdefault(key, value)
@@ -93,7 +84,7 @@ def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _beside(request: Request, folder: Path, overridden: Mapping[str, Any]) -> Request:
-    """A source is looked for from the study's own folder."""
+    """A source or a prompt's file is looked for from the study's own folder."""
     own = {name: value for name, value in request.env_settings.items() if name not in overridden}
-    settings = request.env_settings | with_absolute_paths(own, folder)
+    settings = request.env_settings | with_absolute_paths(env_settings_from_yaml(own, folder), folder)
     return request.model_copy(update={"env_settings": settings})

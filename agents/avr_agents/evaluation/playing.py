@@ -37,7 +37,7 @@ class _Match:
     def __init__(self, puzzles: Puzzles, agent: Agent, seed: int, job: Job) -> None:
         self.agent, self.done, self._job = agent, False, job
         self._env, self.obs, info = puzzles.start(job[1])
-        agent.briefing, agent.usage = puzzles.briefing(episode_seed(seed, job)), Usage()
+        agent.briefing, agent.usage = puzzles.briefing(episode_seed(seed, job), job[0]), Usage()
         agent.new_image = info["new_image"]
         self._started = time.perf_counter()
 

@@ -2,24 +2,32 @@
 
 import copy
 import warnings
-from typing import Any
+from typing import Any, Literal
 
 import avr_gym
 from avr_agents.agent import Briefing
+from avr_gym.core.catalog import Stored
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError, unknown
+
+Order = Literal["sampled", "natural"]
+"""How a source is played: as a sample of all of it or, as in format 1, from its first file on, copies included."""
 
 
 class Puzzles:
     """With `balance`, indices take turns among the values of that setting, so that each gets the same share."""
 
-    def __init__(self, env_id: str, env_settings: dict[str, Any], balance: str | None = None) -> None:
-        self.env_id = env_id
+    def __init__(
+        self, env_id: str, env_settings: dict[str, Any], balance: str | None = None, order: Order = "sampled"
+    ) -> None:
+        self.env_id, self.order = env_id, order
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             self.env = avr_gym.make(env_id, **env_settings)
         self.notes = list(dict.fromkeys(str(note.message) for note in caught if issubclass(note.category, UserWarning)))
         """What the environment warned of, such as the puzzles of a source that it left out."""
+        if order == "natural" and isinstance(self.env.catalog, Stored):
+            self.env.catalog = self.env.catalog.with_copies()
         self._strata = [self.env] if balance is None else _strata(self.env, balance)
         self._tool_schemas = self.env.tool_schemas
 
@@ -30,16 +38,30 @@ class Puzzles:
 
     def start(self, index: int) -> tuple[PuzzleEnv, Any, dict[str, Any]]:
         """An environment of its own for one episode, which shares the opened source; and what `reset` returned."""
-        turn, stratum = divmod(index, len(self._strata))
-        env = copy.copy(self._strata[stratum])
-        return env, *env.reset(options={"index": turn})
+        stratum, place = self._locate(index)
+        env = copy.copy(stratum)
+        return env, *env.reset(options={"index": place})
 
-    def briefing(self, seed: int) -> Briefing:
+    def name_of(self, index: int) -> str | None:
+        """The puzzle's id up to the hash of its content, so that it need not be loaded. None past a source's end."""
+        if self.size is not None and index >= self.size:
+            return None
+        env, place = self._locate(index)
+        if isinstance(env.catalog, Stored):
+            return f"{env.task.name}/file/{env.catalog.entries[place].name}"
+        return env.catalog.id_of(place)
+
+    def _locate(self, index: int) -> tuple[PuzzleEnv, int]:
+        turn, stratum = divmod(index, len(self._strata))
+        env = self._strata[stratum]
+        return env, env.catalog.sampled(turn) if self.order == "sampled" else turn
+
+    def briefing(self, seed: int, run: int = 0) -> Briefing:
         env, action_space = self.env, copy.copy(self.env.action_space)
         action_space.seed(seed)
         schemas = list(self._tool_schemas)
         return Briefing(
-            self.env_id, schemas, env.observation_space, action_space, env.task.frame, env.loop.max_steps, seed
+            self.env_id, schemas, env.observation_space, action_space, env.task.frame, env.loop.max_steps, seed, run
         )
 
 

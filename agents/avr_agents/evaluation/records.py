@@ -1,10 +1,12 @@
 """One line of episodes.jsonl. docs/evaluation.md lists its keys."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 from avr_agents.agent import Usage
 from avr_gym import Episode
+from avr_gym.core.errors import ActionError
 
 Record = dict[str, Any]
 
@@ -17,6 +19,7 @@ def episode_record(
         "index": index,
         "run": run,
         "puzzle_id": episode.puzzle_id,
+        "split": episode.puzzle.split,
         "correct": bool(episode.correct),
         "reward": episode.reward,
         "error": episode.error,
@@ -25,6 +28,7 @@ def episode_record(
         "metrics": _floats(episode.metrics),
         "reward_terms": episode.reward_terms,
         "figures": task_figures(episode),
+        "box_readings": _box_readings(episode),
         "traits": episode.puzzle.traits(),
         "statement": episode.task.statement(episode.puzzle),
         "steps": [
@@ -50,6 +54,22 @@ def task_figures(episode: Episode, lpips: bool = False) -> dict[str, float]:
             feature = name.removeprefix("tp/")
             missed |= {name: 0.0, f"fp/{feature}": 0.0, f"fn/{feature}": float(value)}
     return missed
+
+
+def _box_readings(episode: Episode) -> dict[str, float]:
+    """The IoU of the answer's box as it was asked for, and under each convention that models are trained on."""
+    box = getattr(episode.answer, "bbox", None)
+    if not (isinstance(box, tuple) and len(box) == 4 and "iou" in episode.metrics):
+        return {}
+    task, readings = episode.task, {"asked": episode.metrics["iou"]}
+    for coordinates in ("pixels", "relative"):
+        for order, sides in (("", box), ("_y_first", (box[1], box[0], box[3], box[2]))):
+            readings[coordinates + order] = 0.0
+            with suppress(ActionError):
+                meant = task.frame.from_pixels(task.frame._replace(coordinates=coordinates).to_pixels(sides))
+                judgement = task.judge(episode.puzzle, episode.answer.model_copy(update={"bbox": meant}))
+                readings[coordinates + order] = judgement.metrics["iou"]
+    return {name: round(float(value), 3) for name, value in readings.items()}
 
 
 def _floats(values: dict[str, float]) -> dict[str, float]:

@@ -25,7 +25,7 @@ _PAPER_PUZZLES_A_LAYOUT, _PAPER_RUNS, _PAPER_TEMPERATURE = 200, 5, 0.1
 
 
 class Request(Settings):
-    """docs/evaluation.md describes each field. None stands for the default."""
+    """docs/evaluation.md describes each field. None is the default, but as a temperature it unsets a preset's."""
 
     agent: Any
     env: str
@@ -76,7 +76,8 @@ class Request(Settings):
         if self.model is not None:
             from avr_agents.llm import PAPER_AGENT_ARGS
 
-            defaults["temperature"] = _PAPER_TEMPERATURE
+            if "temperature" not in self.model_fields_set:
+                defaults["temperature"] = _PAPER_TEMPERATURE
             changes["agent_args"] = {**PAPER_AGENT_ARGS, **(self.agent_args or {})}
         changes |= {name: value for name, value in defaults.items() if getattr(self, name) is None}
         return self.model_copy(update=changes)

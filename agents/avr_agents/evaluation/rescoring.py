@@ -13,10 +13,11 @@ from avr_agents.evaluation.overlap import BackgroundLoop
 from avr_agents.evaluation.plan import DEFAULT_CONCURRENCY
 from avr_agents.evaluation.progress import progress_bar
 from avr_agents.evaluation.records import Record, task_figures
-from avr_agents.evaluation.writer import locked, write_summary
+from avr_agents.evaluation.writer import write_summary
 from avr_gym.core.errors import UserError
 from avr_gym.core.files import write_json
 from avr_gym.core.parallel import parallel_map
+from avr_gym.runtime.locks import locked
 
 Scorer = Callable[[Iterator[Record]], Generator[dict[str, Any], None, None]]
 

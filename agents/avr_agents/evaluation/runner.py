@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from avr_agents.agent import ServiceError
 from avr_agents.evaluation.plan import Plan
@@ -26,6 +26,25 @@ _MOST_SUMMARIZED_ON_THE_WAY_OUT = 50_000
 _log = logging.getLogger(__name__)
 
 
+class Result(NamedTuple):
+    summary: dict[str, Any]
+    played: int
+    """How many of its episodes this call played."""
+
+    @property
+    def remark(self) -> str:
+        """What keeps stored episodes from being taken for new ones. Empty if there are none."""
+        stored, begun = self.summary["episodes"] - self.played, self.summary["created"]
+        if not stored:
+            return ""
+        if self.played:
+            return f"Played now: {self.played:,} of these episodes. The rest are from the run begun at {begun}."
+        return (
+            f"Nothing was played: this is the stored result of the run begun at {begun}. "
+            "To play it again, name another folder with --out."
+        )
+
+
 def evaluate(
     agent: Any,
     env_id: str,
@@ -38,7 +57,7 @@ def evaluate(
     progress: bool = True,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Play `agent` on the puzzles 0 to `episodes` - 1, `runs` times, and return the summary.
+    """Play `agent` on `episodes` puzzles, `runs` times, and return the summary.
 
     `agent` is an `Agent` subclass, a function of the observation, or a name that `avr-gym eval --agent` takes. With
     `out`, each episode is written there at once, and the same call goes on where it stopped. `settings` are the other
@@ -51,16 +70,21 @@ def evaluate(
     for note in plan.puzzles.notes:
         warnings.warn(note, stacklevel=2)
     if out is not None:
-        return carry_out(plan, Path(out).expanduser(), progress)
+        result = carry_out(plan, Path(out).expanduser(), progress)
+        if result.remark:
+            _log.warning("%s: %s", out, result.remark)
+        return result.summary
     with tempfile.TemporaryDirectory() as scratch:
-        return carry_out(plan, Path(scratch), progress)
+        return carry_out(plan, Path(scratch), progress).summary
 
 
-def carry_out(plan: Plan, folder: Path, progress: bool = True) -> dict[str, Any]:
+def carry_out(plan: Plan, folder: Path, progress: bool = True) -> Result:
     """Play what the folder lacks, and write its summary."""
     redactor = Redactor(plan.request.model_settings())
     try:
-        with playing(plan) as play, RunWriter(folder, plan.settings_in(folder)) as writer:
+        settings = plan.settings_in(folder)
+        with playing(plan) as play, RunWriter(folder, settings) as writer:
+            stored = writer.count
             try:
                 _Session(writer, plan.request.budget, redactor).run(play, progress)
             except BaseException:
@@ -68,7 +92,7 @@ def carry_out(plan: Plan, folder: Path, progress: bool = True) -> dict[str, Any]
                     with suppress(OSError):
                         writer.summarize()
                 raise
-            return writer.summarize()
+            return Result(writer.summarize(), writer.count - stored)
     except (UserError, ServiceError) as error:
         error.args = tuple(redactor.texts(list(error.args)))
         raise error from None

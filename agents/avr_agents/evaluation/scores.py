@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from avr_agents.evaluation.records import Record
 from avr_gym.core.ids import bare_id
+from avr_gym.core.randomness import SPLITS
 
 Column = NDArray[np.float64]
 
@@ -26,6 +27,9 @@ class Scores:
         self.unanswered: Counter[str] = Counter()
         self.model_versions: Counter[str] = Counter()
         self.tool_calls: Counter[str] = Counter()
+        self.splits: Counter[str] = Counter()
+        self.usage_notes: Counter[str] = Counter()
+        """In how many episodes each note of `Usage` stands."""
         self.groups: defaultdict[tuple[str, str], array[int]] = defaultdict(lambda: array("I"))
         """The rows of each (kind, group), such as ("layout", "grid_2x2")."""
         self._puzzles, self._places = array("q"), array("q")
@@ -64,6 +68,10 @@ class Scores:
         self._places.append(record["run"] << 32 | record["index"])
         for name in USAGE_COUNTS:
             totals[name] += usage[name]
+        self.splits[record.get("split") or _split_in(record["puzzle_id"])] += 1
+        for note in set(usage.get("notes", ())):
+            self.usage_notes[note] += 1
+        totals["unreadable_ratings"] += usage.get("unreadable_ratings", 0)
         totals["seconds"] += record["seconds"]
         totals["steps"] += len(record["steps"])
         if usage["model_version"]:
@@ -76,6 +84,10 @@ class Scores:
         # The environment's own SSIM and LPIPS are against the repaired answer; the figures are against the stored one.
         row = {name: value for name, value in record["metrics"].items() if name not in ("ssim", "lpips")}
         row |= record["figures"]
+        for name, value in record.get("box_readings", {}).items():
+            row[f"box/{name}"] = value
+        if usage.get("unreadable_ratings"):
+            row["unreadable_ratings"] = 1
         row["accuracy"], row["reward"] = record["correct"], record["reward"]
         row["coverage"], row["first_try_coverage"] = not error, not (error or stumbled)
         row["invalid_format"] = error == "invalid_format"
@@ -86,6 +98,12 @@ class Scores:
         if judge := record.get("judge"):
             row |= {f"judge/{name}": judge[name] for name in JUDGE_LABELS if name in judge}
         return row
+
+
+def _split_in(puzzle_id: str) -> str:
+    """Format 1 stored no split, and only the id of a generated puzzle tells it."""
+    split = puzzle_id.partition("/")[2].partition("/")[0]
+    return split if split in SPLITS else "unknown"
 
 
 def _cause(error: str, usage: dict[str, int]) -> str:

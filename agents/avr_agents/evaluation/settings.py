@@ -5,15 +5,18 @@ import platform
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import avr_gym
 from avr_agents.evaluation import fingerprints
+from avr_gym.core.boxes import Frame
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.settings import PATH_SETTINGS, paths_of, with_absolute_paths
 from avr_gym.core.tools import BUILT_IN
+from avr_gym.runtime import resume
 
-_DECISIVE = ("env_id", "avr_gym_version", "setup", "agent", "model", "agent_settings", "seed")
+_DECISIVE = ("env_id", "setup", "agent", "model", "agent_settings", "seed")
 _LIBRARIES = ("gymnasium", "numpy", "opencv-python-headless", "pillow", "openai", "anthropic", "transformers", "torch")
 
 
@@ -45,6 +48,7 @@ def describe_run(
         "episodes": episodes,
         "runs": runs,
         "seed": seed,
+        "order": "sampled",
         "env_settings": _for_replay(env, env_settings),
         "setup": _setup(env, env_settings) | {"balance": balance},
         "agent_settings": agent_settings or {},
@@ -58,49 +62,52 @@ def describe_run(
     return json.loads(json.dumps(settings, default=_plain))
 
 
-def differences(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    """Name each change between two run.json that could alter results."""
-    before, after = decisive(earlier), decisive(now)
-    return [
-        f"{name} was {_short(before.get(name))} and is now {_short(after.get(name))}"
-        for name in before | after
-        if before.get(name) != after.get(name)
-    ]
+def check_same(folder: Path, earlier: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    """Refuse to go on if two run.json differ in what could alter results, and name each change."""
+    resume.check_same(folder, decisive(earlier), decisive(now))
 
 
 def decisive(settings: Mapping[str, Any]) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
+    """What could alter results, under dotted names. A setting that is None is the same as one that is not there."""
+    found: dict[str, Any] = {}
     for name in _DECISIVE:
         value = settings.get(name)
-        flat |= value if isinstance(value, dict) else {name: value}
-    return flat
-
-
-def _short(value: Any) -> str:
-    text = "not set" if value is None else json.dumps(value)
-    return text if len(text) <= 80 else text[:79] + "…"
+        found |= value if isinstance(value, dict) else {name: value}
+    found["prompt_hash"] = fingerprints.of_text(settings.get("prompt", ""))
+    found["exact_prompt"] = settings["env_settings"].get("exact_prompt") or None
+    found["order"] = settings.get("order") if found.get("source") else None
+    return {name: value for name, value in resume.flatten(found).items() if value is not None}
 
 
 def _setup(env: PuzzleEnv, given: Mapping[str, Any]) -> dict[str, Any]:
     """What the environment is, with defaults written out and files named by content: equal for comparable runs."""
-    reward = given.get("reward", "default")
+    reward, frame = given.get("reward", "default"), env.task.frame
     return {
         "split": env.catalog.split or "all",
         **env.catalog.controls.model_dump(mode="json", exclude_defaults=True),
         **env.task.settings.model_dump(mode="json", exclude=set(PATH_SETTINGS)),
-        **{name: fingerprints.of_files(paths_of(given[name])) for name in PATH_SETTINGS if given.get(name) is not None},
+        **{
+            name: fingerprints.of_files(paths_of(given[name]), ignored=fingerprints.NOT_DATA)
+            for name in PATH_SETTINGS
+            if given.get(name) is not None
+        },
         "tools": env.loop.toolbox.limits,
         "max_steps": env.loop.max_steps,
         "reward": reward
         if isinstance(reward, str)
         else f"{fingerprints.name_of(reward)}#{fingerprints.of_code(reward)}",
-        "prompt_hash": fingerprints.of_text(env.prompt),
+        # As it reads in the default coordinates, since runs in either are ranked together.
+        "prompt_hash": fingerprints.of_text(
+            env.prompt.replace(frame.describe(), Frame(frame.width, frame.height).describe())
+        ),
     }
 
 
 def _for_replay(env: PuzzleEnv, given: Mapping[str, Any]) -> dict[str, Any]:
     """The settings as `gym.make` takes them from any working directory. JSON cannot hold a user's reward or tool."""
     settings = {name: value for name, value in given.items() if value is not None and not callable(value)}
+    if "prompt" in settings:
+        settings["prompt"] = env.loop.own_prompt
     if "tools" in settings:
         settings["tools"] = {name: limit for name, limit in env.loop.toolbox.limits.items() if name in BUILT_IN}
     return with_absolute_paths(settings)

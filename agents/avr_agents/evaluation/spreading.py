@@ -41,11 +41,12 @@ class _Worker:
     def __init__(self, plan: Plan) -> None:
         self._entrant, self._env_id, self._env_settings = plan.entrant, plan.request.env_id, plan.env_settings
         self._balance, self._seed, self._concurrency = plan.request.balance, plan.request.seed, plan.concurrency
+        self._order = plan.puzzles.order
 
     def __call__(self, jobs: list[Job]) -> list[Outcome]:
         return list(self._player.play(jobs))
 
     @cached_property
     def _player(self) -> Player:
-        puzzles = Puzzles(self._env_id, self._env_settings, self._balance)
+        puzzles = Puzzles(self._env_id, self._env_settings, self._balance, self._order)
         return Player(puzzles, self._entrant.factory(self._env_id, self._env_settings), self._seed, self._concurrency)

@@ -6,6 +6,7 @@ from typing import Any
 
 from avr_agents.evaluation.figures import FIGURES, Figure
 from avr_agents.evaluation.statistics import Estimate
+from avr_agents.reports.text import one_line
 
 _MOST_GROUPS = 12
 
@@ -54,6 +55,8 @@ def align(rows: Sequence[Sequence[str]]) -> list[str]:
 
 def _remarks(summary: dict[str, Any]) -> Iterable[str]:
     usage, failures, best = summary["usage"], summary["service_failures"], summary["best_of_n"]
+    if summary["splits"]:
+        yield f"Episodes by split: {_counts(summary['splits'])}"
     if best["n"] > 1:
         by_run = ", ".join(f"{value:.1%}" for value in summary["accuracy_by_run"] if value is not None)
         yield f"Best of {best['n']} runs: {best['accuracy']:.1%} (by run: {by_run})"
@@ -72,6 +75,8 @@ def _remarks(summary: dict[str, Any]) -> Iterable[str]:
             f"Service failures, none counted as wrong: {failures['retried_requests']:,} requests sent again, "
             f"{failures['failed_attempts']:,} episodes broken off"
         )
+    for note, count in summary["usage_notes"].items():
+        yield f"In {count:,} of {summary['episodes']:,} episodes: {one_line(note)}"
     if summary["judge"]:
         judged = (summary["figures"]["cot_score"] or {"n": 0})["n"]
         yield f"Judge: {summary['judge']}, which has labelled {judged:,} of {summary['episodes']:,} episodes"

@@ -3,32 +3,17 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
-
-from filelock import FileLock, Timeout
 
 from avr_agents.evaluation.folder import EPISODE_KEYS, EPISODES, FAILURES, FORMAT, SETTINGS, SUMMARY, Run
 from avr_agents.evaluation.journal import Journal
 from avr_agents.evaluation.records import Record
-from avr_agents.evaluation.settings import differences
+from avr_agents.evaluation.settings import check_same
 from avr_gym import DataError, UserError
 from avr_gym.core.files import write_json
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """The system drops this lock when its process dies, so a killed run leaves none behind."""
-    lock = FileLock(folder / ".lock", blocking=False, thread_local=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise UserError(f"{folder} is being written by another process; wait for it, or name another folder") from None
-    try:
-        yield
-    finally:
-        lock.release()
+from avr_gym.runtime.locks import locked
 
 
 def write_summary(folder: Path) -> dict[str, Any]:
@@ -37,9 +22,15 @@ def write_summary(folder: Path) -> dict[str, Any]:
     return summary
 
 
-def check_same(earlier: Run, settings: dict[str, Any]) -> None:
-    if changes := differences(earlier.settings, settings):
-        raise UserError(f"{earlier.path} holds a run with other settings: {'; '.join(changes)}. Name another folder")
+def check_usable(folder: Path) -> None:
+    """A run goes into a new folder, an empty one, or its own."""
+    if not folder.exists() or (folder / SETTINGS).exists():
+        return
+    names = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
+    if EPISODES in names or SUMMARY in names:
+        raise DataError(folder, f"it holds results but no {SETTINGS}; name another folder")
+    if names:
+        raise UserError(f"{folder} is no run folder and is not empty: it holds {names[0]}. Name another folder")
 
 
 class RunWriter:
@@ -54,6 +45,7 @@ class RunWriter:
         self._episodes = Journal(self.path / EPISODES, EPISODE_KEYS)
         self._failures = Journal(self.path / FAILURES)
         self._summarized = True
+        check_usable(self.path)
         self.path.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             stack.enter_context(locked(self.path))
@@ -122,15 +114,16 @@ class RunWriter:
 
     def _resume(self) -> None:
         earlier = Run(self.path).settings if (self.path / SETTINGS).exists() else None
-        if earlier is None and any((self.path / name).exists() for name in (EPISODES, SUMMARY)):
-            raise DataError(self.path, f"it holds results but no {SETTINGS}; name another folder")
         # With no episode there is nothing to protect, as after a first try with a mistyped model name.
         if earlier and next(self._episodes.recover(), None):
-            check_same(Run(self.path), self.settings)
+            check_same(self.path, earlier, self.settings)
             self.settings = earlier | self.settings | {"created": earlier.get("created")}
         for record in self._episodes.recover():
             self._count(record)
         self.tokens += sum(line.get("tokens", 0) for line in self._failures.recover())
+        if earlier and self.count == earlier["episodes"] * earlier["runs"] and not any(self.missing()):
+            # Nothing will be played, so the folder goes on saying which release played it.
+            self.settings = earlier | {"env_settings": self.settings["env_settings"]}
         if self.settings != earlier:
             write_json(self.path / SETTINGS, self.settings)
             self._drop_summary()

@@ -53,8 +53,9 @@ class Sitting:
         # No agent's run has this setting, so a person never adds to one by naming its folder.
         plan.settings["agent_settings"] = {"played_by": "a person"}
         plan.settings["episodes"] = episodes or min(DEFAULT_EPISODES, plan.settings["episodes"])
-        self._puzzles, self.folder = plan.puzzles, out or plan.default_folder()
+        self.folder = out or plan.default_folder()
         self._writer = RunWriter(self.folder, plan.settings_in(self.folder))
+        self._puzzles = plan.puzzles
         self._turn = secrets.randbits(40)
         self._begin()
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from itertools import combinations, product
 from typing import Any
 
-from avr_agents.evaluation import Comparison, Run, compare
+from avr_agents.evaluation import Comparison, Run
+from avr_agents.evaluation.comparison import paired_tests
 from avr_agents.evaluation.statistics import Estimate
-from avr_agents.reports.naming import agent_options, telling_settings, variant
+from avr_agents.reports.naming import agent_options, board_setup, telling_settings, variant
 from avr_agents.reports.text import counted, one_line
 from avr_gym import ENV_IDS
 
@@ -83,7 +84,7 @@ class Standings:
     def __init__(self, runs: Sequence[Run]) -> None:
         groups: dict[tuple[str, str], list[Entry]] = {}
         for run in runs:
-            key = run.settings["env_id"], json.dumps(run.settings["setup"], sort_keys=True)
+            key = run.settings["env_id"], json.dumps(board_setup(run), sort_keys=True)
             groups.setdefault(key, []).append(_enter(run))
         self.boards = sorted(map(_rank, groups.values()), key=_board_order)
         self.entries = [entry for board in self.boards for entry in board.entries]
@@ -106,7 +107,7 @@ class Standings:
 
     def _compare(self, pairs: Iterable[Pair]) -> list[Comparison]:
         played = [(a.number, b.number) for a, b in pairs if len(a.run.scores) and len(b.run.scores)]
-        return compare([entry.run for entry in self.entries], pairs=played) if played else []
+        return paired_tests([entry.run for entry in self.entries], "accuracy", played) if played else []
 
 
 def _board_order(board: Board) -> tuple[int, int]:

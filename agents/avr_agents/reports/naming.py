@@ -11,9 +11,14 @@ from avr_gym.core.settings import PATH_SETTINGS
 _MOST_VALUE_CHARS = 64
 
 
+def board_setup(run: Run) -> dict[str, Any]:
+    """What makes a board. The units of a box do not: each model is asked in those that it knows."""
+    return {name: value for name, value in run.settings["setup"].items() if name != "coordinates"}
+
+
 def agent_options(run: Run) -> dict[str, Any]:
     """Flat, and with `cot` only if it is off."""
-    options = {"seed": run.settings.get("seed")}
+    options = {"seed": run.settings.get("seed"), "coordinates": run.settings["setup"].get("coordinates")}
     for name, value in run.settings.get("agent_settings", {}).items():
         options |= value if isinstance(value, dict) else {name: value}
     if options.get("cot") is True:
@@ -38,9 +43,9 @@ def variant(run: Run, namesakes: list[Run]) -> str:
 
 def telling_settings(run: Run, siblings: list[Run]) -> list[str]:
     """Those that were asked for, and those that differ in `siblings`, which are on its environment's other boards."""
-    given, setup = (run.settings[name] for name in ("env_settings", "setup"))
+    given, setup = run.settings["env_settings"], board_setup(run)
     setups = [other.settings["setup"] for other in siblings]
-    shown = {name: given[name] for name in given if name not in ("split", "prompt", "render_mode")}
+    shown = {name: given[name] for name in given if name not in ("split", "prompt", "render_mode", "coordinates")}
     for name in shown.keys() & PATH_SETTINGS:
         shown[name] = Path(str(shown[name])).name
         alike = [other for other in siblings if Path(str(other.settings["env_settings"].get(name))).name == shown[name]]

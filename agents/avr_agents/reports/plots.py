@@ -5,7 +5,7 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-from avr_agents.evaluation import compare
+from avr_agents.evaluation.comparison import paired_tests
 from avr_agents.evaluation.statistics import Estimate
 from avr_agents.reports import charts
 from avr_agents.reports.boards import Board, Entry
@@ -175,7 +175,7 @@ def _hallucination_changes(entries: list[Entry]) -> list[Bar]:
         )
         if base and entry.agent != BASELINE:
             group = entry.model + " (model-labelled)" * bool(entry.run.summary["model_labelled"])
-            for test in compare([entry.run, base.run], "hallucination"):
+            for test in paired_tests([entry.run, base.run], "hallucination", [(0, 1)]):
                 found.append(
                     Bar(
                         group,

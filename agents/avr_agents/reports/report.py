@@ -114,6 +114,8 @@ def _facts(entry: Entry) -> Iterator[tuple[str, str]]:
         "Agent": entry.options,
         "Served by": summary["model_versions"],
         "Usage": summary["usage"],
+        "Episodes by split": summary["splits"],
+        "Episodes with a note": summary["usage_notes"],
         "Tool calls": summary["tool_calls"],
         "Unanswered": {cause: count for cause, count in summary["unanswered"].items() if count},
         "Service failures": {kind: count for kind, count in summary["service_failures"].items() if count},

@@ -34,6 +34,14 @@ def test_runs_are_paired_by_puzzle_id_and_corrected_together(write):
     assert first.adjusted_low < first.low
 
 
+def test_runs_that_share_no_puzzle_are_named(write, caplog):
+    one, same, apart = (write(name, [record(puzzle_id=name[0])]) for name in ("one", "other", "apart"))
+    with pytest.raises(avr_gym.UserError, match=r"share no puzzle .*one and .*apart"):
+        compare([one, apart])
+    assert len(compare([one, same, apart])) == 1
+    assert f"{same} and {apart}" in caplog.text
+
+
 def test_repeated_runs_are_averaged_for_each_puzzle(write):
     twice = write("twice", [record(index, run, reward=0.5 * run + 0.25) for run in (0, 1) for index in range(3)])
     once = write("once", [record(index, reward=0.25) for index in range(3)])

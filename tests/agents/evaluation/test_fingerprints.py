@@ -1,3 +1,4 @@
+import linecache
 import os
 
 import pytest
@@ -20,7 +21,9 @@ class Mine(Base):
 
 def in_notebook(cells):
     names = {"__name__": "__main__"}
-    exec(cells, names)
+    # Jupyter keeps the text of each cell in this way.
+    linecache.cache["<cell>"] = len(cells), None, cells.splitlines(keepends=True), "<cell>"
+    exec(compile(cells, "<cell>", "exec"), names)
     return fingerprints.of_code(names["Mine"])
 
 
@@ -34,6 +37,11 @@ def test_in_a_notebook_what_the_agent_uses_counts(old, new):
 @pytest.mark.parametrize(("old", "new"), [("100", "200"), ("100, 0", "100, 7")])
 def test_in_a_notebook_other_variables_and_its_own_state_do_not(old, new):
     assert in_notebook(NOTEBOOK.replace(old, new)) == in_notebook(NOTEBOOK)
+
+
+def test_code_that_has_no_text_is_still_told_apart():
+    first, again, other = (fingerprints.of_code(eval(f"lambda obs: {choice}")) for choice in (1, 1, 2))
+    assert first == again != other
 
 
 def test_the_plain_attributes_of_a_callable_count():

@@ -6,6 +6,7 @@ from evaluations import lines, played
 
 from avr_agents import Run, evaluate
 from avr_gym import DataError, UserError
+from avr_gym.core.ids import bare_id
 
 ENV = "RavenFairChoice-v0"
 
@@ -22,8 +23,8 @@ def out(tmp_path):
 
 def test_the_folder_holds_what_is_documented(out):
     settings, summary = (json.loads((out / name).read_text()) for name in ("run.json", "summary.json"))
-    assert (settings["format"], settings["setup"]["split"], settings["shows_choices"]) == (1, "test", True)
-    assert [line["puzzle_id"] for line in lines(out)] == [f"raven-v0/test/{index}" for index in range(6)]
+    assert (settings["format"], settings["setup"]["split"], settings["shows_choices"]) == (2, "test", True)
+    assert [bare_id(line["puzzle_id"]) for line in lines(out)] == [f"raven-v0/test/{index}" for index in range(6)]
     assert (summary["episodes"], summary["finished"]) == (6, True)
     assert summary["accuracy"] == sum(line["correct"] for line in lines(out)) / 6
     assert summary == Run(out).summary
@@ -64,7 +65,7 @@ def test_files_that_an_editor_has_saved_read_the_same(out):
         ("episodes.jsonl", lambda text: '{"index": 1}\n' + text, "line 1 is not one of ours"),
         ("episodes.jsonl", lambda text: text + text, "6 episodes are there twice"),
         ("episodes.jsonl", lambda text: text.replace('"traits":{', '"traits":3,"x":{'), "wrong field"),
-        ("run.json", lambda text: text.replace('"format": 1', '"format": 2'), "upgrade avr-gym"),
+        ("run.json", lambda text: text.replace('"format": 2', '"format": 3'), "upgrade avr-gym"),
         ("run.json", lambda text: "[]", "not the settings"),
         ("run.json", lambda text: text[:20], "not JSON"),
     ],

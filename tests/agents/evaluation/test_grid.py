@@ -60,6 +60,7 @@ def test_the_command_line_outranks_the_file_and_picks_from_its_axes(read):
     [
         ("", "a study is a mapping"),
         ("envs: [a\nagents: b", "not valid YAML, at line 2"),
+        ("envs: [a]\nenv_settings: {view: text}\nenv_settings: {}", "env_settings is set twice"),
         ("envs: [a]", "at least one entry"),
         ("envs: [a]\nagents: [random]\nepisode: 3", "unknown key 'episode'"),
         ("envs: [a]\nagents: [{name: b}]", "the key agent"),
@@ -70,6 +71,19 @@ def test_the_command_line_outranks_the_file_and_picks_from_its_axes(read):
 def test_a_mistake_names_the_file_and_the_cause(read, text, message):
     with pytest.raises(DataError, match=f"study.yaml: .*{message}"):
         read(text)
+
+
+def test_an_empty_tools_key_means_none_and_a_prompt_may_lie_beside_the_study(read, tmp_path):
+    (tmp_path / "prompt.txt").write_text("@home, find it.\n")
+    (cell,) = read("envs: [RavenFair-v0]\nagents: [random]\nenv_settings:\n  tools:\n  prompt: '@prompt.txt'")
+    settings = Plan(cell).settings
+    assert (settings["setup"]["tools"], settings["env_settings"]["prompt"]) == ({}, "@home, find it.")
+
+
+def test_a_model_can_unset_the_presets_temperature(read):
+    models = "models: [openai/a, {model: openai/b, temperature: null}]"
+    cells = read(f"preset: paper\nenvs: [RavenFair-v0]\nagents: [single-shot]\n{models}")
+    assert [Plan(cell).settings["agent_settings"]["temperature"] for cell in cells] == [0.1, None]
 
 
 def test_the_example_is_the_papers_study():

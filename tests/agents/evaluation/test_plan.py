@@ -1,18 +1,27 @@
 import json
+import re
 from collections import Counter
 
 import pytest
 from evaluations import lines
 
-from avr_agents import evaluate
+from avr_agents import Agent, evaluate
 from avr_agents.evaluation.plan import Plan
 from avr_agents.evaluation.request import Request
-from avr_agents.evaluation.settings import differences
+from avr_agents.evaluation.settings import decisive
+from avr_agents.evaluation.table import format_summary
+from avr_agents.play.sitting import Sitting
 from avr_gym import UserError
+from avr_gym.export import export
 
 
 def plan(**fields):
     return Plan(Request.read({"agent": "single-shot", "env": "RavenFair-v0"} | fields))
+
+
+def differences(earlier, now):
+    before, after = decisive(earlier), decisive(now)
+    return [name.partition(".")[0] for name in before | after if before.get(name) != after.get(name)]
 
 
 @pytest.fixture
@@ -86,3 +95,63 @@ def test_scenes_can_be_balanced(settings, kind):
 def test_mistakes_are_named(options, message):
     with pytest.raises(UserError, match=message):
         evaluate("random", "RavenFair-v0", **options)
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """Its folders are layouts, so its first files are all of one."""
+    folder = tmp_path_factory.mktemp("export") / "puzzles"
+    export("RavenFair-v0", folder, size=40, balanced=True, layouts=["singleton_center", "up_down"])
+    return folder
+
+
+@pytest.mark.parametrize("options", [{}, {"balance": "layouts", "layouts": ["singleton_center", "up_down"]}])
+def test_a_part_of_a_source_is_a_sample_of_all_of_it(source, tmp_path, options):
+    for episodes in (4, 10):
+        summary = evaluate("random", "RavenFair-v0", source=source, episodes=episodes, out=tmp_path, **options)
+    assert (len(summary["breakdowns"]["layout"]), summary["puzzles"]) == (2, 10)
+    assert max(int(re.search(r"RAVEN_(\d+)", line["puzzle_id"])[1]) for line in lines(tmp_path)) >= 10
+    assert summary["splits"] == Counter(
+        re.search(r"_(train|val|test)", line["puzzle_id"])[1] for line in lines(tmp_path)
+    )
+    assert "Episodes by split: " in format_summary(summary)
+
+
+def test_a_checkpoint_is_scored_on_its_training_puzzles_only_if_they_are_named(checkpoint, source):
+    def splits(**given):
+        puzzles = plan(model=f"hf/{checkpoint}", env_settings={"source": source, **given}).puzzles
+        return {puzzles.start(index)[0].puzzle.split for index in range(puzzles.size)}
+
+    assert (splits(), splits(split="all")) == ({"test"}, {"train", "val", "test"})
+    with pytest.raises(UserError, match="only held-out puzzles"):
+        splits(source=next(source.rglob("*_train.npz")))
+    (checkpoint / "avr_gym.json").write_text('{"format": 1, "trained_on": {"split": "test"}}')
+    assert splits() == {"val"}
+    (checkpoint / "avr_gym.json").write_text('{"format": 1, "trained_on": {"split": "all"}}')
+    with pytest.raises(UserError, match="trained on every split"):
+        splits()
+
+
+def test_agents_know_their_run_and_what_they_note_is_counted():
+    class Noting(Agent):
+        def act(self, obs):
+            self.usage.notes += [f"this is run {self.briefing.run}"] * 2
+            self.usage.unreadable_ratings = 3 * self.briefing.run
+            return "1"
+
+    summary = evaluate(Noting, "RavenFairChoice-v0", episodes=2, runs=2)
+    assert summary["usage_notes"] == {"this is run 0": 2, "this is run 1": 2}
+    assert (summary["usage"]["unreadable_ratings"], summary["figures"]["unreadable_ratings"]["value"]) == (6, 0.5)
+    assert "In 2 of 4 episodes: this is run 1" in format_summary(summary)
+
+
+def test_a_person_plays_the_sample_that_agents_play(source, tmp_path):
+    evaluate("random", "RavenFairChoice-v0", source=source, episodes=3, out=tmp_path / "agent")
+    sitting = Sitting("RavenFairChoice-v0", {"source": source}, episodes=3, out=tmp_path / "person")
+    for _ in range(3):
+        sitting.act(sitting.state()["turn"], "1")
+        sitting.advance(sitting.state()["turn"])
+    sitting.close()
+    ids = [[line["puzzle_id"] for line in lines(tmp_path / who)] for who in ("agent", "person")]
+    assert ids[0] == ids[1]
+    assert len({puzzle_id.split("/")[2] for puzzle_id in ids[0]}) == 2

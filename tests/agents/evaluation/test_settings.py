@@ -52,13 +52,6 @@ def test_a_name_does_not_hide_another_agent(tmp_path):
         evaluate("copy", ENV, episodes=2, name="mine", out=tmp_path)
 
 
-def test_another_release_is_refused(tmp_path, monkeypatch):
-    evaluate("random", ENV, episodes=1, out=tmp_path)
-    monkeypatch.setattr(avr_gym, "__version__", "9.0")
-    with pytest.raises(UserError, match="avr_gym_version"):
-        evaluate("random", ENV, episodes=2, out=tmp_path)
-
-
 def test_a_run_grows_into_the_run_that_was_asked_for_at_once(tmp_path):
     evaluate("random", ENV, episodes=3, out=tmp_path / "grown")
     evaluate("random", ENV, episodes=5, runs=2, concurrency=3, view="image", max_steps=8, out=tmp_path / "grown")

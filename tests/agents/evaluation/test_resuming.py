@@ -1,0 +1,130 @@
+"""The runs under tests/stored/v1/unfinished were begun by release 0.1, with two episodes each."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from evaluations import lines
+
+import avr_gym
+from avr_agents import Run, evaluate
+from avr_agents.evaluation import console
+from avr_agents.evaluation.grid import read_grid
+from avr_agents.evaluation.request import Request
+from avr_gym import UserError
+
+ENV = "RavenFairChoice-v0"
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).parents[2] / "stored/v1/unfinished", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield tmp_path
+    sys.modules.pop("my_agents", None)
+
+
+def command(agent, episodes, out=None, **env_settings):
+    """Returns the folders that the command has changed."""
+    before = {path: path.read_bytes() for path in Path().glob("**/episodes.jsonl")}
+    console.run_one(Request(agent=agent, env=ENV, episodes=episodes, out=out, env_settings=env_settings), False)
+    return [path.parent for path in Path().glob("**/episodes.jsonl") if before.get(path) != path.read_bytes()]
+
+
+@pytest.mark.parametrize("name", ["Mine", "plain"])
+def test_a_run_of_an_unchanged_module_goes_on_in_its_default_folder(home, name):
+    (folder,) = Path("runs").glob(f"*{name}*")
+    stored = lines(folder)
+    for episodes in (3, 4):
+        assert command(f"my_agents:{name}", episodes, max_steps=1) == [folder]
+    assert (lines(folder)[:2], Run(folder).settings["format"], Run(folder).summary["splits"]) == (
+        stored,
+        2,
+        {"test": 4},
+    )
+
+
+def test_a_run_of_an_edited_module_does_not(home):
+    (folder,) = Path("runs").glob("*Mine*")
+    Path("my_agents.py").write_text(Path("my_agents.py").read_text().replace("[-1]", "[0]"))
+    with pytest.raises(UserError, match="agent_code was"):
+        command("my_agents:Mine", 3, folder, max_steps=1)
+
+
+def test_replies_that_are_read_otherwise_stop_a_resume_but_not_a_look_at_the_result(home, capsys):
+    (folder,) = Path("runs").glob("*chatty*")
+    settings = (folder / "run.json").read_bytes()
+    with pytest.raises(UserError, match="in episode 0, step 1 was 'invalid' and is now 'submit answer'"):
+        command("my_agents:chatty", 3, max_steps=1)
+    assert command("my_agents:chatty", 2, max_steps=1) == []
+    assert "Nothing was played" in capsys.readouterr().out
+    assert (folder / "run.json").read_bytes() == settings
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_run_on_a_source_keeps_its_puzzles(home, workers):
+    (folder,) = command("random", 3, source="puzzles.jsonl")
+    summary = evaluate("random", ENV, episodes=6, source="puzzles.jsonl", out=folder, workers=workers)
+    env = avr_gym.make(ENV, source="puzzles.jsonl")
+    assert [line["puzzle_id"].partition("@")[0] for line in lines(folder)] == [env.catalog.get(i)[0] for i in range(6)]
+    assert summary["splits"]["unknown"] == 2
+
+
+def test_other_puzzles_than_were_stored_are_named(home):
+    (folder,) = command("random", 3, source="puzzles.jsonl")
+    swapped = [line | {"index": 2 - line["index"]} for line in lines(folder)]
+    (folder / "episodes.jsonl").write_text("".join(json.dumps(line) + "\n" for line in swapped))
+    with pytest.raises(UserError, match=r"episode 2 was \S+puzzles.jsonl\S+ and would now be \S+puzzles.jsonl"):
+        command("random", 4, source="puzzles.jsonl")
+
+
+def test_an_own_prompt_was_sent_exactly(home):
+    with pytest.raises(UserError, match="exact_prompt was true"):
+        command("random", 3, prompt="Pick one.")
+    (folder,) = command("random", 3, prompt="Pick one.", exact_prompt=True)
+    assert Run(folder).replay(lines(folder)[0]).prompt == "Pick one."
+    assert len(list(Path("runs").iterdir())) == 5
+
+
+def test_a_later_release_goes_on_or_says_what_has_changed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (folder,) = command("random", 1)
+    monkeypatch.setattr(avr_gym, "__version__", "9.0")
+    assert command("random", 2) == [folder]
+    monkeypatch.setattr(avr_gym, "__version__", "10.0")
+    monkeypatch.setattr(type(avr_gym.make(ENV).task), "instructions", lambda self: "Choose.")
+    with pytest.raises(UserError, match="prompt_hash was"):
+        command("random", 3)
+    assert command("random", 3, max_steps=2) != [folder]
+
+
+def test_a_finished_run_is_never_shown_as_new(tmp_path, capsys, caplog):
+    (tmp_path / "study.yaml").write_text(f"envs: [{ENV}]\nagents: [random]\nepisodes: 2\nout: {tmp_path}")
+    (cell,) = read_grid(tmp_path / "study.yaml", {})
+    console.run_one(cell, False)
+    assert "was played" not in capsys.readouterr().out
+    said = f"Nothing was played: this is the stored result of the run begun at {Run(cell.out).settings['created']}"
+    console.run_one(cell, False)
+    console.run_grid([cell], False)
+    assert capsys.readouterr().out.count(said) == 2
+    evaluate("random", ENV, out=cell.out)
+    evaluate("random", ENV, episodes=5, out=cell.out)
+    assert said in caplog.text
+    assert "Played now: 3 of these episodes. The rest are from" in caplog.text
+
+
+def test_the_working_directory_can_be_the_source(home):
+    shutil.rmtree("runs")
+    (folder,) = command("my_agents:plain", 2, source=".")
+    Path("report.html").write_text("A page.")
+    assert command("my_agents:plain", 3, source=".") == [folder]
+
+
+def test_a_folder_with_other_files_is_not_written_into(tmp_path):
+    (tmp_path / "thesis.tex").touch()
+    with pytest.raises(UserError, match=r"is no run folder .* thesis\.tex"):
+        evaluate("random", ENV, episodes=1, out=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
