@@ -1,7 +1,8 @@
 """Boxes, and the coordinates in which an agent gives them."""
 
 import math
-from typing import Annotated, Literal, NamedTuple
+import re
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AliasChoices, BeforeValidator, Field, WithJsonSchema
 
@@ -15,10 +16,32 @@ Coordinates = Literal["relative", "pixels"]
 RELATIVE_SCALE = 1000
 SMALLEST_REGION = 8
 
+_BOX_ORNAMENTS = re.compile(r"<\|?/?\w*?box\w*+\|?>|[()\[\]]")
+
+
+def _corners(box: Any) -> Any:
+    """The four numbers of a box that is written as text, inside another list, or as two points."""
+    if isinstance(box, str):
+        return _BOX_ORNAMENTS.sub(" ", box).replace(",", " ").split() if len(box) <= 200 else box
+    if isinstance(box, list) and len(box) == 1 and isinstance(box[0], list):
+        box = box[0]
+    if isinstance(box, list) and len(box) == 2 and all(isinstance(point, list) and len(point) == 2 for point in box):
+        return [*box[0], *box[1]]
+    return box
+
+
+def with_x_first(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Arguments with a `bbox` for Gemini's `box_2d`, which is [y1, x1, y2, x2]."""
+    if "box_2d" not in arguments or any(key in arguments for key in BBOX_KEYS.choices):
+        return arguments
+    box = _corners(arguments["box_2d"])
+    return arguments | {"bbox": [box[1], box[0], box[3], box[2]] if isinstance(box, list) and len(box) == 4 else box}
+
+
 BBOX_KEYS = AliasChoices("bbox", "bbox_2d", "box")
 BBox = Annotated[
     tuple[Number, Number, Number, Number],
-    BeforeValidator(lambda box: box.strip(" ()[]").split(",", 4) if isinstance(box, str) else box),
+    BeforeValidator(_corners),
     WithJsonSchema({"type": "array", "items": {"type": "number"}, "minItems": 4, "maxItems": 4}),
     Field(description="[x1, y1, x2, y2] on the first image"),
 ]
@@ -55,7 +78,7 @@ class Frame(NamedTuple):
     def check(self, box: Box) -> None:
         """Raise `ActionError` for a box from an agent that cannot be meant in these units."""
         self.to_pixels(box)
-        if max(box) <= 1:
+        if max(box) < 2:
             raise ActionError(f"The bbox seems to be in shares of the image. {self.describe()}")
 
     def to_pixels(self, box: Box) -> Box:

@@ -8,10 +8,40 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, FiniteFloat
 class Arguments(BaseModel):
     """The base of every tool and answer. The docstring and field descriptions of a subclass are shown to the agent."""
 
-    model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True, populate_by_name=True)
 
     def to_json(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_none=True)
+        """The arguments as JSON, which validates back to the same arguments."""
+        dumped = self.model_dump(mode="json", exclude_none=True)
+        for name, field in self.__pydantic_fields__.items():
+            if name not in dumped and field.default is not None and getattr(self, name) is None:
+                dumped[name] = None
+        return dumped
+
+    @classmethod
+    def from_bare(cls, value: Any, announced: bool) -> dict[str, Any] | None:
+        """The arguments that an answer means which names no field, or None. They count only if they validate.
+
+        By default, an answer with one required field takes the value for that field.
+
+        Args:
+            value: A number, a list, or words without their Markdown and LaTeX.
+            announced: Whether a tag or a label such as "Answer:" says that it is the answer. If not, it may be any
+                remark, so a field that takes any text must not take it.
+        """
+        required = [(name, field) for name, field in cls.model_fields.items() if field.is_required()]
+        if len(required) != 1 or (required[0][1].annotation is str and not announced):
+            return None
+        return cls.tidied({required[0][0]: value})
+
+    @classmethod
+    def tidied(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """An answer from a reply without its ornaments, such as Markdown around a name, before it is validated.
+
+        Stored answers do not pass through here, so a change to this never changes their verdicts. Raise `ActionError`
+        to ask again.
+        """
+        return given
 
     @classmethod
     def keys(cls) -> set[str]:
@@ -19,6 +49,7 @@ class Arguments(BaseModel):
         required = {name: field for name, field in cls.model_fields.items() if field.is_required()}
         return {
             *required,
+            *(field.validation_alias for field in required.values() if isinstance(field.validation_alias, str)),
             *(key for field in required.values() for key in getattr(field.validation_alias, "choices", ())),
         }
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from avr_gym.core.errors import unknown
+from avr_gym.core.errors import ActionError, unknown
 
 Features = tuple[str, ...]
 
@@ -14,6 +14,9 @@ P3_FEATURES: Features = FEATURES[:3]
 
 _SPELLINGS = {"colour": "color", "colours": "color"} | {f"{name}s": name for name in FEATURES}
 _SEPARATOR = re.compile(r"[,;+|/&\n]|\band\b")
+_REMARK = re.compile(r"\([^()]*+\)")
+_ORNAMENT = re.compile(r"[*_`\"“”。]|^[-•] ", re.M)
+_WORD = re.compile(r"[a-z]++")
 
 
 def in_order(names: Iterable[str]) -> Features:
@@ -37,6 +40,22 @@ def _split(text: str) -> Features:
 
 
 _split_common = lru_cache(maxsize=512)(_split)
+
+
+def stated_features(value: Any) -> Features:
+    """As `read_features`, for a model's reply, in which a name may have Markdown or a remark in brackets.
+
+    Raises:
+        ActionError: If a known name stands among other words, as in "not color" or "size (or shape)".
+    """
+    names = read_features(value)
+    if not names or names[-1] in FEATURES:
+        return names
+    text = _ORNAMENT.sub(" ", value if isinstance(value, str) else ",".join(value)).lower()
+    names = read_features(_REMARK.sub("", text))
+    if not {_SPELLINGS.get(word, word) for word in _WORD.findall(text)}.intersection(FEATURES).issubset(names):
+        raise ActionError(f"Give each feature by its name alone: {', '.join(FEATURES)}.")
+    return names
 
 
 def known_features(value: Any) -> Features:

@@ -14,7 +14,10 @@ from avr_gym.raven.rules import RULE_NAMES
 
 _MOST_SLOTS = max(len(layout.slots) for layout in LAYOUTS.values())
 _MOST_RULES = 64
-_DECORATED_NUMBER = re.compile(r"[\s*$({\[]*+(?:choice|option|\\boxed)?[\s:#*{]*+(\d)[\s.*$)}\]]*+", re.I)
+_DECORATED_NUMBER = re.compile(
+    r"[\s*$({\[]*+(?:choice|option|candidate|panel|number|选项|\\boxed)?[\s:#*({]*+(\d)[\s.*$)}\]]*+", re.I
+)
+_NUMBER = re.compile(r"\s*+[-+]?\d++(?:\.\d*+)?\s*+")
 _SPELLINGS = {"colour": "color", "type": "shape", **LAYOUT_OF_FOLDER}
 
 
@@ -30,14 +33,17 @@ LayoutName = Annotated[Literal[*LAYOUTS], Name]  # type: ignore[valid-type]
 ShapeName = Annotated[Literal[*DRAWN_SHAPES], Name]  # type: ignore[valid-type]
 
 
+def _any_angle(angle: Any) -> Any:
+    """The angle never affects the score, so a word such as "any" must not spoil the answer."""
+    return 0 if angle is None or (isinstance(angle, str) and not _NUMBER.fullmatch(angle)) else angle
+
+
 class PanelObject(Arguments):
     position: Whole = Field(ge=0, description="the slot")
     shape: ShapeName = Field(validation_alias=AliasChoices("shape", "type"), json_schema_extra={"enum": [*SHAPES]})
     size: Number = Field(ge=0.1, le=1.0, description="0.4, 0.5, 0.6, 0.7, 0.8 or 0.9")
     color: Whole = Field(ge=0, le=9, validation_alias=AliasChoices("color", "colour"), description="0 white to 9 black")
-    angle: Annotated[Number, BeforeValidator(lambda angle: 0 if angle is None else angle)] = Field(
-        0, description="degrees; never affects the score"
-    )
+    angle: Annotated[Number, BeforeValidator(_any_angle)] = Field(0, description="degrees; never affects the score")
 
 
 class RuleClaim(Arguments):
@@ -138,12 +144,12 @@ class ChoiceAnswer(Arguments):
     choice: Whole = Field(ge=1, le=8)
     rules: Claims = Field(None, description="optional: the rules that you found")
 
-    @model_validator(mode="before")
     @classmethod
-    def _bare_number(cls, data: Any) -> Any:
-        if isinstance(data, str) and (decorated := _DECORATED_NUMBER.fullmatch(data)):
-            return {"choice": decorated[1]}
-        return data if isinstance(data, dict) else {"choice": data}
+    def tidied(cls, given: dict[str, Any]) -> dict[str, Any]:
+        choice = given.get("choice")
+        if isinstance(choice, str) and (decorated := _DECORATED_NUMBER.fullmatch(choice)):
+            return given | {"choice": int(decorated[1])}
+        return given
 
 
 def as_panel(panel: Panel | dict[str, Any]) -> Panel:

@@ -1,7 +1,9 @@
-"""From a model's text to one action."""
+"""From a model's text to one action. docs/replies.md gives the rules."""
 
-from avr_gym.replies.reader import REFLECT, SUBMIT, Call, Parsed, Parser, format_action
-from avr_gym.replies.spans import closed, cut_off, json_objects, without_thinking
+from avr_gym.replies.calls import REFLECT, SUBMIT, Call, format_action
+from avr_gym.replies.lenient_json import json_objects
+from avr_gym.replies.reader import Parsed, Parser, cut_off
+from avr_gym.replies.thoughts import closed, without_thinking
 
 __all__ = [
     "REFLECT",

@@ -1,34 +1,37 @@
-"""Finds the one action in a model's reply. docs/actions.md gives the rules that this follows."""
+"""Reads the one action that a reply finally and plainly states. docs/replies.md gives the rules."""
 
-import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from pydantic import ValidationError
+
+from avr_gym.core.boxes import with_x_first
 from avr_gym.core.errors import ActionError
 from avr_gym.core.fields import Arguments
 from avr_gym.core.limits import MAX_REPLY_CHARS
-from avr_gym.replies import lenient_json, spans
-from avr_gym.replies.spans import Span
+from avr_gym.replies import calls, lenient_json, thoughts, wording
+from avr_gym.replies.calls import CUT_OFF, NOT_A_CALL, REFLECT, SUBMIT, Call
+from avr_gym.replies.statements import ANSWER_TAGS, ANSWER_WRAPPERS, DRAFT_TAGS, PAPER_TAGS, Finder, Statement
 
-SUBMIT = "submit"
-REFLECT = "reflect"
+_NO_ACTION = "The reply holds no action. Send one tool call or your answer, as JSON."
+_NOT_PLAIN = "The reply does not plainly end on one answer. Send one tool call or your final answer alone, as JSON."
+_REPLY_CUT_OFF = "The reply is cut off. Be briefer, and end with one whole action."
+_CUT_MARK = "\n<answer>"
 
-_XML_FUNCTION = re.compile(r"\s*+<function=([^<>]*+)>")
-_XML_PARAMETER = re.compile(r"<parameter=([^<>]*+)>(.*?)(</parameter>|\Z)", re.S)
+_MOST_WEIGHED = 32
+_MOST_NESTED = 3
+_LONGEST_BARE_SENTENCE = 60
 _LEADING_LIST = re.compile(r"\s*+\[[^\]]*+\]?")
-_BOXED = re.compile(r"\\boxed\{(\d++)\}")
-_ARGUMENT_KEYS = ("arguments", "parameters", "input", "args")
-_ANSWER_WRAPPERS = ("function_arguments", "answer")
-_CUT_OFF = "The action is cut off, or is not one whole JSON object. Send it again, whole."
-_NOT_A_CALL = 'A tool call must be JSON, with "name" and "arguments".'
-
-
-class Call(NamedTuple):
-    """An action as the agent wrote it, before its arguments are validated."""
-
-    name: str
-    arguments: Any
+_LEADING_NAME = re.compile(r"\s*+([\w.]++)\s*+(?:<tool_sep>|:)?")
+_LATEX_GROUP = re.compile(r"\\(?:text\w*+|math\w++)\s?\{([^{}]*+)\}")
+_NUMBERS = re.compile(r"-?\d[\d \t,\n-]*+")
+_EXPLANATION = re.compile(
+    r"(?<=\S)(?:[.!](?=\s)|[。！，（\n]|[:;](?=\s)|[ \t]++(?:\(|[-–—] |(?=because\b|since\b))|—|です|입니다"
+    r"|,(?= (?:the|an?|which|as|since|because|with)\b))"
+)
+_NUMBERED_LIST = re.compile(r"[\s*]*?\n[\s*]*+1[.)] ++\S|[\s*]*+1[.)] .*?\s2[.)] ", re.S)
 
 
 class Parsed(NamedTuple):
@@ -39,116 +42,344 @@ class Parsed(NamedTuple):
     ignored: int = 0
 
 
-def format_action(action: Any) -> str:
-    """The reply that stands for an action given as a dict. Parsing it gives the action back."""
-    if isinstance(action, str):
-        return action
-    try:
-        text = json.dumps(action, default=lambda value: value.tolist())
-    except (AttributeError, TypeError, ValueError, RecursionError):
-        return ""
-    return "<tool_call>" + text.replace("<", "\\u003c") + "</tool_call>"
+class _Reading(NamedTuple):
+    """What a statement says, and where its value ends."""
+
+    statement: Statement
+    call: Call | None
+    end: int
+    problem: str = ""
+
+
+def cut_off(text: str) -> str:
+    """A reply that is known to have stopped early, marked so that nothing in it is read."""
+    return thoughts.closed(text) + _CUT_MARK
 
 
 class Parser:
-    """Parses replies for one task. JSON in prose is an action only if it has a call's keys or one of `answer_keys`."""
+    """Reads replies for one task.
+
+    Args:
+        answer_type: The task's answer, whose hooks say what a bare value means.
+        tool_names: Every name that stands for an action, also those of tools that are off.
+    """
 
     def __init__(self, answer_type: type[Arguments], tool_names: Iterable[str]) -> None:
-        self._answer_keys = frozenset(answer_type.keys())
-        keys = "|".join(map(re.escape, sorted({*self._answer_keys, *_ANSWER_WRAPPERS, "name"})))
-        self._action_key = re.compile(rf"""\b(?:{keys})["']?\s*+:""", re.I)
+        self._answer_type = answer_type
+        self._tools = frozenset({*tool_names, SUBMIT, REFLECT})
+        self._required = frozenset(answer_type.keys())
+        self._keys = self._required | answer_type.model_fields.keys()
+        self._fields = [name for name, field in answer_type.model_fields.items() if field.is_required()]
+        self._finder = Finder(self._required, self._tools)
 
     def parse(self, reply: str) -> Parsed:
         if len(reply) > MAX_REPLY_CHARS:
             return Parsed(None, f"The reply is longer than the limit of {MAX_REPLY_CHARS:,} characters.")
-        spoken = spans.without_reasoning(reply)
-        ignored = 0
+        if reply.endswith(_CUT_MARK):
+            return Parsed(None, _REPLY_CUT_OFF)
         try:
-            tagged, prose = spans.split_tags(spoken)
-            loose = self._loose_actions(prose, decisive=not tagged)
-            if not tagged and not loose:
-                if numbers := [spoken] if spoken.isdecimal() else _BOXED.findall(spoken):
-                    return Parsed(Call(SUBMIT, numbers[-1]), "", len(numbers) - 1)
-                return Parsed(None, "The reply holds no action. Send one tool call or your answer, as JSON.")
-            ignored = len(tagged) + len(loose) - 1
-            call = self._tagged_call(tagged[-1]) if tagged else self._call(_read(loose[-1]))
-            return Parsed(self._unwrapped(call), "", ignored)
+            if call := self._usual(reply):
+                return Parsed(call)
+            said, unsettled = thoughts.split(reply)
+            if not unsettled:
+                call = self._usual(said)
+                return Parsed(call) if call else self._read(said)
+            return self._read_unsettled(said, unsettled)
         except ActionError as error:
-            return Parsed(None, str(error), ignored)
+            return Parsed(None, str(error))
 
-    def _loose_actions(self, text: str, decisive: bool = True) -> list[Span]:
+    def _usual(self, text: str) -> Call | None:
+        """The call of a text that is one plain JSON object, perhaps in a tag, and so needs no search."""
+        text = text.strip()
+        for opening, closing in (("<answer>", "</answer>"), ("<tool_call>", "</tool_call>")):
+            if text.startswith(opening) and text.endswith(closing):
+                text = text[len(opening) : -len(closing)].strip()
+                break
+        if not (text.startswith("{") and text.endswith("}")):
+            return None
         try:
-            return [span for span in spans.objects(text) if not span.whole or self._action_key.search(span.text)]
-        except ActionError:
-            if decisive:
-                raise
-            return []
+            found = lenient_json.strict_loads(text)
+        except ValueError:
+            return None
+        return self._from_json(found) if "name" in found or not self._required.isdisjoint(found) else None
 
-    def _tagged_call(self, span: Span) -> Call:
-        if span.tag in spans.PAPER_TOOL_TAGS:
-            box = _LEADING_LIST.match(span.text)
-            return Call(span.tag, {"bbox": lenient_json.loads(box[0])} if box else {})
-        if function := _XML_FUNCTION.match(span.text):
-            return _xml_call(function[1], span.text)
-        if found := self._loose_actions(span.text) or spans.objects(span.text):
-            call = self._call(_read(found[-1]))
-        elif not span.whole or span.tag == "tool_call":
-            raise ActionError(_NOT_A_CALL if span.whole else _CUT_OFF)
+    def _read_unsettled(self, said: str, unsettled: str) -> Parsed:
+        """In a thought that is never closed, only a whole tag at the very end counts."""
+        last = self._finder.tagged(thoughts.without_asides(unsettled))[-1:]
+        if last and last[0].whole and not wording.plain(unsettled[last[0].end :]).strip():
+            return self._read(f"{said}\n{unsettled}")
+        if not said.strip():
+            return Parsed(None, "The reply ends inside its reasoning. End that, then send one action.")
+        return self._read(said, afterthought=unsettled)
+
+    def _read(self, text: str, afterthought: str = "", depth: int = 0) -> Parsed:
+        visible = thoughts.without_asides(text)
+        if not depth and (answer := self._bare(visible, announced=False)) is not None:
+            doubted = self._doubted(text[len(visible.rstrip()) :] + afterthought, visible, Call(SUBMIT, answer))
+            return Parsed(None, _NOT_PLAIN) if doubted else Parsed(Call(SUBMIT, answer))
+        statements = self._statements(visible)
+        ignored = max(0, sum(statement.form not in ("label", "fence") for statement in statements) - 1)
+        earlier, latest = statements[:-_MOST_WEIGHED], statements[-_MOST_WEIGHED:]
+        weighed = [statement for statement in earlier if statement.marked][-1:] + latest
+        readings = [self._reading(statement, depth) for statement in weighed]
+        readings = [reading for reading in readings if reading.call or reading.statement.form != "fence"]
+        if not readings:
+            return Parsed(None, _NO_ACTION)
+        final, holds = self._final(f"{text}\n{afterthought}", readings)
+        if final.call and not holds:
+            return Parsed(None, _NOT_PLAIN, ignored)
+        return Parsed(final.call, final.problem, ignored)
+
+    def _statements(self, text: str) -> list[Statement]:
+        found: list[Statement] = []
+        position = 0
+        for tagged in self._finder.tagged(text):
+            # Prose before a tag never counts, so it is searched only for the JSON that the tag outranks.
+            if text.find("{", position, tagged.start) >= 0:
+                found += self._finder.in_prose(text, position, tagged.start)
+            found.append(tagged)
+            position = tagged.end
+        return [*found, *self._finder.in_prose(text, position, len(text))]
+
+    def _final(self, text: str, readings: list[_Reading]) -> tuple[_Reading, bool]:
+        """The statement that stands at the end of the text, and whether it is plainly meant."""
+        standing, position = readings[0], readings[0].end
+        holds = self._is_plain(text, standing)
+        rival = holds
+        for later in readings[1:]:
+            between, position = text[position : later.statement.start], later.end
+            plain = self._is_plain(text, later)
+            if self._is_tool(standing) and standing.statement.marked and not later.statement.marked:
+                if not (plain and wording.corrects(between)):
+                    continue
+            elif rival and self._is_answer(standing) and not self._is_tool(later) and not wording.corrects(between):
+                doubted = self._doubted(between, standing.statement.body, standing.call)
+                agrees = self._same(standing.call, later.call)
+                if standing.statement.marked and not later.statement.marked and not doubted:
+                    # After a tagged answer, JSON is a quotation. Another answer that is announced contradicts it.
+                    announced = later.statement.label is not None or later.statement.form == "boxed"
+                    holds = holds and (agrees or not announced or not self._is_answer(later))
+                    position = later.statement.start if later.statement.form == "label" else position
+                    continue
+                lead = _strength(later) - _strength(standing)
+                concludes = wording.concludes(text, later.statement.start)
+                replaces = lead > 0 or (concludes and (lead == 0 or doubted)) or (agrees and holds)
+                standing, holds, rival = later, plain and replaces, True
+                continue
+            standing, holds, rival = later, plain, plain
+        if holds and standing.call and not self._is_tool(standing):
+            holds = not self._doubted(text[position:], standing.statement.body[:_LONGEST_BARE_SENTENCE], standing.call)
+        return standing, holds
+
+    def _is_plain(self, text: str, reading: _Reading) -> bool:
+        statement = reading.statement
+        if self._is_tool(reading) and statement.form != "json" and statement.form != "python":
+            return True
+        if not wording.is_meant(
+            text, statement.start, marked=statement.marked or self._is_tool(reading), label=statement.label
+        ):
+            return False
+        return (
+            statement.marked
+            or statement.form == "label"
+            or wording.goes_on_plainly(text[reading.end : reading.end + 300])
+            or _is_joined(text, reading.end)
+        )
+
+    def _doubted(self, after: str, stated: str, call: Call | None) -> bool:
+        """Whether the words after an answer may take it back, or give another."""
+        for sentence in wording.sentences(after):
+            if wording.casts_doubt(sentence, stated):
+                return True
+            if len(sentence) <= _LONGEST_BARE_SENTENCE:
+                other = self._bare(sentence, announced=False)
+                if other is not None and not self._same(call, Call(SUBMIT, other)):
+                    return True
+        return False
+
+    def _reading(self, statement: Statement, depth: int) -> _Reading:
+        try:
+            if statement.form == "label":
+                answer, length = self._value(statement.body)
+                if answer is None:
+                    raise ActionError(_NOT_PLAIN)
+                statement = statement._replace(body=statement.body[:length])
+                return _Reading(statement, Call(SUBMIT, answer), statement.end + length)
+            return _Reading(statement, self._call(statement, depth), statement.end)
+        except ActionError as error:
+            return _Reading(statement, None, statement.end, str(error))
+
+    def _call(self, statement: Statement, depth: int) -> Call:
+        form, name, body = statement.form, statement.name, statement.body
+        if form == "tag":
+            return self._from_tag(statement, depth)
+        if not statement.whole:
+            raise ActionError(CUT_OFF)
+        if form == "json":
+            return self._from_json(lenient_json.loads(body))
+        if form == "boxed":
+            body = body.replace("\\{", "{").replace("\\}", "}").replace("\\_", "_")
+            return self._answer_in(f"{{{body}}}" if re.match(r'\s*+"\w++"\s*+:', body) else body, depth)
+        if form == "fence":
+            if (answer := self._bare(body, announced=False)) is None:
+                raise ActionError(_NO_ACTION)
+            return Call(SUBMIT, answer)
+        if form == "python":
+            return self._tidied(calls.from_python(name, body))
+        call = calls.from_elements(name, body)
+        # Inkling names the tool twice: before the JSON, and in it.
+        if isinstance(call.arguments, dict) and call.arguments.get("name") == call.name and "name" not in self._keys:
+            return self._from_json(call.arguments)
+        return self._tidied(call)
+
+    def _from_tag(self, statement: Statement, depth: int) -> Call:
+        """A stop sequence swallows the closing tag, so a body that is whole in itself counts without it."""
+        tag, body = statement.name, statement.body
+        if tag in PAPER_TAGS:
+            box = _LEADING_LIST.match(body)
+            return Call(tag, {"bbox": lenient_json.loads(box[0])} if box else {})
+        if not statement.whole and (not body.strip() or body.rstrip().endswith((",", "<", "</"))):
+            raise ActionError(CUT_OFF)
+        if tag in ANSWER_TAGS:
+            return self._answer_in(body, depth)
+        if tag in DRAFT_TAGS:
+            call = self._answer_in(body, depth)
+            return Call(REFLECT, {"draft": call.arguments}) if call.name == SUBMIT else call
+        if tag != "tool_call":
+            return self._tidied(calls.from_elements(tag, body))
+        named = _LEADING_NAME.match(body)
+        if named and not body.startswith("(", named.end()) and named[1] not in ("call", "json"):
+            if statement.whole or body[named.end() :].strip():
+                return self._tidied(
+                    calls.from_elements(
+                        named[1], wording.plain(body[named.end() :]) if "```" in body else body[named.end() :]
+                    )
+                )
+        found = list(self._finder.in_prose(body, 0, len(body)))
+        if not found or found[-1].form not in ("json", "named", "python", "elements"):
+            raise ActionError(NOT_A_CALL)
+        parsed = (
+            self._read(body, depth=depth + 1)
+            if len(found) > 1 and depth < _MOST_NESTED
+            else Parsed(self._call(found[-1], depth))
+        )
+        if not parsed.call:
+            raise ActionError(parsed.problem)
+        if parsed.call.name == SUBMIT and REFLECT in body[: found[-1].start]:
+            raise ActionError(NOT_A_CALL)
+        return parsed.call
+
+    def _answer_in(self, body: str, depth: int) -> Call:
+        """The action in a tag or a box."""
+        if (answer := self._bare(body, announced=True)) is not None:
+            return Call(SUBMIT, answer)
+        parsed = self._read(body, depth=depth + 1) if depth < _MOST_NESTED else Parsed(None, _NOT_PLAIN)
+        if parsed.call:
+            return parsed.call
+        if parsed.problem != _NO_ACTION:
+            raise ActionError(parsed.problem)
+        if body.lstrip().startswith("{"):
+            return self._from_json(lenient_json.loads(body))
+        answer, length = self._value(body.lstrip())
+        if answer is None:
+            keys = ", ".join(f'"{name}"' for name in self._fields)
+            raise ActionError(f"The answer is not one valid value. Send it as a JSON object with {keys}.")
+        if self._doubted(body.lstrip()[length:], body.lstrip()[:length], Call(SUBMIT, answer)):
+            raise ActionError(_NOT_PLAIN)
+        return Call(SUBMIT, answer)
+
+    def _from_json(self, found: dict[str, Any]) -> Call:
+        return self._tidied(calls.from_json(found, self._tools, self._keys))
+
+    def _tidied(self, call: Call) -> Call:
+        """A call without the wrappers and ornaments that models put on its arguments."""
+        given = calls.unwrapped(call.arguments, self._keys)
+        if call.name == SUBMIT:
+            return Call(SUBMIT, self._as_answer(given))
+        if call.name == REFLECT and isinstance(given, dict) and "draft" in given:
+            return Call(REFLECT, given | {"draft": self._as_answer(given["draft"])})
+        if call.name == REFLECT and not (isinstance(given, dict) and self._required.isdisjoint(given)):
+            return Call(REFLECT, {"draft": self._as_answer(given)})
+        return Call(call.name, with_x_first(given) if isinstance(given, dict) else given)
+
+    def _as_answer(self, given: Any) -> Any:
+        if isinstance(given, dict) and self._required.isdisjoint(given):
+            given = next((given[key] for key in ANSWER_WRAPPERS if key in given), given)
+        if isinstance(given, str) and given.lstrip().startswith("{"):
+            given = lenient_json.loads(given)
+        if isinstance(given, dict):
+            return self._answer_type.tidied(with_x_first(given))
+        if isinstance(given, str):
+            answer = self._bare(given, announced=True)
         else:
-            call = Call(SUBMIT, span.text.strip())
-        if span.tag == "tool_call" and call.name == SUBMIT and REFLECT in span.text.partition("{")[0]:
-            raise ActionError(_NOT_A_CALL)
-        if span.tag in ("draft_answer", REFLECT) and call.name != REFLECT:
-            named = isinstance(call.arguments, dict) and "draft" in call.arguments
-            return Call(REFLECT, call.arguments if named else {"draft": call.arguments})
-        return call
+            answer = self._answer_type.from_bare(given, announced=True)
+        return given if answer is None else answer
 
-    def _call(self, found: dict[str, Any]) -> Call:
-        if isinstance(found.get("function"), dict):
-            found = found["function"]
-        found = {key.lower(): value for key, value in found.items()}
-        name = found.get("name")
-        if name is None:
-            return Call(SUBMIT, found)
-        if not isinstance(name, str):
-            raise ActionError('"name" must be the name of a tool.')
-        arguments = next((found[key] for key in _ARGUMENT_KEYS if key in found), found)
-        return Call(_tool_name(name), {} if arguments in (None, "") else _decoded(arguments))
+    def _value(self, words: str) -> tuple[Any, int]:
+        """The answer that some words start with, or None, and its length. Only an explanation may follow it."""
+        start = len(words) - len(words.lstrip(" \t\n*:"))
+        if _NUMBERED_LIST.match(words):
+            return None, 0
+        if words.startswith("[", start):
+            ends = [lenient_json.bracket_end(words, start, len(words))[0]]
+        else:
+            paragraph, explanation = words.find("\n\n", start), _EXPLANATION.search(words, start)
+            ends = [len(words) if paragraph < 0 else paragraph, *([explanation.start()] if explanation else [])]
+        for end in ends:
+            answer = self._bare(words[start:end], announced=True)
+            if answer is not None and wording.goes_on_plainly(words[end:].replace("，", ",", 1)):
+                return answer, end
+        return None, 0
 
-    def _unwrapped(self, call: Call) -> Call:
-        given = call.arguments
-        if call.name == SUBMIT and isinstance(given, dict) and self._answer_keys.isdisjoint(given):
-            return Call(SUBMIT, _decoded(next((given[key] for key in _ANSWER_WRAPPERS if key in given), given)))
-        return call
+    def _bare(self, text: str, announced: bool) -> Any:
+        """The valid arguments of an answer that a text gives without naming its fields, or None."""
+        for value in _values(text):
+            answer = self._answer_type.from_bare(value, announced)
+            if answer is not None and self._validated(answer):
+                return answer
+        return None
 
+    def _validated(self, arguments: Any) -> Arguments | None:
+        try:
+            return self._answer_type.model_validate(arguments)
+        except ValidationError:
+            return None
 
-def _tool_name(name: str) -> str:
-    return name.strip().lower().removeprefix("functions.")
+    def _is_tool(self, reading: _Reading) -> bool:
+        """Whether it is a call that cannot end the episode. A task may have names of its own for `submit`."""
+        if reading.call is None or reading.call.name == SUBMIT:
+            return False
+        return reading.call.name == REFLECT or self._validated(reading.call.arguments) is None
 
+    def _is_answer(self, reading: _Reading) -> bool:
+        return bool(reading.call and not self._is_tool(reading) and self._validated(reading.call.arguments))
 
-def _read(span: Span) -> dict[str, Any]:
-    if not span.whole:
-        raise ActionError(_CUT_OFF)
-    return lenient_json.loads(span.text)
-
-
-def _decoded(value: Any) -> Any:
-    """APIs send arguments as a string of JSON."""
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        return lenient_json.loads(value)
-    return value
-
-
-def _xml_call(name: str, body: str) -> Call:
-    parameters = _XML_PARAMETER.findall(body)
-    if "</function>" not in body or not all(closed for _, _, closed in parameters):
-        raise ActionError(_CUT_OFF)
-    return Call(_tool_name(name), {key.strip(): _xml_value(key, text.strip()) for key, text, _ in parameters})
+    def _same(self, first: Call | None, second: Call | None) -> bool:
+        """Whether two calls give one answer, whatever their optional fields."""
+        a, b = (self._validated(call.arguments) if call else None for call in (first, second))
+        return a is not None and b is not None and all(getattr(a, name) == getattr(b, name) for name in self._fields)
 
 
-def _xml_value(key: str, text: str) -> Any:
-    """The form has nothing but text. What is not JSON stays text, and the field's type decides whether that will do."""
-    try:
-        return None if text == "null" else text if key == "note" else _decoded(text)
-    except ActionError:
-        return text
+def _is_joined(text: str, position: int) -> bool:
+    """Whether another statement follows at once, as in a list. Whether they agree is then what matters."""
+    return bool(re.match(r"\s*+(?:,|and|,\s*+and)?\s*+(?:\{|\\boxed)", text[position : position + 40]))
+
+
+def _strength(reading: _Reading) -> int:
+    return 2 if reading.statement.marked else int(reading.statement.label is not None)
+
+
+def _values(text: str) -> Iterator[Any]:
+    """What a text may be as a bare value: JSON, rows of whole numbers, or its words."""
+    text = wording.plain(_LATEX_GROUP.sub(r"\1", text)).strip().removesuffix(".").rstrip("。!").strip()
+    if not text or text.startswith("{"):
+        return
+    if text[0] in "[\"'-0123456789" and "#" not in text and "//" not in text:
+        with suppress(ActionError):
+            yield lenient_json.loads(text)
+    if _NUMBERS.fullmatch(text):
+        with suppress(ValueError):
+            rows = [[int(cell) for cell in line.replace(",", " ").split()] for line in text.splitlines()]
+            if len(rows) > 1 or len(rows[0]) > 1:
+                yield rows if len(rows) > 1 else rows[0]
+    yield text

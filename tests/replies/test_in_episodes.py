@@ -14,12 +14,14 @@ SPECIAL = "<|image_pad|>"
 
 
 @pytest.mark.parametrize("env_id", TEXT_IDS)
-def test_the_known_hard_replies(reference, env_id):
+@pytest.mark.parametrize("file", ["replies.jsonl", "model-replies.jsonl"])
+def test_the_known_hard_replies(reference, env_id, file):
     source = "p3/images" if env_id == "OddOneOut-v0" else "raven-fair/puzzles.jsonl.gz"
     env = avr_gym.make(env_id, source=reference / "data" / source)
-    lines = (reference / "cases/replies.jsonl").read_text(encoding="utf-8").splitlines()
+    lines = (reference / "cases" / file).read_text(encoding="utf-8").splitlines()
     cases = [case for case in map(json.loads, lines) if case["env"] == env_id]
     assert cases
+    failed = []
     for case in cases:
         env.reset(options={"index": 0})
         obs, reward, done, _, info = env.step(case["reply"])
@@ -30,8 +32,11 @@ def test_the_known_hard_replies(reference, env_id):
             "tool": not done and info["new_image"],
             "invalid": not done and not info["new_image"] and reward == 0,
         }
-        assert holds[case["expect"]], case["case"]
+        expected = [case["expect"]] if isinstance(case["expect"], str) else case["expect"]
+        if not any(holds[outcome] for outcome in expected):
+            failed.append(case["reply"])
         assert SPECIAL not in obs["text"]
+    assert not failed, "\n".join(failed)
 
 
 FLOODS = [
@@ -53,6 +58,20 @@ FLOODS = [
 ]
 FLOODS += ["<tool_call><function=a><parameter=b>", "</answer>", "9", "{a", "//", "\ud800", "\0"]
 FLOODS += ["<function=", "<ROI>[", "<a> ", "`<", 'draft: {"a":1}', "\\boxed{", "</think>", "<a"]
+FLOODS += [
+    "Answer: ",
+    "Answer: x. ",
+    "zoom(",
+    "zoom ",
+    "/*",
+    "“",
+    '<|"|>',
+    "<|begin_of_box|>",
+    "```\n",
+    "\n",
+    "a<arg_key>",
+]
+FLOODS += ["to=a", "<draft>", "\\text{", "*", "not ", "1. ", "<|channel|>analysis<|end|>"]
 
 
 @pytest.mark.parametrize("piece", FLOODS, ids=ascii)
@@ -62,6 +81,8 @@ def test_floods_end_and_earn_nothing(piece):
     flood = piece * (200_000 // len(piece))
     for reply in (
         flood,
+        f"Answer: x{flood}",
+        f"<answer>x{flood}x</answer>",
         '{"choice": ' + flood,
         '{"choice": [' + flood + "}",
         f"<tool_call><function=a>{flood}</function>",

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from avr_gym.core.limits import MAX_REPLY_CHARS
-from avr_gym.replies import Call, Parser, format_action, lenient_json, spans
+from avr_gym.raven.answers import ChoiceAnswer
+from avr_gym.replies import Call, Parser, closed, format_action, lenient_json
 
-parse = Parser({"choice"}).parse
+parse = Parser(ChoiceAnswer, ["zoom", "canny"]).parse
 ONE, TWO = '{"choice": 1}', '{"choice": 2}'
 ZOOM = '{"name": "zoom", "arguments": {"bbox": [1, 2, 3, 4]}}'
 
@@ -58,19 +59,14 @@ def test_the_action_that_counts(reply, ignored):
         f"{ONE}</think>",
         f'{ONE} no: {{"cho',
         f"{ONE} no: {{",
-        f"{ONE} no: {{choice: 2}}",
         f'{ONE} no: {{"choice": two}}',
         f'<answer>{ONE}</answer><answer>{{"choice":',
-        f"{ONE} <answer>2",
         f'{{"name": "reflect", "arguments": {{"draft": {ONE}, "note": "cut',
         f"{{name: reflect, arguments: {{draft: {ONE}}}}}",
         "<tool_call><function=zoom><parameter=bbox>[1, 2, 3, 4]",
         '{"name": ["zoom"]}',
         f"<THINK>maybe {ONE} but",
         f"<thinking>maybe {ONE} but",
-        f"reflect({ONE})",
-        f"<tool_call>reflect(draft={ONE})</tool_call>",
-        f"<tool_call>reflect\n<arg_key>draft</arg_key><arg_value>{ONE}</arg_value></tool_call>",
         f'{{name: "reflect", arguments: {{draft: {ONE}',
         f'{{"name": "reflect", "arguments": {{"draft": // first try\n{ONE}',
         f"<answer>{ONE}</answer><answer>",
@@ -105,7 +101,15 @@ def test_drafts_and_qwens_xml_form():
         ("<tool_call><function=canny><parameter=bbox>null</parameter></function>", Call("canny", {"bbox": None})),
         ("Edges first. <CANNY>", Call("canny", {})),
         ("<ROI>[1, 2, 3, 4]</ROI>", Call("roi", {"bbox": [1, 2, 3, 4]})),
-        ("So it is $\\boxed{3}$.", Call("submit", "3")),
+        ("So it is $\\boxed{3}$.", Call("submit", {"choice": 3})),
+        (f"{ONE} no: {{choice: 2}}", Call("submit", {"choice": 2})),
+        (f"{ONE} <answer>2", Call("submit", {"choice": 2})),
+        (f"reflect({ONE})", Call("reflect", {"draft": {"choice": 1}})),
+        (f"<tool_call>reflect(draft={ONE})</tool_call>", Call("reflect", {"draft": {"choice": 1}})),
+        (
+            f"<tool_call>reflect\n<arg_key>draft</arg_key><arg_value>{ONE}</arg_value></tool_call>",
+            Call("reflect", {"draft": {"choice": 1}}),
+        ),
     ],
 )
 def test_other_forms_that_models_write(reply, call):
@@ -116,7 +120,7 @@ def test_other_forms_that_models_write(reply, call):
     "opened", ["<think>", "<Thinking>", "[THINK]", "<VERIFY>", "<verify><think>", "<think></think>"]
 )
 def test_an_action_after_a_closed_text_is_found(opened):
-    assert parse(f"{spans.closed(opened + ' hmm')}<answer>{TWO}</answer>").call == Call("submit", {"choice": 2})
+    assert parse(f"{closed(opened + ' hmm')}<answer>{TWO}</answer>").call == Call("submit", {"choice": 2})
 
 
 TAGS = st.sampled_from(["</think>", "<think>", "<answer>", "</tool_call>", "<verify>", "}", '"', "'", "\\", "//"])

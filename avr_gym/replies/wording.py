@@ -1,0 +1,177 @@
+"""What the words around a statement do to it. They can only stop it from being read: none of them makes an answer."""
+
+import re
+from collections.abc import Iterator
+
+_LOOK_BEHIND = 300
+
+
+def _any(words: str, *anywhere: str) -> re.Pattern[str]:
+    """A search for whole words, and for patterns that need no boundary, as in scripts without spaces."""
+    return re.compile("|".join([rf"\b(?:{words})(?!\w)", *anywhere]), re.I)
+
+
+_MARKUP = re.compile(
+    r"<[|｜][^<>\n]{1,40}+>|</?[\w:]{1,30}+\|?>|</[^<>\n]{1,30}+>|\[(?:TOOL_CALLS|END FINAL RESPONSE)\]|```\w*+"
+    r"|\\(?:text\w*+|math\w++|displaystyle|left|right|[()\[\],;! ])|[*$`]"
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\.\.)\s|(?<=[。！？])|\n")
+_LIST_NUMBER = re.compile(r"^[ \t]*+\d++[.)] (?=\S)", re.M)
+
+_CORRECTIONS = (
+    r"wait|actually|oops|sorry|correction|rather(?! than)|instead(?! of)|scratch that|strike that|never ?mind|I meant?"
+    r"|on (?:second|closer|reflection)|take (?:that|it|this) back|retract\w*|withdraw\w*|disregard|ignore|hold on"
+    r"|chang\w+ (?:my|that|it|to)|make (?:that|it)|(?:no|nope|nah|nein|non)(?=\s*+(?:[,.:;!—–]|- |\Z))"
+    r"|espera|attends|attendez|warte|aspetta|en realidad|en fait|eigentlich|нет|стоп"
+)
+_CORRECTS = _any(_CORRECTIONS, "不对|不對|等等|等一下|更正|いや|待って|아니")
+_CONCLUDES = _any(r"so|therefore|thus|hence|final|finally|missing|conclusion|result|output|submit\w*", "所以|因此|最终")
+_NEW_CLAUSE = _any(rf"so|therefore|thus|hence|but|finally|{_CORRECTIONS}", "[;；]|所以|因此|但是")
+
+# Before a statement.
+_QUOTES = _any(
+    r"(?:for|an|as an) (?:example|instance)|e\.g\.|such as|template|placeholder|an answer|ejemplo|exemple|beispiel"
+    r"|(?:format|form|syntax) (?:is|would be|should be)|(?:something|reply|respond|answers?)(?: \w+){0,2} like"
+    r"|(?:you|they|user|prompt|instructions?|task|someone) (?:said|says?|wrote|asks?|claims?|suggest\w*|wants?)"
+    r"|например",
+    r"^\W*+(?:example|sample|format|use the format)\b|例如|比如|示例|格式[是为如]|例えば",
+)
+_SUPPOSES = _any(
+    r"if(?! I (?:must|have to|had to))|unless|suppos\w+|assum\w+|whether|were|otherwise|either|alternative\w*"
+    r"|might|could(?!n't| not)|may|maybe|perhaps|would have|tempt\w+|naive\w*|originally|initially|at first|earlier"
+    r"|previous(?:ly| answer| reply)|I (?:first )?(?:thought|said|considered|was going)|before (?:I|answering|submitting)"
+    r"|si|wenn|falls|quizás?|tal vez|talvez|peut-être|vielleicht|forse|если|возможно|может",
+    "如果|假如|假设|若|可能|也许|或许|もし|たぶん|만약|아마",
+)
+_DENIES = re.compile(
+    r"(?:(?:\b(?:not|never|cannot|no way|wrong|incorrect|reject\w*|rul\w+ out|eliminat\w+|exclud\w+|except|unlike"
+    r"|instead of|rather than|doubt|false|unlikely|runner-up|nicht|pas|no es|não|не)\b|n['’]t\b)[^,，\n]{0,40}+"
+    r"|不[是选会要能].{0,12}+|(?:\b(?:or|nor|vs|oder|ou|или)\b|或者?)\W*+)\Z",
+    re.I,
+)
+_HESITATES = _any(
+    r"probably|possibl[ey]|tentative\w*|preliminary|provisional\w*|lean\w*|for now|so far|(?<!best )guess"
+    r"|(?:for|in) (?:row|column|example) \d"
+)
+_TRIES = _any(
+    r"draft\w*|reflect|candidate|consider\w*|try|trying|test|testing|(?:let me|let's|to|will) (?:check|verify)"
+)
+_PLANS_A_DRAFT = re.compile(r"(?:let me|let's|'ll|will|going to|call\w*|us(?:e|ing))\b.{0,60}\b(?:reflect|draft)", re.I)
+_OWNS_THE_LABEL = re.compile(
+    r"(?:\A|[^\w\s\"“'>-]|\s-|\A-|[^\0-ɏ]|\b(?:the|my|our|so|thus|hence|therefore|and|but|then|now|wait|no|la|a|die|ma"
+    r"|mi|meine|actually|finally|instead|окончательный))(?:\s*+\b(?:final|correct|right|best|real|actual|true|corrected"
+    r"|revised|updated|only|most likely|endgültige|richtige))*+\s*+\Z",
+    re.I,
+)
+
+# After a statement.
+_GOES_ON_PLAINLY = re.compile(
+    r"[\s)\]}\"'”,]*+(?:\Z|[.!。！;(（:—–]|- |[^\w\s,?？+\-/^=~<>&|…]|です|입니다|(?:fits|matches|completes|because|since|as"
+    r"|with|which|the|an?|is (?:my|the|correct|right|it))\b)",
+    re.I,
+)
+_DOUBTS = _any(
+    rf"{_CORRECTIONS}|hm+|maybe|perhaps|might|could (?:also )?be|may be|possibl[ey]|equally|also (?:fits|works)|unless"
+    r"|alternative\w*|better|unsure|uncertain|unclear|not (?:so |entirely |quite |at all )?(?:sure|certain|final)"
+    r"|(?:cannot|can['’]t|unable to|don['’]t|do not) (?:really )?(?:tell|say|decide|determine|know|see|think|answer)"
+    r"|(?:let me|let['’]s|I need to|I should|I must|I['’]ll|I will|I have to)(?: \w+)? (?:re\w+|check|verify|think|look"
+    r"|zoom|double|try|test|confirm)|reconsider\w*|mistaken?|misread|miscounted|typo|my bad|kidding|tentative\w*|for now"
+    r"|(?:an|the) example|placeholder|draft|not my|was my (?:first|initial)|I (?:first )?thought|prefer|switch\w*"
+    r"|falsch|falso|faux|errado|sbagliato|incorrect[oa]|vielleicht|aber|pero|mais|doch",
+    r"\A\W*+(?:but|however|yet|though|although|or|oder|ou|o|except|only if|if(?! you)|assuming|provided|then again)\b",
+    r"\A\W*+not(?: really| quite)?\W*+\Z|(?:\bor|\bbut|\.\.\.|…)\s*+\Z|[❌✗]",
+)
+_FINDS_FAULT = _any(
+    r"wrong|incorrect|error|invalid|impossible|fails?|breaks?|violates?|contradicts?|rul\w+ (?:\w+ )?out|too \w+"
+    r"|is off|(?:not|cannot|\w+n['’]t) (?:quite |really )?(?:it|be|right|correct|fit|work|match|hold|the (?:answer|one))"
+)
+_OFFERS = _any(
+    r"correct|right|best|answer|the one|fits|it is \d+|it['’]s \d+|(?:should|must) be \d+|go with|choose|pick"
+)
+_ABOUT_OTHERS = _any(r"others?|rest|remaining|else|distractors?")
+_NAMED_NUMBER = re.compile(
+    r"(?:\A\W*+|(?:option|choice|candidate|answer|it is|it['’]s|with|choose|pick)s? \W?)(\d++)(?!\.\d)", re.I
+)
+_FOREIGN = re.compile(r"[^\W\d_\0-\x7f][^\W\d_]|[a-z][^\W\d_\0-\x7f]")
+_GIVES_A_REASON = re.compile(r"\W*+(?:因为|因為|理由|解释|なぜなら|потому|porque|parce|weil|です|입니다)", re.I)
+
+
+def plain(text: str) -> str:
+    """A text without special tokens, tags, Markdown and LaTeX."""
+    return _MARKUP.sub("", text)
+
+
+def sentences(text: str) -> Iterator[str]:
+    """Each different sentence of a text, once."""
+    parts = _SENTENCE_END.split(_LIST_NUMBER.sub("", plain(text)))
+    return filter(None, dict.fromkeys(map(str.strip, parts)))
+
+
+def _lead_in(text: str, position: int) -> tuple[str, str]:
+    """The sentence that leads to a position, with a line before it that ends in a colon; and the sentence before."""
+    before = plain(text[max(0, position - _LOOK_BEHIND) : position].replace("<example>", "for example:"))
+    stem = before.rstrip(" \t\n[")
+    *earlier, last = _SENTENCE_END.split(stem if stem.endswith((":", "：")) else before)
+    return last, next((part for part in reversed(earlier) if part.strip()), "")
+
+
+def is_meant(text: str, position: int, *, marked: bool, label: int | None) -> bool:
+    """Whether the words before a statement leave it plainly the model's own: no example, condition, denial or hedge.
+
+    Args:
+        text: The text that holds the statement.
+        position: Where the statement starts.
+        marked: Whether it stands in tags. To write those is to commit, even after a "probably".
+        label: Where the words that announce it start, if any do.
+    """
+    if not position:
+        return True
+    sentence, previous = _lead_in(text, position)
+    clause = _NEW_CLAUSE.split(sentence)[-1]
+    if _QUOTES.search(clause):
+        return False
+    if marked and text[max(0, position - 20) : position].rstrip(" \t").endswith("\n"):
+        return True
+    if _SUPPOSES.search(clause) or _DENIES.search(clause):
+        return False
+    if marked:
+        return True
+    if _HESITATES.search(clause) or "\n>" in "\n" + sentence:
+        return False
+    if label is not None:
+        return text.startswith("I", label) or bool(_OWNS_THE_LABEL.search(_lead_in(text, label)[0]))
+    return not (_TRIES.search(clause) or _PLANS_A_DRAFT.search(previous))
+
+
+def concludes(text: str, position: int) -> bool:
+    """Whether the statement at a position is brought in as a conclusion."""
+    return bool(_CONCLUDES.search(_lead_in(text, position)[0]))
+
+
+def corrects(after: str) -> bool:
+    """Whether the words after a statement take it back, so that the next one replaces it."""
+    return bool(_CORRECTS.search(plain(after)))
+
+
+def goes_on_plainly(after: str) -> bool:
+    """Whether the statement's own sentence ends with it, or goes on only to explain it."""
+    rest = plain(after[:_LOOK_BEHIND]).partition("\n")[0]
+    return bool(_GOES_ON_PLAINLY.match(rest)) and not re.match(r"\W*+(?:\d|and\b)", rest)
+
+
+def casts_doubt(sentence: str, stated: str) -> bool:
+    """Whether a sentence after an answer may take it back. One in a language that is not understood may.
+
+    Args:
+        sentence: The sentence.
+        stated: The text of the answer. To find fault with a number that is not in it is to explain it.
+    """
+    if _DOUBTS.search(sentence) or (sentence.endswith(("?", "？")) and not re.search(r"\byou\b", sentence)):
+        return True
+    if _FOREIGN.search(sentence) and not _GIVES_A_REASON.match(sentence):
+        return True
+    named = _NAMED_NUMBER.findall(sentence)
+    another = bool(named) and not any(number in stated for number in named)
+    if _FINDS_FAULT.search(sentence):
+        return not (another or _ABOUT_OTHERS.search(sentence))
+    return another and bool(_OFFERS.search(sentence))
