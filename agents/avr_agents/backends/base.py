@@ -2,8 +2,8 @@
 
 import importlib.util
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self
 
 from avr_agents.agent import Usage
 from avr_gym.core.episode import Turn
@@ -14,6 +14,13 @@ from avr_gym.replies import cut_off, without_thinking
 Ending = Literal["stop", "cut_off", "refused"]
 
 
+class Counted(NamedTuple):
+    """A chat as it was sent, and the tokens that the server found in it."""
+
+    chat: "Chat"
+    tokens: int
+
+
 @dataclass(frozen=True)
 class Reply:
     """One turn of a model."""
@@ -22,10 +29,14 @@ class Reply:
     """All of it as the environment reads it: reasoning inside <think>, native calls inside <tool_call>."""
     ending: Ending = "stop"
     native: Any = None
-    """The turn in the API's own form, if it holds native calls: their ids and signatures must be sent back."""
+    """The turn in the API's own form, if it holds what must be sent back: native calls, or encrypted reasoning."""
     input_tokens: int = 0
     output_tokens: int = 0
     model_version: str = ""
+    notes: tuple[str, ...] = ()
+    """What a reader of the score must know. They go into `Usage.notes`."""
+    counted: Counted | None = field(default=None, compare=False, repr=False)
+    """The count that the next prompt of this conversation must exceed."""
 
     @property
     def action(self) -> str:
@@ -48,10 +59,13 @@ class Chat:
     """Replies to this chat are compared with each other, so a model that is greedy by default must sample."""
     repeat: int = 0
     """Tells this request from earlier ones for the same chat. A fixed seed moves by it, so that the replies differ."""
+    counted: Counted | None = field(default=None, compare=False, repr=False)
+    """`Reply.counted` of the last reply."""
 
     def then(self, reply: Reply, text: str, image: Image | None = None) -> Self:
         """The chat after the model's reply and what it is shown next."""
-        return replace(self, turns=(*self.turns, Turn(reply.text, text, image)), natives=(*self.natives, reply.native))
+        turns = (*self.turns, Turn(reply.text, text, image))
+        return replace(self, turns=turns, natives=(*self.natives, reply.native), counted=reply.counted)
 
     def adding(self, words: str) -> Self:
         """The chat with a paragraph added to its last message."""
@@ -78,6 +92,7 @@ class Backend(ABC):
         usage.cut_off += reply.ending == "cut_off"
         usage.refusals += reply.ending == "refused"
         usage.model_version = reply.model_version or usage.model_version
+        usage.notes += [note for note in dict.fromkeys(reply.notes) if note not in usage.notes]
         return reply
 
     async def ask(self, text: str) -> str:

@@ -12,9 +12,10 @@ from pydantic import Field
 
 from avr_agents.agent import ServiceError, Usage
 from avr_agents.backends.base import check_installed
-from avr_agents.backends.dialect import Dialect, Json
-from avr_agents.backends.faults import Cause, Fault, diagnose
+from avr_agents.backends.dialect import DONE, Dialect, Json
+from avr_agents.backends.faults import Cause, Fault, ReportedError, diagnose
 from avr_agents.backends.providers import Endpoint
+from avr_agents.backends.settings import path_secrets
 from avr_gym.core.errors import UserError
 from avr_gym.core.settings import Settings
 
@@ -22,6 +23,9 @@ T = TypeVar("T")
 
 _CONNECT_SECONDS = 10
 _NO_KEY = "none"
+# A model may think for long while its server sends only signs of life. Those hold a stream open for this many timeouts.
+_TIMEOUTS_OF_THOUGHT = 6
+_MOST_BYTES = 256 * 2**20
 # A shorter one is a placeholder such as EMPTY, which may well be a word of a reply.
 _SHORTEST_REAL_KEY = 12
 _PLAIN_HEADERS = ("accept", "anthropic-version", "connection", "content-", "host", "user-agent", "x-stainless-")
@@ -29,13 +33,14 @@ _PLAIN_HEADERS = ("accept", "anthropic-version", "connection", "content-", "host
 
 class Patience(Settings):
     timeout: float = Field(600, gt=0)
-    """Seconds to wait for a reply."""
+    """Seconds to wait for a reply, or for the next piece of one that is streamed."""
     max_retries: int = Field(6, ge=0)
 
 
 @dataclass
 class _Call(Generic[T]):
     read: Callable[[Json], T]
+    assemble: Callable[[list[Json]], Json] | None
     attempts: int = 0
     outcome: T | Fault | None = None
 
@@ -48,13 +53,29 @@ class Connection:
         check_installed(dialect.sdk, "llm")
         endpoint.key()
         self.endpoint, self._dialect, self._patience = endpoint, dialect, patience
+        self._path_secrets = path_secrets(endpoint.url)
         self._client: Any = None
 
-    async def post(self, path: str, body: Json, read: Callable[[Json], T], usage: Usage) -> T | Fault:
-        """What `read` makes of the reply, or a fault that depends on the request. Any other fault is raised."""
+    async def post(
+        self,
+        path: str,
+        body: Json,
+        read: Callable[[Json], T],
+        usage: Usage,
+        assemble: Callable[[list[Json]], Json] | None = None,
+    ) -> T | Fault:
+        """What `read` makes of the reply, or a fault that depends on the request. Any other fault is raised.
+
+        Args:
+            path: Below the endpoint's address.
+            body: The request.
+            read: Takes the body of the response.
+            usage: Counts the tries that failed.
+            assemble: Makes that body from the events, if the server answers with a stream.
+        """
         if self._client is None:
             self._open()
-        call = _Call(read)
+        call = _Call(read, assemble)
         token = _call.set(call)
         try:
             await self._client.post(path, body=body, cast_to=self._http.Response)
@@ -98,6 +119,8 @@ class Connection:
             # Episodes bound the number of requests. A redirect would take the puzzle, or the key, to another host.
             limits=self._http.Limits(max_connections=None, max_keepalive_connections=None),
             follow_redirects=False,
+            # No transport of its own means no proxy, whatever HTTP_PROXY says.
+            mounts={f"all://{self.endpoint.host}": None} if self.endpoint.on_this_machine else {},
             event_hooks={"request": [self._before], "response": [self._after]},
         )
         self._client = getattr(self._sdk, self._dialect.client_name)(
@@ -121,28 +144,73 @@ class Connection:
 
     async def _after(self, response: Any) -> None:
         """Read the response, and tell the SDK whether to try again."""
-        try:
-            # The SDK's timeout starts anew with each byte, and some services send spaces while they wait.
-            async with asyncio.timeout(self._patience.timeout):
-                await response.aread()
-        except TimeoutError:
-            raise self._http.ReadTimeout("the body never ended", request=response.request) from None
-        call, key = _call.get(), self.endpoint.key()
-        text = response.text.replace(key, "[key]") if len(key) >= _SHORTEST_REAL_KEY else response.text
-        if response.is_success:
-            try:
-                call.outcome = call.read(_parsed(text))
-                return
-            except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
-                # Gateways report a failure in the middle of a reply with status 200.
-                call.outcome = diagnose(502, text or "an empty body", key)._replace(status=response.status_code)
-                response.status_code = 502
+        text = await self._receive(response)
+        call, status = _call.get(), response.status_code
+        if not response.is_success:
+            call.outcome = self._diagnose(status, text)
         else:
-            call.outcome = diagnose(response.status_code, text, key)
+            try:
+                call.outcome = self._read(call, text)
+                return
+            except ReportedError as error:
+                call.outcome = self._diagnose(status, json.dumps({"error": error.args[0]}))
+            except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
+                # The words of such a body may be the model's, so they say nothing of the cause.
+                words = "the stream broke off" if _is_stream(text) else text or "an empty body"
+                call.outcome = self._diagnose(502, words)._replace(cause=Cause.SERVICE, status=status)
+            response.status_code = 502
         if call.outcome.cause is not Cause.SERVICE:
             response.headers["x-should-retry"] = "false"
 
+    async def _receive(self, response: Any) -> str:
+        """The whole body. The SDK's timeout starts anew with each byte, and some services send spaces for ever."""
+        streamed = "event-stream" in response.headers.get("content-type", "")
+        seconds = self._patience.timeout * (_TIMEOUTS_OF_THOUGHT if streamed else 1)
+        clock, body = asyncio.get_running_loop().time, bytearray()
+        try:
+            async with asyncio.timeout(seconds) as deadline:
+                async for chunk in response.aiter_bytes():
+                    body += chunk
+                    if len(body) > _MOST_BYTES:
+                        raise TimeoutError
+                    # All three APIs call a piece of the reply a delta.
+                    if streamed and b"delta" in chunk:
+                        deadline.reschedule(clock() + seconds)
+        except TimeoutError:
+            raise self._http.ReadTimeout("the body never ended", request=response.request) from None
+        # The SDK reads the response after this hook, which it may do only if the body has been kept.
+        response._content = b""
+        return body.decode("utf-8-sig", errors="replace")
 
-def _parsed(text: str) -> Any:
-    """JSON can carry half a surrogate pair, which could be neither sent back nor printed."""
-    return json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
+    def _read(self, call: _Call[T], text: str) -> T:
+        body = call.assemble(_events(text)) if call.assemble and _is_stream(text) else json.loads(text)
+        # Only now is the reply in one piece: a stream may cut a key, or a surrogate pair, in two.
+        text = json.dumps(body, ensure_ascii=False)
+        for secret in (self.endpoint.key(), *self._path_secrets):
+            if len(secret) >= _SHORTEST_REAL_KEY:
+                text = text.replace(secret, "[key]")
+        # JSON can carry half a surrogate pair, which could be neither sent back nor printed.
+        text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+        body = json.loads(text.encode(errors="replace"))
+        if body.get("error") and not body.get("choices"):
+            raise ReportedError(body["error"])
+        return call.read(body)
+
+    def _diagnose(self, status: int, text: str) -> Fault:
+        key = self.endpoint.key()
+        text = text.replace(key, "[key]") if len(key) >= _SHORTEST_REAL_KEY else text
+        return diagnose(status, text, key, self._path_secrets)
+
+
+def _is_stream(text: str) -> bool:
+    """Told by the body, since a server may answer a request for a stream with plain JSON, under either type."""
+    return text.lstrip().startswith(("data:", "event:", "id:", "retry:", ":"))
+
+
+def _events(text: str) -> list[Json]:
+    """The data of server-sent events. One call decodes them all: a long reply has thousands."""
+    lines = (line[5:].strip() for line in text.split("\n") if line.startswith("data:"))
+    events: list[Json] = json.loads(
+        f"[{','.join(json.dumps(DONE) if line == '[DONE]' else line for line in lines if line)}]"
+    )
+    return events

@@ -1,6 +1,7 @@
 """What differs between the APIs, and the pieces of a request or reply that they share."""
 
 import base64
+import json
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -21,6 +22,9 @@ IGNORED = "Ignored: a turn is one step, and only its last call counts."
 BROKEN_CALL = "<tool_call>"
 """Stands for a call that the server could not read and did not pass on. The environment asks for it again."""
 
+DONE: Json = {"type": "done"}
+"""Stands for `[DONE]`, the one event of a stream that is not JSON."""
+
 _encoded: dict[int, str] = {}
 
 
@@ -31,12 +35,18 @@ class Dialect(ABC):
     sdk: ClassVar[str]
     client_name: ClassVar[str]
     path: ClassVar[str]
+    streaming: ClassVar[Json] = {"stream": True}
+    """What a request for a stream adds."""
 
     def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
 
     @abstractmethod
     def request(self, chat: Chat) -> Json: ...
+
+    @abstractmethod
+    def assemble(self, events: list[Json]) -> Json:
+        """The body that the events of a stream add up to. Any exception says that they are not a whole reply."""
 
     @abstractmethod
     def read(self, body: Json) -> Reply:
@@ -49,26 +59,49 @@ class Dialect(ABC):
     def native_turn(self, native: Any, result: list[Json]) -> list[Json]:
         """The messages for a turn of native calls, and for `result`, which answers the last of them."""
 
-    def adapt(self, complaint: str, sent: Json) -> bool:
-        """Learn from a refused request. True if the next one will differ."""
-        return False
+    def adapt(self, complaint: str, sent: Json) -> str | None:
+        """Learn from a refused request. If the next one will differ, return a note that says how."""
+        return None
+
+    def takes_back(self, native: Any, chat: Chat) -> bool:
+        """Whether a turn can be sent in its native form. APIs refuse calls in a request that offers no tools."""
+        return bool(chat.tools)
+
+    def may_shrink(self, chat: Chat) -> bool:
+        """Whether the prompt may hold reasoning that the server leaves out once the user has spoken again."""
+        return any(chat.natives[-1:])
+
+    def user_message(self, parts: list[Json]) -> Json:
+        """Text-only models want a string, not a list of one part."""
+        only_text = len(parts) == 1 and parts[0]["type"] == "text"
+        return {"role": "user", "content": parts[0]["text"] if only_text else parts}
 
     def messages(self, chat: Chat) -> Iterator[Json]:
         first, *rest = to_messages(chat.turns, image_part=self.image_part)
-        yield _plain(first)
+        yield self.user_message(first["content"])
         for said, shown, native in zip(rest[::2], rest[1::2], chat.natives, strict=True):
-            if native and chat.tools:
+            if native and self.takes_back(native, chat):
                 yield from self.native_turn(native, shown["content"])
             else:
                 # APIs refuse an empty message.
                 yield {"role": "assistant", "content": without_thinking(said["content"][0]["text"]) or "(no reply)"}
-                yield _plain(shown)
+                yield self.user_message(shown["content"])
 
 
-def _plain(message: Json) -> Json:
-    """Text-only models want a string, not a list of one part."""
-    parts = message["content"]
-    return message | {"content": parts[0]["text"]} if len(parts) == 1 and parts[0]["type"] == "text" else message
+def decoded_arguments(arguments: Any) -> Any:
+    """A call's arguments as a value, or as the model wrote them if they are not JSON."""
+    try:
+        return json.loads(arguments or "{}")
+    except (TypeError, ValueError, RecursionError):
+        return arguments
+
+
+def refusal_note(category: str) -> str:
+    return f"refused: {category}"
+
+
+def data_url(image: Image) -> str:
+    return f"data:image/png;base64,{png_base64(image)}"
 
 
 def png_base64(image: Image) -> str:

@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from avr_agents.backends.settings import ModelSettings
 from avr_gym.core.errors import UserError
+from avr_gym.runtime.hosts import is_loopback
 
 OTHER_HOST_KEY = "AVR_GYM_API_KEY"
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _SECONDS_TO_ACCEPT = 10
 
 
@@ -50,6 +50,12 @@ class Endpoint(NamedTuple):
     def host(self) -> str:
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
+    @property
+    def on_this_machine(self) -> bool:
+        """A server that listens on all interfaces prints its address as 0.0.0.0, and people copy that."""
+        name = urlsplit(self.url).hostname
+        return is_loopback(name) or name in ("0.0.0.0", "::")
+
     def key(self) -> str:
         """Read when it is needed, so that no settings or pickle holds it."""
         key = os.environ.get(self.key_variable, "").strip()
@@ -62,7 +68,7 @@ class Endpoint(NamedTuple):
     def check_started(self) -> None:
         """A server on this machine that was never started would otherwise take a minute of retries to report."""
         _, name, port = _origin(self.url)
-        if name in _LOOPBACK:
+        if is_loopback(name):
             try:
                 socket.create_connection((name, port), timeout=_SECONDS_TO_ACCEPT).close()
             except OSError:
@@ -75,7 +81,7 @@ def locate(settings: ModelSettings) -> Endpoint:
     url = settings.base_url or provider.home
     if provider.api == "anthropic":
         url = url.rstrip("/").removesuffix("/v1")
-    if urlsplit(url).hostname in _LOOPBACK:
+    if is_loopback(urlsplit(url).hostname):
         owner: Provider | None = provider
     else:
         owner = next((other for other in (provider, *PROVIDERS.values()) if _origin(other.home) == _origin(url)), None)

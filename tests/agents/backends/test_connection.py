@@ -1,10 +1,11 @@
+import os
 import socket
 import time
 import traceback
 
 import pytest
 from chatting import HELLO, complete
-from servers import DROP, HALF, HANG, TRICKLE, Raw, ScriptedServer, Status
+from servers import DROP, HALF, HANG, TRICKLE, Events, Raw, ScriptedServer, Status
 
 from avr_agents import ServiceError, Usage
 from avr_gym import UserError
@@ -112,3 +113,59 @@ def test_a_local_server_that_is_not_running_is_named_at_once(api):
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(UserError, match="no server is running at 127"):
             complete(HELLO, model=f"{api}/x", base_url=f"http://127.0.0.1:{unused.getsockname()[1]}")
+
+
+@pytest.mark.parametrize("streamed", [True, False])
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        ({"code": 402, "message": "Insufficient credits"}, "out of credit.*Insufficient credits"),
+        ({"code": 401, "message": "No auth"}, "wants a key"),
+        (
+            {
+                "code": 400,
+                "message": "Provider returned error",
+                "metadata": {"raw": '{"error": {"message": "No top_k"}}'},
+            },
+            "Provider returned error: No top_k$",
+        ),
+    ],
+)
+def test_an_error_with_status_200_is_told_by_its_code(at, streamed, error, message):
+    fault = Events([{"error": error}]) if streamed else Raw({"error": error}, 200, SOON)
+    with ScriptedServer([fault]) as server, pytest.raises(UserError, match=message):
+        complete(HELLO, **at(server))
+    assert server.count == 1
+
+
+def test_a_spend_limit_is_not_waited_out(api):
+    error = {
+        "type": "rate_limit_error",
+        "message": "Until May.",
+        "details": {"error_code": "enforced_spend_limit_reached"},
+    }
+    with ScriptedServer([Raw({"error": error}, 429, SOON)]) as server, pytest.raises(UserError, match="Until May"):
+        ask(server, api)
+    assert server.count == 1
+
+
+@pytest.mark.parametrize("variable", ["HTTP_PROXY", "http_proxy", "ALL_PROXY"])
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_no_proxy_comes_between_us_and_this_machine(api, monkeypatch, variable, host):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with ScriptedServer(["The proxy."]) as proxy, ScriptedServer(["The model."]) as server:
+        monkeypatch.setenv(variable, proxy.anthropic_url)
+        [reply] = complete(HELLO, model=f"{api}/x", base_url=server.url(api).replace("127.0.0.1", host))
+    assert (reply.text, proxy.count) == ("The model.", 0)
+
+
+@pytest.mark.parametrize("token", ["tok3n", "gw-8Hq2Lm5Zx7Vb1Nc4"])
+def test_a_token_in_the_path_is_in_no_message(api, token):
+    with (
+        ScriptedServer(lambda request: Status(404, f"Cannot POST {request.path}")) as server,
+        pytest.raises(UserError, match="Cannot POST") as caught,
+    ):
+        complete(HELLO, model=f"{api}/x", base_url=f"{server.anthropic_url}/{token}/v1")
+    assert server.requests[0].path.startswith(f"/{token}/v1/")
+    assert token not in str(caught.value)

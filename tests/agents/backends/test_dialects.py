@@ -8,15 +8,17 @@ import pytest
 from chatting import HELLO, answer, complete, play
 from hypothesis import given
 from hypothesis import strategies as st
-from servers import Raw, Reply, ScriptedServer
+from servers import Events, Raw, Reply, ScriptedServer, Status
 
 from avr_agents import backends
 from avr_agents.backends import ModelSettings, dialect
 from avr_agents.backends.anthropic_dialect import AnthropicDialect
-from avr_agents.backends.openai_dialect import OpenAIDialect
+from avr_agents.backends.openai_dialect import READ_FROM_REASONING, OpenAIDialect
+from avr_gym import UserError
 from avr_gym.replies import Call, Parser
 
 ZOOM = ("zoom", {"bbox": [0, 0, 500, 500]})
+SUMMARIZED = {"type": "adaptive", "display": "summarized"}
 
 
 def decoded(text):
@@ -58,7 +60,7 @@ def test_no_reply_that_stopped_early_holds_an_action(text, ending):
         ("openai/x", "http://localhost:1/v1", {"max_tokens": 9, "reasoning_effort": "low"}),
         ("ollama/x", None, {"max_tokens": 9, "reasoning_effort": "low"}),
         ("openrouter/x", None, {"max_tokens": 9, "reasoning": {"effort": "low"}}),
-        ("anthropic/x", None, {"max_tokens": 9, "thinking": {"type": "adaptive"}, "output_config": {"effort": "low"}}),
+        ("anthropic/x", None, {"max_tokens": 9, "thinking": SUMMARIZED, "output_config": {"effort": "low"}}),
     ],
 )
 def test_each_provider_gets_its_own_parameters(model, url, expected):
@@ -156,3 +158,61 @@ def test_cached_input_is_counted():
     with ScriptedServer([Raw({"content": [{"type": "text", "text": "Hi."}], "usage": usage})]) as server:
         assert complete(HELLO, model="anthropic/x", base_url=server.openai_url)[0].input_tokens == 21
     assert server.requests[0].path == "/v1/messages"
+
+
+@pytest.mark.parametrize(
+    ("name", "effort", "limit", "thinking"),
+    [
+        ("claude-haiku-4-5", None, 8192, None),
+        ("claude-haiku-5-5", None, 64_000, SUMMARIZED),
+        ("claude-haiku-5-5", "none", 8192, {"type": "disabled"}),
+        ("claude-opus-4-8", "low", 16_000, SUMMARIZED),
+        ("claude-opus-4-8", "medium", 32_000, SUMMARIZED),
+        ("claude-opus-4-8", "max", 128_000, SUMMARIZED),
+    ],
+)
+def test_claudes_token_limit_grows_with_the_effort(name, effort, limit, thinking):
+    body = AnthropicDialect(ModelSettings(model=f"anthropic/{name}", reasoning_effort=effort)).request(HELLO)
+    assert (body["max_tokens"], body.get("thinking")) == (limit, thinking)
+
+
+@pytest.mark.extras
+def test_only_a_default_limit_is_lowered_to_the_models_own():
+    pytest.importorskip("anthropic")
+    refusal = Status(400, "max_tokens: 128000 > 64000, which is the maximum allowed number of output tokens for x")
+    with ScriptedServer(lambda request: refusal if request.body["max_tokens"] > 64_000 else "Hi.") as server:
+        settings = {"model": "anthropic/x", "base_url": server.anthropic_url, "reasoning_effort": "max"}
+        assert complete(HELLO, **settings)[0].notes == ("max_tokens was lowered to the model's limit of 64,000",)
+        with pytest.raises(UserError, match="128000 > 64000"):
+            complete(HELLO, max_tokens=128_000, **settings)
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize("stream", [True, False])
+def test_a_finished_reply_with_no_content_is_read_from_its_reasoning(stream):
+    pytest.importorskip("openai")
+    script = [Reply(thought=answer(1), ending="cut_off"), Reply(thought=f"Row by row. {answer(2)}")]
+    with ScriptedServer(script) as server:
+        played = play("single-shot", base_url=server.openai_url, model_args={"stream": stream})
+    assert (played.episode.answer.choice, played.usage.calls) == (2, 2)
+    assert played.usage.notes == [READ_FROM_REASONING]
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize("streamed", [True, False])
+@pytest.mark.parametrize(
+    ("choice", "counter", "notes"),
+    [
+        ({"finish_reason": "error", "native_finish_reason": "MALFORMED_FUNCTION_CALL"}, "malformed", []),
+        ({"finish_reason": "error", "error": {"code": 502, "message": "MALFORMED_FUNCTION_CALL"}}, "malformed", []),
+        ({"finish_reason": "content_filter"}, "refusals", ["refused: content_filter"]),
+        ({"finish_reason": "content_filter: RECITATION"}, "refusals", ["refused: content_filter: RECITATION"]),
+        ({"finish_reason": "length"}, "cut_off", []),
+    ],
+)
+def test_a_choice_with_no_message_is_the_models_own_failure(streamed, choice, counter, notes):
+    pytest.importorskip("openai")
+    body = {"choices": [choice], "usage": {"prompt_tokens": 5, "completion_tokens": 2}}
+    with ScriptedServer([Events([body]) if streamed else Raw(body), answer(3)]) as server:
+        usage = play("single-shot", base_url=server.openai_url).usage
+    assert (getattr(usage, counter), usage.service_errors, usage.notes) == (1, 0, notes)

@@ -3,8 +3,10 @@
 import pytest
 
 from avr_agents.backends import ModelSettings
-from avr_agents.backends.providers import locate
+from avr_agents.backends.providers import PROVIDERS, locate
+from avr_agents.backends.settings import public_url
 from avr_gym import UserError
+from avr_gym.runtime.hosts import is_loopback
 
 
 def endpoint(model, url=None):
@@ -67,3 +69,45 @@ def test_settings_refuse_a_key_without_repeating_it(given):
     with pytest.raises(ValueError, match=next(iter(given))) as caught:
         ModelSettings(model="openai/x", **given)
     assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["eos_token", "sort_key", "stop_token_ids"])
+def test_a_name_that_only_sounds_secret_is_taken(name):
+    assert ModelSettings(model="vllm/x", model_args={name: 3}).model_args == {name: 3}
+
+
+def test_a_public_url_tells_servers_apart_without_their_tokens():
+    first, second = (ModelSettings(model="vllm/x", base_url=f"https://llm.example/secret{n}/v1/") for n in (1, 2))
+    assert first.public_url != second.public_url
+    assert "secret" not in first.public_url + repr(first)
+    assert first.public_url.startswith("https://llm.example/")
+    assert public_url(first.public_url) == first.public_url
+    assert all(public_url(provider.url) == provider.url for provider in PROVIDERS.values())
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "thinks"),
+    [
+        ("openai/gpt-6-luna", {}, True),
+        ("openai/gpt-6-luna", {"reasoning_effort": "none"}, False),
+        ("openai/gpt-5.6-sol", {}, True),
+        ("openai/gpt-5.4-mini", {}, False),
+        ("openai/gpt-5.4-mini", {"reasoning_effort": "low"}, True),
+        ("openai/gpt-4o", {}, False),
+        ("anthropic/claude-opus-5-6", {}, True),
+        ("anthropic/claude-haiku-4-5", {}, False),
+        ("anthropic/claude-3-5-haiku-latest", {}, False),
+        ("anthropic/claude-haiku-4-5", {"model_args": {"thinking": {"type": "enabled", "budget_tokens": 2000}}}, True),
+        ("openrouter/anthropic/claude-sonnet-5.5", {}, True),
+        ("vllm/Qwen/Qwen3-VL-8B-Thinking", {}, True),
+        ("vllm/Qwen/Qwen3-VL-8B-Instruct", {}, False),
+        ("vllm/x", {"model_args": {"chat_template_kwargs": {"enable_thinking": True}}}, True),
+    ],
+)
+def test_which_models_think_by_themselves(model, settings, thinks):
+    assert ModelSettings(model=model, **settings).thinks is thinks
+
+
+def test_which_hosts_are_this_machine():
+    assert all(map(is_loopback, ["localhost", "LocalHost.", "127.0.0.1", "127.8.0.2", "::1", "::ffff:127.0.0.1"]))
+    assert not any(map(is_loopback, [None, "", "0.0.0.0", "localhost.example", "127.0.0.1.example", "192.0.2.1"]))

@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 from chatting import HELLO, answer, complete, play, started
@@ -6,6 +7,7 @@ from servers import MODEL_VERSION, Raw, Reply, ScriptedServer, Status
 
 from avr_agents import ServiceError, Usage
 from avr_agents.backends import Chat, ModelSettings, connect
+from avr_agents.backends.remote import TOOLS_IN_TEXT
 from avr_gym import Turn, UserError
 
 pytestmark = pytest.mark.extras
@@ -29,11 +31,16 @@ def test_an_empty_reply_is_asked_for_again_as_it_was(api):
     assert server.requests[0].body == server.requests[2].body
 
 
-def test_a_model_that_never_says_anything_fails_the_format(api):
-    with ScriptedServer([""]) as server:
-        played = play("single-shot", agent_args={"retries": 1}, **at(server, api))
-    assert played.episode.error == "invalid_format"
-    assert all(message["content"] for message in server.requests[-1].body["messages"])
+def test_replies_that_stay_empty_are_the_services_failure(api):
+    with ScriptedServer([""]) as server, pytest.raises(ServiceError, match="3 empty replies in a row"):
+        play("single-shot", **at(server, api))
+    assert server.count == 3
+
+
+def test_no_empty_message_is_sent(api):
+    with ScriptedServer([Reply(ending="cut_off"), answer(3)]) as server:
+        play("single-shot", **at(server, api))
+    assert [bool(message["content"]) for message in server.requests[-1].body["messages"]] == [True] * 3
 
 
 @pytest.mark.parametrize(
@@ -41,6 +48,7 @@ def test_a_model_that_never_says_anything_fails_the_format(api):
     [
         (Raw({"error": {"code": "tool_use_failed", "failed_generation": "<function=submit>{"}}, 400), "malformed"),
         (Status(500, "Failed to parse input at pos 3"), "malformed"),
+        (Status(500, "XML syntax error on line 8: element <function> closed by </parameter>"), "malformed"),
         (Status(400, "Output blocked by content filtering policy"), "refusals"),
     ],
 )
@@ -67,7 +75,8 @@ def test_a_server_without_tools_is_played_in_text(api):
     replies = iter(["Hm.", answer(3)])
     refusal = Status(400, "x does not support tools")
     with ScriptedServer(lambda request: refusal if "tools" in request.body else next(replies)) as server:
-        assert play("foresight", **at(server, api)).episode.answer.choice == 3
+        played = play("foresight", **at(server, api))
+    assert (played.episode.answer.choice, played.usage.notes) == (3, [TOOLS_IN_TEXT])
     assert ["tools" in request.body for request in server.requests] == [True, False, False]
 
 
@@ -81,9 +90,9 @@ def test_the_token_limit_is_renamed_where_the_server_asks_for_it():
 def test_model_args_are_ours_or_go_into_the_request():
     with ScriptedServer([answer(1)]) as server:
         play("single-shot", model_args={"top_p": 0.5, "native_tools": False, "timeout": 99}, **at(server))
-        assert server.requests[0].body.keys() == {"model", "messages", "top_p"}
-        with pytest.raises(UserError, match="cannot set stream"):
-            play("single-shot", model_args={"stream": True}, **at(server))
+        assert server.requests[0].body.keys() == {"model", "messages", "stream", "stream_options", "top_p"}
+        with pytest.raises(UserError, match="cannot set messages"):
+            play("single-shot", model_args={"messages": []}, **at(server))
 
 
 def test_a_model_that_refuses_images_is_an_error(api):
@@ -143,3 +152,34 @@ def test_the_connection_pool_does_not_hold_requests_back():
         usage = Usage()
         complete(*[HELLO] * 150, usage=usage, **at(server))
     assert (server.most_at_once, usage.calls) == (150, 150)
+
+
+@pytest.mark.parametrize(("seed", "sent"), [(0, [0, 1, 2]), (7, [7, 8, 9]), (-1, [-1, -1, -1])])
+def test_a_fixed_seed_moves_with_each_repeat(seed, sent):
+    with ScriptedServer(["Hi."]) as server:
+        complete(*[replace(HELLO, repeat=repeat) for repeat in range(3)], model_args={"seed": seed}, **at(server))
+    assert sorted(request.body["seed"] for request in server.requests) == sent
+
+
+@pytest.mark.parametrize("stream", [True, False])
+def test_a_refusals_category_is_noted_and_one_about_reasoning_stops_the_run(stream):
+    pytest.importorskip("anthropic")
+    script = [Reply(ending="refused", category=name) for name in ("bio", "bio", "reasoning_extraction")]
+    with ScriptedServer([*script[:2], answer(3), script[2]]) as server:
+        settings = at(server, "anthropic") | {"model_args": {"stream": stream}}
+        usage = play("single-shot", **settings).usage
+        assert (usage.refusals, usage.notes) == (2, ["refused: bio"])
+        with pytest.raises(UserError, match=r"reasoning_extraction.*--reasoning-effort"):
+            play("single-shot", **settings)
+    assert server.count == 4
+
+
+def test_a_limit_on_images_stops_the_run():
+    limit = Status(400, "Too many images provided.  This model supports up to 2 images")
+    look = Reply(calls=[("zoom", {"bbox": [0, 0, 500, 500]})])
+    with (
+        ScriptedServer(lambda request: limit if len(request.images) > 2 else look) as server,
+        pytest.raises(UserError, match=r"up to 2 images.*max_steps"),
+    ):
+        play("foresight", **at(server))
+    assert server.count == 3

@@ -7,7 +7,7 @@ import pytest
 from evaluations import Faulty, choice_by_image, count_lines, finish_despite_kills, lines, played, start, wait_until
 from servers import HANG, INPUT_TOKENS, MODEL_VERSION, Reply, ScriptedServer, Status
 
-from avr_agents import Run, evaluate
+from avr_agents import Run, ServiceError, evaluate
 from avr_agents.evaluation import console
 from avr_agents.evaluation.request import Request
 from avr_gym import UserError
@@ -118,3 +118,23 @@ def test_ctrl_c_stops_calls_that_hang(tmp_path):
         printed = process.communicate(timeout=120)[0]
     assert (process.returncode, printed.count("\n"), len(lines(tmp_path))) == (130, 1, 5)
     assert console.GO_ON in printed
+
+
+def test_a_server_that_falls_silent_stops_the_run_and_lowers_no_score(tmp_path):
+    with ScriptedServer(["<answer>1</answer>"] * 10 + [""]) as server, pytest.raises(ServiceError, match="empty"):
+        evaluate("single-shot", ENV, episodes=40, concurrency=1, out=tmp_path, **model(server))
+    assert count_lines(tmp_path) == 10
+
+
+def test_a_budget_holds_where_the_server_reports_no_usage(tmp_path):
+    with ScriptedServer([Reply("<answer>1</answer>", input_tokens=None)]) as server:
+        summary = evaluate("single-shot", ENV, episodes=100, budget=10_000, out=tmp_path, **model(server))
+    assert 2 < summary["episodes"] < 20
+    assert "tokens are estimated" in saved(tmp_path)
+
+
+def test_a_token_in_the_servers_path_reaches_no_file(tmp_path):
+    with ScriptedServer(choice_by_image) as server:
+        url = f"{server.anthropic_url}/gw-8Hq2Lm5Zx7Vb1Nc4/v1"
+        evaluate("single-shot", ENV, episodes=2, out=tmp_path, model="openai/x", base_url=url)
+    assert "8Hq2Lm5Zx7Vb1Nc4" not in saved(tmp_path)
