@@ -5,7 +5,7 @@ import json
 import numpy as np
 import PIL.Image
 import pytest
-from chatting import HELLO, answer, complete, play
+from chatting import HELLO, answer, complete, play, started
 from hypothesis import given
 from hypothesis import strategies as st
 from servers import Events, Raw, Reply, ScriptedServer, Status
@@ -13,12 +13,14 @@ from servers import Events, Raw, Reply, ScriptedServer, Status
 from avr_agents import backends
 from avr_agents.backends import ModelSettings, dialect
 from avr_agents.backends.anthropic_dialect import AnthropicDialect
+from avr_agents.backends.context import ESTIMATED
 from avr_agents.backends.openai_dialect import READ_FROM_REASONING, OpenAIDialect
 from avr_gym import UserError
 from avr_gym.replies import Call, Parser
 
 ZOOM = ("zoom", {"bbox": [0, 0, 500, 500]})
 SUMMARIZED = {"type": "adaptive", "display": "summarized"}
+PARSER = Parser(started()[0].task.answer_type, ["zoom"])
 
 
 def decoded(text):
@@ -45,12 +47,12 @@ PROSE = st.lists(
 
 @given(PROSE.map("".join), PROSE.map("".join))
 def test_no_prose_hides_or_outranks_a_native_call(thought, content):
-    assert Parser(["choice"]).parse(dialect.as_text(thought, content, [ZOOM])).call == Call(*ZOOM)
+    assert PARSER.parse(dialect.as_text(thought, content, [ZOOM])).call == Call(*ZOOM)
 
 
 @given(PROSE.map("".join), st.sampled_from(["cut_off", "refused"]))
 def test_no_reply_that_stopped_early_holds_an_action(text, ending):
-    assert Parser(["choice"]).parse(backends.Reply(text, ending).action).call is None
+    assert PARSER.parse(backends.Reply(text, ending).action).call is None
 
 
 @pytest.mark.parametrize(
@@ -204,7 +206,11 @@ def test_a_finished_reply_with_no_content_is_read_from_its_reasoning(stream):
     ("choice", "counter", "notes"),
     [
         ({"finish_reason": "error", "native_finish_reason": "MALFORMED_FUNCTION_CALL"}, "malformed", []),
-        ({"finish_reason": "error", "error": {"code": 502, "message": "MALFORMED_FUNCTION_CALL"}}, "malformed", []),
+        (
+            {"finish_reason": "error", "error": {"code": 502, "message": "MALFORMED_FUNCTION_CALL"}},
+            "malformed",
+            [ESTIMATED],
+        ),
         ({"finish_reason": "content_filter"}, "refusals", ["refused: content_filter"]),
         ({"finish_reason": "content_filter: RECITATION"}, "refusals", ["refused: content_filter: RECITATION"]),
         ({"finish_reason": "length"}, "cut_off", []),
