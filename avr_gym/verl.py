@@ -2,24 +2,36 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, TypedDict
 
 from avr_gym.registry import ENV_IDS
-from avr_gym.replaying import score
+from avr_gym.replaying import replay
 
 _TOOL_OUTPUT = re.compile(r"<tool_response>.*?(?:</tool_response>|\Z)", re.S)
 _ROLE_ONLY = re.compile(r"\s*+(?:(?:user|tool|assistant)\s*+)?")
 
 
+class Score(TypedDict):
+    """verl trains on `score` and reports `acc` as the accuracy. It would take a bare number for both."""
+
+    score: float
+    acc: float
+
+
 def compute_score(
     data_source: str, solution_str: str, ground_truth: str, extra_info: dict[str, Any] | None = None, **_: Any
-) -> float:
-    """The reward of one rollout, with the columns that `avr-gym export --format verl` writes.
+) -> Score:
+    """The reward of one rollout and whether it is right, from the columns that `avr-gym export --format verl` writes.
 
-    `ground_truth` is the puzzle id, and `extra_info["settings"]` the environment's settings as JSON. verl decodes a
-    rollout into one string, so it is cut into the model's turns at the tool outputs, which are never read as actions.
+    Args:
+        data_source: The environment's id.
+        solution_str: The rollout, which verl decodes into one string with no sign of why it stopped. It is cut into
+            the model's turns at the tool outputs, which are never read as actions.
+        ground_truth: The puzzle id.
+        extra_info: Its `settings` are the environment's, as JSON.
     """
     first, *later = _TOOL_OUTPUT.split(solution_str)
     turns = [first, *(turn for turn in later if not _ROLE_ONLY.fullmatch(turn))]
     settings = json.loads((extra_info or {}).get("settings") or "{}")
-    return score(str(ground_truth), turns, data_source if data_source in ENV_IDS else None, **settings)
+    episode = replay(str(ground_truth), turns, data_source if data_source in ENV_IDS else None, **settings)
+    return {"score": episode.reward, "acc": float(episode.correct)}

@@ -48,9 +48,9 @@ def timed(owner, method, spent, name):
 def measure(model, out):
     from trl import GRPOTrainer
 
+    from avr_agents.backends.folders import ModelRecord
     from avr_training import grpo, recipes
     from avr_training.rollouts import EpisodeReward, Rollout
-    from avr_training.vlm import record
 
     spent = Counter()
     changes = {"model": str(model), "grpo.max_steps": GRPO_STEPS, "grpo.disable_tqdm": True}
@@ -63,7 +63,7 @@ def measure(model, out):
     ):
         grpo.train(recipes.load("cpu-grpo", changes), out)
     return (
-        record.read(out)["env_id"],
+        ModelRecord.read(out).env_id,
         spent["reset"] // GRPO_STEPS,
         f"{spent['_play'] / spent['reset']:.1f}",
         f"{spent['step'] / GRPO_STEPS:.2f} s",

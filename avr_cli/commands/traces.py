@@ -17,7 +17,7 @@ def command(
     source: options.Source = None,
     set_: options.Set = None,
     model: Annotated[
-        str | None, typer.Option(help="The teacher, such as openai/gpt-4.1. Default: the built-in one.")
+        str | None, typer.Option(help="The teacher, such as openai/gpt-6.2-sol. Default: the built-in one.")
     ] = None,
     base_url: Annotated[str | None, typer.Option(help="The address of another server for the teacher's API.")] = None,
     model_arg: Annotated[Pairs, typer.Option(metavar="NAME=VALUE", help="A parameter of the teacher's API.")] = None,

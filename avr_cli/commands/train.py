@@ -1,6 +1,7 @@
 """avr-gym train"""
 
 import importlib
+import json
 import os
 from enum import StrEnum
 from pathlib import Path
@@ -34,7 +35,13 @@ def command(
     from avr_gym.core.errors import needs_extra
     from avr_training import recipes
 
-    loaded = recipes.load(recipe, read_pairs(pairs))
+    loaded = recipes.load(recipe, read_pairs([_quoted(pair) for pair in pairs or ()]))
     with needs_extra("train"):
         trainer = importlib.import_module(f"avr_training.{stage.value}")
     trainer.train(loaded, out)
+
+
+def _quoted(pair: str) -> str:
+    """Values are YAML, in which `@file` needs quotes."""
+    name, _, value = pair.partition("=")
+    return f"{name}={json.dumps(value, ensure_ascii=False)}" if value.startswith("@") else pair

@@ -73,7 +73,9 @@ def main(out):
             write_tiny_qwen(out / "base", recipes.load("foresight-qwen", SMALLER)["env_settings"])
     rank = os.environ["RANK"]
     TraceSource.near = noting(TraceSource.near, out / f"sft-{rank}.jsonl", lambda _, index: index)
-    rollouts.Rollout.reset = noting(rollouts.Rollout.reset, out / f"grpo-{rank}.jsonl", lambda _, index, **row: index)
+    rollouts.Rollout.reset = noting(
+        rollouts.Rollout.reset, out / f"grpo-{rank}.jsonl", lambda _, **row: row["puzzle_id"]
+    )
     stages = {
         sft: {"model": str(out / "base"), "max_steps": 70, "learning_rate": 1e-2, "dataloader_num_workers": 0},
         grpo: {"model": str(out / "sft"), "max_steps": 2, "use_vllm": False, "max_completion_length": 128},

@@ -101,7 +101,7 @@ def test_the_model_sees_the_tools_images_and_the_tokens_of_evaluation(step):
 def test_the_tools_have_the_environments_schemas_and_limits():
     pytest.importorskip("trl")
     inputs = grpo_inputs("OddOneOut-v0", size=2, image_size=112, tools={"zoom": 1})
-    rollout, index = inputs["environment_factory"](), inputs["train_dataset"][0]["index"]
+    rollout = inputs["environment_factory"]()
     assert [rollout.zoom, rollout.submit] == avr_gym.make("OddOneOut-v0", tools={"zoom": 1}).tool_schemas
     rollout.reset(**inputs["train_dataset"][0])
     assert "wrong" in rollout.zoom(self=1)[0]["text"]
@@ -115,7 +115,85 @@ def test_the_tools_have_the_environments_schemas_and_limits():
         [{"role": "assistant", "content": "", "tool_calls": [submit]}],
         [{"role": "assistant", "content": "So"}],
     ]
-    assert inputs["reward_funcs"][0](completions=rollouts, index=[index] * 2) == [pytest.approx(1, abs=0.02), 0]
+    assert inputs["reward_funcs"][0](completions=rollouts, **inputs["train_dataset"][[0, 0]]) == [
+        pytest.approx(1, abs=0.02),
+        0,
+    ]
+
+
+def answering(puzzle_id, **settings):
+    episode = avr_gym.replay(puzzle_id, [], **settings)
+    return [{"role": "assistant", "content": f"<answer>{json.dumps(episode.task.solution(episode.puzzle))}</answer>"}]
+
+
+def test_concatenated_rows_are_played_and_scored_as_their_own_calls_asked():
+    datasets = pytest.importorskip("datasets")
+    calls = [
+        ("RavenFair-v0", {"difficulty": 1}),
+        ("RavenFairChoice-v0", {"tools": [], "reward": lambda episode: 7 * episode.correct}),
+        ("OddOneOut-v0", {"image_size": 112, "coordinates": "pixels", "prompt": "Look.", "reward": "exact"}),
+    ]
+    made = [grpo_inputs(env_id, size=1, **settings) for env_id, settings in calls]
+    rows = datasets.concatenate_datasets([inputs["train_dataset"] for inputs in made])
+    answers = [answering(row["puzzle_id"], **settings) for row, (_, settings) in zip(rows, calls)]
+    for inputs in made:
+        assert inputs["reward_funcs"][0](completions=answers, **rows[:]) == [1, 7, 1]
+        rollout = inputs["environment_factory"]()
+        for row, (env_id, settings) in zip(rows, calls):
+            obs, info = avr_gym.make(env_id, **settings).reset(options={"puzzle_id": row["puzzle_id"]})
+            assert rollout.reset(**row)[-1]["text"] == obs["text"]
+            assert rollout.episode.puzzle_id == info["puzzle_id"] == row["puzzle_id"]
+
+
+def test_a_row_needs_only_its_id_and_a_column_of_a_control_is_refused():
+    pytest.importorskip("datasets")
+    inputs = grpo_inputs("RavenFair-v0", size=1)
+    other = avr_gym.make("RavenFairChoice-v0").reset(seed=0)[1]["puzzle_id"]
+    assert inputs["reward_funcs"][0](completions=[answering(other)], puzzle_id=[other]) == [1]
+    rows = inputs["train_dataset"].add_column("difficulty", [3])
+    with pytest.raises(avr_gym.UserError, match="a column cannot set difficulty"):
+        inputs["environment_factory"]().reset(**rows[0])
+    with pytest.raises(avr_gym.UserError, match="a column cannot set difficulty"):
+        inputs["reward_funcs"][0](completions=[[]], **rows[:])
+
+
+def scripted_trainer(folder, out, inputs, rows, generate):
+    """A real trainer, whose model is scripted to give the tokens that `generate` returns for each rollout."""
+    from trl import GRPOConfig, GRPOTrainer
+
+    class Scripted(GRPOTrainer):
+        def _generate_single_turn(self, prompt_ids, *_, **__):
+            tokenizer = self.processing_class.tokenizer
+            return [generate(tokenizer, number) for number in range(len(prompt_ids))], None, None
+
+        def _calculate_rewards(self, rows, *others):
+            rewards = super()._calculate_rewards(rows, *others)
+            self.played = rows, self.environments, rewards[:, 0].tolist()
+            return rewards
+
+    sizes = {"num_generations": 2, "per_device_train_batch_size": 2 * len(rows), "shuffle_dataset": False}
+    config = GRPOConfig(out, max_steps=1, use_cpu=True, bf16=False, **sizes)
+    trainer = Scripted(str(folder), args=config, **inputs | {"train_dataset": rows})
+    trainer.train()
+    return trainer
+
+
+def test_in_trl_a_cut_rollout_earns_nothing_and_each_row_has_its_own_tools(folder, tmp_path):
+    import datasets
+
+    short = {"prompt": "Look.", "exact_prompt": True, "reward": "exact"}
+    made = [grpo_inputs("RavenFair-v0", size=1, tools=[], **short), grpo_inputs("OddOneOut-v0", size=1, **short)]
+    rows = datasets.concatenate_datasets([inputs["train_dataset"] for inputs in made])
+
+    def whole_then_cut(tokenizer, number):
+        answer = tokenizer.encode(answering(rows[number // 2]["puzzle_id"])[0]["content"])
+        return answer + (tokenizer.encode(" Hm") if number % 2 else [tokenizer.eos_token_id])
+
+    trainer = scripted_trainer(folder, tmp_path, made[0], rows, whole_then_cut)
+    played, rollouts, rewards = trainer.played
+    assert rewards == [1, 0, 1, 0]
+    assert [hasattr(type(rollout), "zoom") for rollout in rollouts] == [False, False, True, True]
+    assert [rollout.episode.puzzle_id for rollout in rollouts] == [row["puzzle_id"] for row in played]
 
 
 @pytest.mark.parametrize("name", ["cpu-grpo", "gpu-grpo"])

@@ -5,6 +5,7 @@ import pytest
 import avr_agents
 import avr_gym
 from avr_agents.baselines import policy
+from avr_gym.runtime.locks import locked
 from avr_training import recipes
 
 pytestmark = pytest.mark.extras
@@ -40,7 +41,7 @@ def test_a_resumed_run_equals_an_unbroken_one(name, tmp_path):
     assert (resumed == unbroken).all()
     assert (resumed != halfway).any()
     assert sorted(path.name for path in (tmp_path / "b/checkpoints").iterdir()) == ["32.zip", "64.zip"]
-    with pytest.raises(avr_gym.UserError, match="seed was 0 and is 1"):
+    with pytest.raises(avr_gym.UserError, match="seed was 0 and is now 1"):
         train(name, tmp_path / "b", seed=1, **TINY)
 
 
@@ -51,6 +52,7 @@ def test_a_resumed_run_equals_an_unbroken_one(name, tmp_path):
         ({"policy": "choices"}, "is for RavenFairDiscrete-v0"),
         ({"ppo.learningrate": 1}, "unknown ppo setting"),
         ({"ppo.batch_size": 1}, "refuses the recipe"),
+        ({"env_settings.split": "test"}, "train split only"),
         ({"stepz": 1}, "unknown setting"),
     ],
 )
@@ -70,6 +72,12 @@ def test_a_users_own_cnn_policy_needs_no_wrapper_and_is_evaluated(env_id, tmp_pa
     assert avr_agents.evaluate("policy", env_id, model=name, episodes=3)["episodes"] == 3
     with pytest.raises(avr_gym.UserError, match="another environment or image_size"):
         avr_agents.evaluate("policy", env_id, model=name, episodes=3, image_size=80)
+
+
+def test_a_second_command_on_one_folder_is_refused(tmp_path):
+    with locked(tmp_path), pytest.raises(avr_gym.UserError, match="another process"):
+        train("cpu-ppo", tmp_path, **TINY)
+    assert not (tmp_path / "model.zip").exists()
 
 
 def test_a_missing_or_damaged_checkpoint_is_named(tmp_path):

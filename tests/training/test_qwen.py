@@ -14,7 +14,7 @@ pytestmark = pytest.mark.extras
 
 
 def numbers(folder, stage):
-    return [[int(line) for line in (folder / f"{stage}-{rank}.jsonl").read_text().split()] for rank in (0, 1)]
+    return [[json.loads(line) for line in (folder / f"{stage}-{rank}.jsonl").read_text().split()] for rank in (0, 1)]
 
 
 def test_the_recipe_runs_in_two_processes_that_share_no_puzzle(tmp_path):

@@ -6,6 +6,7 @@ import tiny_vlm
 
 import avr_agents
 from avr_gym import UserError
+from avr_gym.runtime.locks import locked
 from avr_training import recipes
 from avr_training.traces.pipeline import make_traces
 from avr_training.traces.stream import TraceSource
@@ -85,7 +86,9 @@ def test_trl_reads_the_stored_traces_as_they_are(folder, tmp_path):
     import datasets
     from trl import SFTConfig, SFTTrainer
 
-    make_traces("RavenFair-v0", {"prompt": "Look."}, tmp_path / "traces", episodes=4, habits=Habits())
+    make_traces(
+        "RavenFair-v0", {"prompt": "Look.", "exact_prompt": True}, tmp_path / "traces", episodes=4, habits=Habits()
+    )
     data = datasets.load_dataset("parquet", data_dir=tmp_path / "traces", split="train", cache_dir=tmp_path / "cache")
     assert data[0]["images"][0].size == (480, 480)
     config = SFTConfig(
@@ -127,7 +130,9 @@ def test_lora_on_stored_traces_leaves_an_ordinary_folder(folder, tmp_path):
 
     from avr_training import sft
 
-    make_traces("RavenFair-v0", {"layouts": "out_in"}, tmp_path / "traces", episodes=3, habits=Habits(tools="never"))
+    make_traces(
+        "RavenFair-v0", {"layouts": "singleton_center"}, tmp_path / "traces", episodes=3, habits=Habits(tools="never")
+    )
     lora = {"r": 2, "target_modules": ["up_proj"]}
     changes = {"model": f"hf/{folder}", "lora": lora, "optimizer": "adamw", "traces": str(tmp_path / "traces")}
     sft.train(tiny_vlm.recipe(**BRIEF, **changes), tmp_path / "out")
@@ -151,6 +156,22 @@ def test_a_wrong_recipe_is_refused_before_anything_is_written(tmp_path, changes,
     with pytest.raises(UserError, match=cause):
         pytest.importorskip("avr_training.sft").train(tiny_vlm.recipe(**changes), tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_traces_of_held_out_puzzles_are_refused_before_anything_is_written(tmp_path):
+    make_traces("RavenFair-v0", {"layouts": "singleton_center"}, tmp_path / "traces", episodes=8, habits=Habits())
+    recipe = tiny_vlm.recipe(**BRIEF, traces=str(tmp_path / "traces"), env_settings__regime="color")
+    with pytest.raises(UserError, match=r"does not meet the recipe's .*regime=color"):
+        pytest.importorskip("avr_training.sft").train(recipe, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("stage", ["sft", "grpo"])
+def test_a_second_command_on_one_folder_is_refused(stage, tmp_path):
+    trainer = pytest.importorskip(f"avr_training.{stage}")
+    with locked(tmp_path), pytest.raises(UserError, match="another process"):
+        trainer.train(tiny_vlm.recipe(**BRIEF, grpo={"max_steps": 1}), tmp_path)
+    assert not (tmp_path / "training.json").exists()
 
 
 def test_a_foreign_folder_is_left_alone(tmp_path):

@@ -12,7 +12,7 @@ from avr_training.puzzles import training_env
 from avr_training.rollouts import grpo_inputs
 from avr_training.vlm import models
 from avr_training.vlm.recipe import Recipe
-from avr_training.vlm.run import Run
+from avr_training.vlm.run import opened
 
 _MOST_REMEMBERED = 4096
 
@@ -20,22 +20,23 @@ _MOST_REMEMBERED = 4096
 def train(given: dict[str, Any], out: Path) -> None:
     recipe = Recipe.for_stage(given, "grpo")
     env = training_env(recipe.env_id, recipe.env_settings)
-    run = Run("grpo", recipe, out)
     # The last step must be an answer, so a call in the turn after these would not be run anyway.
     arguments = recipe.trainer_arguments("grpo", GRPOConfig, out, max_tool_calling_iterations=env.loop.max_steps - 1)
-    if run.finished(arguments):
-        return
-    learner = models.prepare(recipe, env, arguments)
-    inputs = grpo_inputs(recipe.env_id, seed=arguments.seed, **recipe.env_settings)
-    os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
-    run.claim(arguments)
-    run.train(_Trainer(**learner._asdict(), args=arguments, **inputs), learner, env)
+    with opened("grpo", recipe, out, arguments) as run:
+        if run.finished(arguments):
+            return
+        inputs = grpo_inputs(recipe.env_id, seed=arguments.seed, **run.env_settings)
+        env = inputs["environment_factory"].env
+        learner = models.prepare(run.recipe, env, arguments, run.checkpoint)
+        os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
+        run.claim(arguments)
+        run.train(_Trainer(**learner._asdict(), args=arguments, **inputs), learner, env)
 
 
 class _Trainer(GRPOTrainer):
     """Remembers how messages were tokenized. With a small model, doing it for each rollout is a fifth of a step."""
 
-    _batch_environments: list[None]
+    _batch_environments: list[str]
 
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)

@@ -1,20 +1,18 @@
 """Finds a recipe by name or path, and applies the overrides of the command line."""
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from avr_gym.core.errors import DataError, UserError
-from avr_gym.core.limits import MAX_PUZZLE_BYTES, check_size
+from avr_gym.runtime.yaml_files import env_settings_from_yaml, read_yaml
 
 _SHIPPED = Path(__file__).parent / "configs"
 FOLDER = _SHIPPED if _SHIPPED.is_dir() else Path(__file__).parents[1] / "configs"
 """The built-in recipes: inside the package in a wheel, beside it in a checkout."""
-_EXPONENT = re.compile(r"\d+(\.\d*)?[eE][-+]?\d+")
+RECIPE_NAME = "training.json"
+"""The recipe of an SFT or GRPO run, in its folder."""
 
 
 def names() -> list[str]:
@@ -22,29 +20,23 @@ def names() -> list[str]:
 
 
 def load(name_or_path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """Read a recipe. An override's name may be dotted, as in `sft.max_steps`, to reach into a section."""
+    """Read a recipe.
+
+    Args:
+        name_or_path: A YAML file, or the name of a built-in recipe.
+        overrides: Settings to change. A name may be dotted, as in `sft.max_steps`, to reach into a section.
+    """
     path = _find(Path(name_or_path))
-    check_size(path, MAX_PUZZLE_BYTES)
-    try:
-        recipe = yaml.safe_load(path.read_bytes())
-    except (yaml.YAMLError, RecursionError) as error:
-        raise DataError(path, f"is not valid YAML: {' '.join(str(error).split())}") from None
+    recipe = read_yaml(path)
     if not isinstance(recipe, dict):
         raise DataError(path, "is not a recipe, which is a YAML mapping from setting to value")
-    for name, value in (overrides or {}).items():
+    overrides = overrides or {}
+    for name, value in overrides.items():
         _put(recipe, name, value)
-    return _with_exponents(recipe)
-
-
-def flatten(recipe: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings under their dotted names."""
-    flat: dict[str, Any] = {}
-    for name, value in recipe.items():
-        if isinstance(value, Mapping):
-            flat |= {f"{name}.{inner}": leaf for inner, leaf in flatten(value).items()}
-        else:
-            flat[name] = value
-    return flat
+    if isinstance(recipe.get("env_settings"), dict):
+        typed_here = "env_settings.prompt" in overrides or "env_settings" in overrides
+        recipe["env_settings"] = env_settings_from_yaml(recipe["env_settings"], Path() if typed_here else path.parent)
+    return recipe
 
 
 def _find(given: Path) -> Path:
@@ -65,10 +57,3 @@ def _put(recipe: dict[str, Any], name: str, value: Any) -> None:
         if not isinstance(recipe, dict):
             raise UserError(f"cannot set {name}: {section} is a value, not a section")
     recipe[last] = value
-
-
-def _with_exponents(value: Any) -> Any:
-    """YAML 1.1 reads 1e-3, as everyone writes a learning rate, as text."""
-    if isinstance(value, dict):
-        return {name: _with_exponents(inner) for name, inner in value.items()}
-    return float(value) if isinstance(value, str) and _EXPONENT.fullmatch(value) else value

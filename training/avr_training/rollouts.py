@@ -4,59 +4,114 @@ TRL runs the tool calls of a rollout, but never shows the environment a turn's t
 So the tools here only supply observations, and the reward comes from replaying the assistant's turns.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
 from typing import Any
 
-import numpy as np
-
 from avr_gym import Episode, Turn, to_messages
 from avr_gym.core.env import PuzzleEnv
-from avr_gym.core.errors import needs_extra
-from avr_gym.core.messages import reply_of
-from avr_gym.replies import format_action
+from avr_gym.core.errors import UserError, needs_extra
+from avr_gym.core.ids import bare_id
+from avr_gym.core.messages import Message, reply_of
+from avr_gym.core.randomness import stable_hash
+from avr_gym.replaying import env_for
+from avr_gym.replies import cut_off, format_action
 from avr_training.puzzles import first_index, training_env
 from avr_training.traces.cleaning import replayed
 
-Message = dict[str, Any]
+_GENERATED_ROWS = 200_000
+
+_envs: dict[str, PuzzleEnv] = {}
+"""The environment of each `grpo_inputs` call, by the `settings_id` of its rows. An id holds no source or prompt."""
+_factories: list["Factories"] = []
 
 
-def grpo_inputs(env_id: str, *, size: int = 200_000, seed: int = 0, **settings: Any) -> dict[str, Any]:
+def grpo_inputs(env_id: str, *, size: int | None = None, seed: int = 0, **settings: Any) -> dict[str, Any]:
     """The `train_dataset`, `environment_factory` and `reward_funcs` of a `GRPOTrainer` that trains on an environment.
 
-    `settings` are those of `gym.make`. The data set has a row for each of `size` generated puzzles, which `seed`
-    chooses, or for each puzzle of a source's train split.
+    The data sets of several calls can be concatenated, and then trained on with the factory and reward of any of them.
+
+    Args:
+        env_id: An environment with text actions.
+        size: The number of rows. Default: 200,000 generated puzzles, or all of a source's train split. Fewer than a
+            source holds are a sample that is spread over it.
+        seed: Chooses the generated puzzles.
+        **settings: Those of `gym.make`.
     """
     with needs_extra("train"):
         from datasets import Dataset
 
+    if size is not None and size < 1:
+        raise UserError(f"size must be a whole number from 1, not {size!r}")
     env = training_env(env_id, settings)
-    indices = np.arange(env.num_puzzles) if env.num_puzzles else first_index("grpo", seed) + np.arange(size)
+    ids = [env.loop.shown_id(puzzle_id) for puzzle_id in _puzzle_ids(env, size, seed)]
+    name = f"{env_id}/{stable_hash(repr(sorted(settings.items()))):x}"
+    _envs[name] = env
+    _factories.append(Factories(env))
+    for factories in _factories:
+        factories.update({key: _factory(made) for key, made in _envs.items()})
     # TRL adds what `reset` returns to this message. A text-only model's template takes a string, not blocks.
     prompt = [{"role": "user", "content": [] if env.task.shows_image else ""}]
-    opening = lru_cache(maxsize=1)(partial(_opening, env))
-    # TRL finds tools as functions of the class, and then takes each from the instance.
-    listed = {schema["function"]["name"]: lambda self: None for schema in env.tool_schemas}
+    # TRL picks a row's factory by `environment`, and keeps that column from `reset`.
+    same = {"prompt": prompt, "environment": name, "settings_id": name}
+    columns = {"puzzle_id": ids} | {column: [value] * len(ids) for column, value in same.items()}
     return {
-        "train_dataset": Dataset.from_dict({"prompt": [prompt] * len(indices), "index": indices}),
-        "environment_factory": partial(type("Rollout", (Rollout,), listed), env, opening),
+        "train_dataset": Dataset.from_dict(columns),
+        "environment_factory": _factories[-1],
         "reward_funcs": [EpisodeReward(env)],
     }
 
 
+def _puzzle_ids(env: PuzzleEnv, size: int | None, seed: int) -> Iterable[str]:
+    catalog = env.catalog
+    if catalog.size is None:
+        first = first_index("grpo", seed)
+        return map(catalog.id_of, range(first, first + (size or _GENERATED_ROWS)))
+    indices = range(catalog.size) if size is None or size >= catalog.size else map(catalog.sampled, range(size))
+    return (catalog.get(index)[0] for index in indices)
+
+
+class Factories(dict[str, Callable[[], "Rollout"]]):
+    """One environment's factory, which also holds the factories of all other `grpo_inputs` calls by name.
+
+    Only from such a dict does TRL take each row's own tools, and write their schemas into that row's prompt.
+    """
+
+    def __init__(self, env: PuzzleEnv) -> None:
+        super().__init__()
+        self.env = env
+
+    def __call__(self) -> "Rollout":
+        return _factory(self.env)()
+
+
+@lru_cache(maxsize=256)
+def _factory(env: PuzzleEnv) -> Callable[[], "Rollout"]:
+    # TRL finds tools as functions of the class, and then takes each from the instance.
+    listed = {schema["function"]["name"]: lambda self: None for schema in env.tool_schemas}
+    return partial(type("Rollout", (Rollout,), listed), env)
+
+
 class Rollout:
-    """One episode at a time, behind the methods that TRL calls. All rollouts share one environment's rules."""
+    """One episode at a time, behind the methods that TRL calls."""
 
-    def __init__(self, env: PuzzleEnv, opening: Callable[[int], tuple[Episode, Any]]) -> None:
-        self._env, self._opening = env, opening
-        for schema in env.tool_schemas:
-            setattr(self, schema["function"]["name"], _Tool(schema, self._play))
+    def __init__(self, env: PuzzleEnv) -> None:
+        self._own_env = self._env = env
+        self._take_tools()
 
-    def reset(self, index: int, **_: Any) -> Any:
-        first, content = self._opening(index)
-        self.episode = self._env.loop.start(first.puzzle_id, first.puzzle)
+    def reset(self, **row: Any) -> Any:
+        env = _env_of(row, self._own_env)
+        if env is not self._env:
+            self._env = env
+            self._take_tools()
+        first, content = _opening(env, row["puzzle_id"])
+        self.episode = env.loop.start(bare_id(first.puzzle_id), first.puzzle)
         self.episode.picture = first.picture
         return content
+
+    def _take_tools(self) -> None:
+        for schema in self._env.tool_schemas:
+            setattr(self, schema["function"]["name"], _Tool(schema, self._play))
 
     def _play(self, action: dict[str, Any]) -> Any:
         if self.episode.done:
@@ -91,33 +146,64 @@ class EpisodeReward:
     def __call__(
         self,
         completions: list[list[Message]],
-        index: list[int],
+        completion_ids: list[list[int]] | None = None,
         log_metric: Callable[[str, float], None] = lambda name, value: None,
-        **_: Any,
+        **others: Any,
     ) -> list[float]:
-        puzzles = {number: self._env.catalog.get(number) for number in set(index)}
+        # TRL passes neither why a rollout stopped nor its tokenizer, but `log_metric` is a method of the trainer.
+        ends = getattr(getattr(log_metric, "__self__", None), "eos_token_ids", None)
+        columns = {name: value for name, value in others.items() if isinstance(value, list)}
+        puzzles: dict[str, Any] = {}
         rewards = []
-        for completion, number in zip(completions, index, strict=True):
+        for number, completion in enumerate(completions):
+            row = {name: column[number] for name, column in columns.items()}
+            env, puzzle_id = _env_of(row, self._env), bare_id(row["puzzle_id"])
+            if puzzle_id not in puzzles:
+                puzzles[puzzle_id] = env.catalog.find(puzzle_id)[1]
             replies = [reply_of(message) for message in completion if message["role"] == "assistant"]
-            episode = replayed(self._env, *puzzles[number], replies).episode
-            for name, value in self._figures(episode).items():
+            was_cut = ends and completion_ids and completion_ids[number][-1] not in ends
+            if was_cut and completion[-1]["role"] == "assistant":
+                replies[-1] = cut_off(replies[-1])
+            episode = replayed(env, puzzle_id, puzzles[puzzle_id], replies).episode
+            for name, value in _metrics(env, episode).items():
                 log_metric(name, value)
             rewards.append(episode.reward)
         return rewards
 
-    def _figures(self, episode: Episode) -> dict[str, float]:
-        return {
-            "episode/accuracy": float(episode.correct),
-            "episode/answered": float(episode.answer is not None),
-            **{f"episode/{name}": value for name, value in episode.metrics.items()},
-            **{f"calls/{tool}": float(episode.calls(tool)) for tool in self._env.loop.toolbox.limits},
-            **{f"reward_terms/{name}": value for name, value in episode.reward_terms.items()},
-        }
+
+def _env_of(row: Mapping[str, Any], default: PuzzleEnv) -> PuzzleEnv:
+    """The environment that a row is played in: that of the call which made it, unless its puzzle id names another."""
+    puzzle_id, made_by = row.get("puzzle_id"), row.get("settings_id")
+    if puzzle_id is None:
+        raise UserError("each row needs the puzzle_id that grpo_inputs gives it; keep that column")
+    if made_by is not None and made_by not in _envs:
+        raise UserError(f"the row of {puzzle_id} is from other settings than any grpo_inputs call of this process")
+    env = default if made_by is None else _envs[made_by]
+    if not puzzle_id.startswith(f"{env.task.name}/") or env.loop.shown_id(bare_id(puzzle_id)) != puzzle_id:
+        env = env_for(puzzle_id)
+    for name in (*env.task.controls_type.model_fields, *env.task.settings_type.model_fields, "tools", "max_steps"):
+        if row.get(name) is not None:
+            raise UserError(
+                f"a column cannot set {name}, since each row is played by its puzzle_id. "
+                f"Call grpo_inputs(..., {name}=...) for each value, and concatenate the data sets"
+            )
+    return env
 
 
-def _opening(env: PuzzleEnv, index: int) -> tuple[Episode, Any]:
+def _metrics(env: PuzzleEnv, episode: Episode) -> dict[str, float]:
+    return {
+        "episode/accuracy": float(episode.correct),
+        "episode/answered": float(episode.answer is not None),
+        **{f"episode/{name}": value for name, value in episode.metrics.items()},
+        **{f"calls/{tool}": float(episode.calls(tool)) for tool in env.loop.toolbox.limits},
+        **{f"reward_terms/{name}": value for name, value in episode.reward_terms.items()},
+    }
+
+
+@lru_cache(maxsize=1)
+def _opening(env: PuzzleEnv, puzzle_id: str) -> tuple[Episode, Any]:
     """A puzzle and its first message. A group's rollouts are reset one after another, so they share one drawing."""
-    episode = env.loop.start(*env.catalog.get(index))
+    episode = env.start(puzzle_id)
     return episode, _content(env, episode.turns[0])
 
 

@@ -16,13 +16,12 @@ from avr_training.traces.stream import TraceSource
 from avr_training.vlm import models
 from avr_training.vlm.collation import ScratchCollator, TemplateCollator, processed
 from avr_training.vlm.recipe import Recipe
-from avr_training.vlm.run import Run
+from avr_training.vlm.run import Run, opened
 
 
 def train(given: dict[str, Any], out: Path) -> None:
     recipe = Recipe.for_stage(given, "sft")
     traces = TraceSource(recipe.env_id, recipe.env_settings, recipe.teacher, recipe.traces)
-    run = Run("sft", recipe, out)
     arguments = recipe.trainer_arguments(
         "sft",
         SFTConfig,
@@ -31,9 +30,16 @@ def train(given: dict[str, Any], out: Path) -> None:
         remove_unused_columns=False,
         train_sampling_strategy="sequential",
     )
-    if run.finished(arguments):
-        return
-    learner = models.prepare(recipe, traces.env, arguments)
+    with opened("sft", recipe, out, arguments) as run:
+        if not run.finished(arguments):
+            _train(run, traces, arguments)
+
+
+def _train(run: Run, traces: TraceSource, arguments: Any) -> None:
+    recipe = run.recipe
+    if run.env_settings != traces.settings:
+        traces = TraceSource(recipe.env_id, run.env_settings, recipe.teacher, recipe.traces)
+    learner = models.prepare(recipe, traces.env, arguments, run.checkpoint)
     processor = learner.processing_class
     collate: Callable[[Sequence[Episode]], dict[str, Any]]
     if learner.is_scratch:

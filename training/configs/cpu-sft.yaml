@@ -5,6 +5,7 @@ env_settings:
   tools: []
   max_steps: 1
   prompt: Give the missing panel.
+  exact_prompt: true
 scratch:
   image_size: 120
   patch_size: 40 # One token a panel.

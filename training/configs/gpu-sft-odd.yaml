@@ -5,6 +5,7 @@ env_settings:
   tools: [zoom, reflect]
   max_steps: 4
   prompt: Find the odd item.
+  exact_prompt: true
 scratch:
   image_size: 112
   patch_size: 16 # One token a cell.

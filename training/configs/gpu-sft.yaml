@@ -4,6 +4,7 @@ env_settings:
   tools: []
   max_steps: 1
   prompt: Give the missing panel.
+  exact_prompt: true
 scratch:
   image_size: 432
   patch_size: 24 # Six patches a panel's side, so that they line up with the slots of both grids.

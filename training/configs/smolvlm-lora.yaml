@@ -6,6 +6,7 @@ env_settings:
   tools: [zoom, reflect]
   max_steps: 4
   prompt: Find the odd item. Give its box and the features in which it differs.
+  exact_prompt: true
 model: HuggingFaceTB/SmolVLM-256M-Instruct
 processor:
   do_image_splitting: false # One tile of 64 tokens an image, in place of seventeen.

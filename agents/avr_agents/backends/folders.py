@@ -1,36 +1,109 @@
-"""What training records in a model folder, so that evaluation shows the model what training did."""
+"""avr_gym.json: what training records in a model folder, so that the model is later shown what training showed it."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, model_validator
 
-from avr_gym.core.errors import DataError, describe
+from avr_gym.core.files import blame, write_json
+from avr_gym.core.settings import PATH_SETTINGS, with_absolute_paths
 
 RECORD_NAME = "avr_gym.json"
 
+_PROMPT_DEPENDS_ON = ("prompt", "exact_prompt", "tools", "max_steps", "view", "coordinates", "image_size")
 
-class Record(BaseModel):
-    format: Literal[1]
+
+class TrainedStage(BaseModel):
+    """The environment of one stage of training, with all of its `gym.make` settings."""
+
+    env_id: str
+    env_settings: dict[str, Any]
+
+
+class ModelRecord(BaseModel):
+    """The content of avr_gym.json. A record of format 1 is filled in as it is read."""
+
+    format: Literal[1, 2]
+    env_id: str | None = None
     env_settings: dict[str, Any] = Field(default_factory=dict)
+    """What evaluation applies. Nothing here chooses puzzles or scores them."""
+    prompt: str | None = None
+    """The whole prompt that the model saw, in our words or the user's."""
+    trained_on: dict[str, Any] = Field(default_factory=dict)
+    """The settings of the last stage, less any control that an earlier stage did not keep to."""
+    stages: list[TrainedStage] = Field(default_factory=list)
+    """Oldest first."""
     result_role: Literal["user", "tool"] = "user"
     pass_tools: bool = False
     max_tokens: int | None = None
+    stage: str | None = None
+    steps: int = 0
+
+    @model_validator(mode="after")
+    def _from_format_1(self) -> Self:
+        if self.format == 1:
+            self.env_settings = settings_of_format_1(self.env_settings)
+            self.trained_on = settings_of_format_1(self.trained_on or self.env_settings)
+            if self.env_id is not None:
+                self.stages = [TrainedStage(env_id=self.env_id, env_settings=self.trained_on)]
+        return self
+
+    @classmethod
+    def read(cls, folder: Path) -> Self | None:
+        """The record in a folder; None if it has none."""
+        path = folder / RECORD_NAME
+        if not path.is_file():
+            return None
+        with blame(path):
+            return cls.model_validate_json(path.read_text(encoding="utf-8-sig"))
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / RECORD_NAME, self.model_dump(mode="json"))
+
+    def kept_prompt(self, env_id: str | None, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that show the recorded prompt, or none if it would misdescribe the environment.
+
+        Args:
+            env_id: The environment that the model is about to play.
+            settings: All of that environment's `gym.make` settings.
+        """
+        if self.prompt is None or env_id != self.env_id:
+            return {}
+        # A source can change the instructions too, as when it has no boxes.
+        then, now = with_absolute_paths(self.trained_on), with_absolute_paths(settings)
+        if any(then.get(name) != now.get(name) for name in (*_PROMPT_DEPENDS_ON, *PATH_SETTINGS)):
+            return {}
+        return {"prompt": self.prompt, "exact_prompt": True}
 
 
-def read_record(model: str) -> Record | None:
+def settings_of_format_1(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The `gym.make` settings in a file of format 1, in which a prompt is always the whole prompt."""
+    return dict(settings) if settings.get("prompt") is None else {**settings, "exact_prompt": True}
+
+
+def read_record(model: str) -> ModelRecord | None:
     """The record of `hf/FOLDER`; None for any other model."""
     provider, _, name = model.partition("/")
-    path = Path(name).expanduser() / RECORD_NAME
-    if provider.lower() != "hf" or not path.is_file():
-        return None
-    try:
-        return Record.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace"))
-    except ValidationError as error:
-        raise DataError(path, describe(error)) from None
+    return ModelRecord.read(Path(name).expanduser()) if provider.lower() == "hf" else None
 
 
-def recorded_env_settings(model: str) -> dict[str, Any]:
-    """The `gym.make` settings that a model was trained with, if it is a folder that `avr-gym train` wrote."""
-    record = read_record(model)
-    return record.env_settings if record else {}
+def recorded_env_settings(
+    model: str, env_id: str | None = None, given: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """The `gym.make` settings that a model was trained with, if it is a folder that `avr-gym train` wrote.
+
+    Args:
+        model: The model's name, such as `hf/FOLDER`.
+        env_id: The environment that it is about to play.
+        given: The settings that the user asked for, which the caller lays over the result.
+    """
+    record, given = read_record(model), given or {}
+    if record is None:
+        return {}
+    recorded = dict(record.env_settings)
+    if "prompt" in given and given["prompt"] is None:
+        recorded.pop("exact_prompt", None)
+    if given.keys().isdisjoint(("prompt", "exact_prompt")):
+        recorded |= record.kept_prompt(env_id, {**recorded, **given})
+    return recorded

@@ -1,6 +1,7 @@
 """The agent `policy`: a Stable-Baselines3 checkpoint, playing its most likely action."""
 
 import pickle
+from collections.abc import Mapping
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -70,8 +71,13 @@ def factory(model: str) -> AgentFactory:
     return partial(PolicyAgent, model)
 
 
-def recorded_env_settings(model: str) -> dict[str, Any]:
-    """The settings that the checkpoint needs. Those that narrowed its puzzles are left to the evaluation."""
+def recorded_env_settings(
+    model: str, env_id: str | None = None, given: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """The settings that the checkpoint needs. Those that narrowed its puzzles are left to the evaluation.
+
+    A policy reads no prompt, so unlike a model folder's these do not depend on `env_id` and `given`.
+    """
     loaded = _shared(model)
     shape: tuple[int, ...] = loaded.observation_space.shape or ()
     if len(shape) != 3:

@@ -1,6 +1,8 @@
 import json
 from itertools import islice
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from servers import ScriptedServer
@@ -8,7 +10,10 @@ from servers import ScriptedServer
 import avr_gym
 from avr_agents import Run
 from avr_gym import UserError
-from avr_training import stream_traces
+from avr_gym.core.ids import bare_id
+from avr_gym.export import export
+from avr_gym.runtime.locks import locked
+from avr_training import grpo_inputs, stream_traces
 from avr_training.traces.pipeline import make_traces
 from avr_training.traces.stream import TraceSource
 from avr_training.traces.teacher import Habits
@@ -49,9 +54,9 @@ def test_the_command_with_workers_writes_the_same(stored, cli, tmp_path):
 def test_a_weak_agent_sorts_the_puzzles(tmp_path):
     settings = {"layouts": "singleton_center", "difficulty": (0, 1)}
     make_traces("RavenFair-v0", settings, tmp_path, episodes=12, habits=Habits(), weak={"agent": "copy"})
-    failed = {record["puzzle_id"]: not record["correct"] for record in Run(tmp_path / "weak").episodes()}
+    failed = {bare_id(record["puzzle_id"]): not record["correct"] for record in Run(tmp_path / "weak").episodes()}
     assert {row["uses_tools"] for row in rows(tmp_path)} == {False, True}
-    assert all(row["uses_tools"] == failed[row["puzzle_id"]] for row in rows(tmp_path))
+    assert all(row["uses_tools"] == failed[bare_id(row["puzzle_id"])] for row in rows(tmp_path))
 
 
 @pytest.mark.extras
@@ -87,6 +92,93 @@ def test_a_source_gives_its_train_split_only(reference):
     ids = [row["puzzle_id"] for row in stream_traces("RavenFair-v0", source=source, tools=[])]
     assert len(set(ids)) == len(ids) == wanted
     assert all("_train" in puzzle_id for puzzle_id in ids)
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A data set with a folder for each layout, so that its first puzzles are all of one."""
+    folder = tmp_path_factory.mktemp("source") / "npz"
+    export("RavenFair-v0", folder, size=56, split="train", layouts=["singleton_center", "left_right", "out_in"])
+    return folder
+
+
+def sample_of(source, count):
+    catalog = avr_gym.make("RavenFair-v0", source=source, split="train").catalog
+    ids = [catalog.get(catalog.sampled(number))[0] for number in range(count)]
+    assert len({puzzle_id.split("/")[2] for puzzle_id in ids}) == 3
+    return ids
+
+
+@pytest.mark.parametrize("weak", [None, {"agent": "solver"}])
+def test_traces_of_a_source_are_a_sample_of_it(source, tmp_path, weak):
+    habits = Habits(tools="needed" if weak else "never")
+    make_traces("RavenFair-v0", {"source": source}, tmp_path, episodes=9, habits=habits, weak=weak)
+    assert [row["puzzle_id"] for row in rows(tmp_path)] == sample_of(source, 9)
+
+
+def test_the_tokenizer_gets_a_sample_of_a_source(source):
+    traces = TraceSource("RavenFair-v0", {"source": source}, Habits(tools="never")).sample(9)
+    assert [trace.episode.puzzle_id for trace in traces] == sample_of(source, 9)
+
+
+@pytest.mark.extras
+def test_grpo_gets_a_sample_of_a_source_or_all_of_it(source):
+    pytest.importorskip("datasets")
+    assert list(grpo_inputs("RavenFair-v0", source=source, size=9)["train_dataset"]["puzzle_id"]) == sample_of(
+        source, 9
+    )
+    assert len(grpo_inputs("RavenFair-v0", source=source)["train_dataset"]) == 56
+
+
+def test_a_second_command_on_one_folder_is_refused(tmp_path):
+    with locked(tmp_path), pytest.raises(UserError, match="another process"):
+        make_traces("RavenFair-v0", {}, tmp_path, episodes=2, habits=Habits())
+
+
+@pytest.mark.parametrize(
+    ("env_id", "made_with", "met", "not_met"),
+    [
+        ("RavenFair-v0", {"layouts": "out_in"}, {"layouts": "out_in,left_right"}, {"layouts": "left_right"}),
+        ("RavenFair-v0", {"regime": "color"}, {"rules": {"color": "constant"}}, {"regime": "size"}),
+        ("OddOneOut-v0", {"difficulty": (1, 2)}, {"difficulty": (0, 4)}, {"difficulty": 1}),
+        ("OddOneOut-v0", {"features": "color,size"}, {"exclude": "shape"}, {"exclude": "size"}),
+    ],
+)
+def test_stored_traces_must_meet_the_recipes_controls(env_id, made_with, met, not_met, tmp_path):
+    small = SMALL if env_id == "OddOneOut-v0" else {"view": "text"}
+    make_traces(env_id, small | made_with, tmp_path, episodes=8, habits=Habits(tools="never"))
+    for controls in (made_with, met, {}):
+        assert TraceSource(env_id, small | controls, Habits(), tmp_path).size == 8
+    with pytest.raises(UserError, match="does not meet the recipe's"):
+        TraceSource(env_id, small | not_met, Habits(), tmp_path)
+
+
+def test_stored_traces_of_a_source_must_meet_them_too(source, tmp_path):
+    make_traces("RavenFair-v0", {"source": source}, tmp_path, episodes=9, habits=Habits(tools="never"))
+    assert len(list(TraceSource("RavenFair-v0", {"source": source}, Habits(), tmp_path))) == 9
+    with pytest.raises(UserError, match="does not meet the recipe's layouts=out_in"):
+        TraceSource("RavenFair-v0", {"source": source, "layouts": "out_in"}, Habits(), tmp_path)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_trace_whose_replies_are_not_understood_any_more_trains_as_it_was_made(stored, tmp_path, version):
+    table = pq.read_table(stored / "train.parquet")
+    changed = table.to_pylist()
+    for row in changed:
+        row["replies"] = [f"Turn {number}." for number in range(len(row["replies"]))]
+        for message, reply in zip(row["messages"][1::2], row["replies"], strict=True):
+            message["content"][0]["text"] = reply
+    about = json.loads(table.schema.metadata[b"avr_gym"]) | {"format": version}
+    table = pa.Table.from_pylist(changed, table.schema.with_metadata({"avr_gym": json.dumps(about)}))
+    pq.write_table(table.drop_columns("actions") if version == 1 else table, tmp_path / "train.parquet", 30)
+    then, now = (TraceSource("OddOneOut-v0", SMALL, Habits(), folder) for folder in (stored, tmp_path))
+    for made, trained, row in zip(then, now, changed, strict=True):
+        assert trained.replies == row["replies"]
+        for shown, again in zip(made.episode.turns, trained.episode.turns, strict=True):
+            assert shown.text == again.text
+            assert np.array_equal(shown.image, again.image)
+    with pytest.raises(UserError, match=r"breaks a limit|only with the tools"):
+        list(TraceSource("OddOneOut-v0", SMALL | {"tools": []}, Habits(), tmp_path))
 
 
 def test_the_stream_has_the_columns_of_the_file(stored):

@@ -22,8 +22,12 @@ from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.files import atomic
 from avr_gym.core.randomness import stable_hash
 from avr_gym.core.settings import Settings
-from avr_training import curves, recipes
+from avr_gym.runtime.locks import locked
+from avr_gym.runtime.resume import check_same
+from avr_training import curves
 from avr_training.ppo.networks import CellPolicy, ChoicePolicy
+from avr_training.puzzles import training_settings
+from avr_training.recipes import RECIPE_NAME
 
 _POLICIES = {"cells": CellPolicy, "choices": ChoicePolicy, "cnn": "CnnPolicy"}
 _ONLY_FOR = {"cells": "OddOneOutDiscrete-v0", "choices": "RavenFairDiscrete-v0"}
@@ -74,7 +78,14 @@ def train(recipe: dict[str, Any], out: Path, report: Callable[[str], object] = _
     settings, out = Recipe.read(recipe), Path(out)
     torch.set_num_threads(settings.threads)
     envs = _environments(settings)
-    model = _resume(settings, out) if (out / LATEST).exists() else _start(settings, envs)
+    model = _start(settings, envs)
+    with locked(out):
+        if (out / RECIPE_NAME).exists():
+            raise UserError(f"{out} holds a run of SFT or GRPO; choose another --out")
+        _learn(_resume(settings, out) if (out / LATEST).exists() else model, settings, envs, out, report)
+
+
+def _learn(model: PPO, settings: Recipe, envs: VecEnv, out: Path, report: Callable[[str], object]) -> None:
     (out / "checkpoints").mkdir(parents=True, exist_ok=True)
     model.set_logger(configure(str(out / "logs"), ["tensorboard"]))
     series = getattr(model, RECORD)["curve"]
@@ -97,7 +108,7 @@ def train(recipe: dict[str, Any], out: Path, report: Callable[[str], object] = _
 
 def _environments(settings: Recipe) -> VecEnv:
     def make() -> gym.Env:
-        env = avr_gym.make(settings.env, **({"split": "train"} | settings.env_settings))
+        env = avr_gym.make(settings.env, **training_settings(settings.env_settings))
         if not isinstance(env.action_space, gym.spaces.Discrete):
             raise UserError(f"PPO needs discrete actions, as in {' or '.join(_ONLY_FOR.values())}")
         return env
@@ -125,11 +136,7 @@ def _resume(settings: Recipe, out: Path) -> PPO:
     model = load(out, settings.device)
     if not hasattr(model, RECORD):
         raise UserError(f"{out / LATEST} was not trained from a recipe; choose another --out")
-    then, now = (recipes.flatten(each) for each in (getattr(model, RECORD)["recipe"], settings.model_dump(mode="json")))
-    changed = sorted(name for name in (then.keys() | now.keys()) - _MAY_CHANGE if then.get(name) != now.get(name))
-    if changed:
-        details = "; ".join(f"{name} was {then.get(name)!r} and is {now.get(name)!r}" for name in changed)
-        raise UserError(f"{out} holds a run of another recipe ({details}); choose another --out")
+    check_same(out, getattr(model, RECORD)["recipe"], settings.model_dump(mode="json"), _MAY_CHANGE)
     return model
 
 

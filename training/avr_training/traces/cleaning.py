@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from avr_gym import Episode
 from avr_gym.core.env import PuzzleEnv
-from avr_gym.replies import REFLECT, SUBMIT
+from avr_gym.replies import REFLECT, SUBMIT, format_action
 
 _ACTION = re.compile(r"<tool_call>.*?(?:</tool_call>|\Z)", re.S)
 _WORD = re.compile(r"[a-z_]\w*|\d+(?:\.\d+)?")
@@ -24,6 +24,11 @@ class Trace(NamedTuple):
         return [step.reply for step in self.episode.steps]
 
     @property
+    def actions(self) -> list[str]:
+        """What each reply was understood to do, in the one plain form."""
+        return [format_action({"name": step.action, "arguments": step.arguments}) for step in self.episode.steps]
+
+    @property
     def uses_tools(self) -> bool:
         return len(self.episode.steps) > 1
 
@@ -35,13 +40,20 @@ class Trace(NamedTuple):
         return not all(task.judge(puzzle, task.answer_type.model_validate(draft)).correct for draft in drafts)
 
 
-def replayed(env: PuzzleEnv, puzzle_id: str, puzzle: Any, replies: Iterable[str]) -> Trace:
+def replayed(
+    env: PuzzleEnv, puzzle_id: str, puzzle: Any, replies: Sequence[str], actions: Sequence[str] | None = None
+) -> Trace:
+    """Play a trace's replies or, if it is known what they were understood to do, those `actions` in their place."""
     episode = env.loop.start(puzzle_id, puzzle)
     ignored = 0
-    for reply in replies:
+    for number, reply in enumerate(replies):
         if episode.done:
             return Trace(episode, "goes on after its end")
-        ignored += env.loop.play(episode, reply)
+        if actions is None:
+            ignored += env.loop.play(episode, reply)
+        else:
+            env.loop.play(episode, actions[number])
+            episode.steps[-1] = episode.steps[-1]._replace(reply=reply)
     if not episode.done:
         env.loop.finish(episode)
     return Trace(episode, _flaw(episode, ignored))

@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 from avr_agents.evaluation.progress import progress_bar
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
+from avr_gym.core.ids import bare_id
 from avr_gym.core.parallel import parallel_map
 from avr_gym.core.settings import with_absolute_paths
+from avr_gym.runtime.locks import locked
 from avr_training.puzzles import training_env, training_settings
 from avr_training.traces import agents, store
 from avr_training.traces.cleaning import replayed
@@ -25,7 +27,10 @@ _BATCH = 64
 
 class Job(NamedTuple):
     number: int
+    """The place in the sample of training puzzles."""
     needs_tools: bool
+    puzzle_id: str | None = None
+    """The puzzle that an agent played at that place. A resumed run keeps the puzzles that it began with."""
     replies: list[str] | None = None
     """A model's; None leaves them to the built-in teacher."""
 
@@ -45,44 +50,48 @@ def make_traces(
     """Write `out/train.parquet`, and count what was kept and dropped. `teacher` and `weak` are options of `eval`."""
     writer = _Writer(env_id, training_settings(settings), habits)
     env = writer.env
-    if (out / store.NAME).exists():
-        raise UserError(f"{out} already holds traces; choose another --out")
     if env.num_puzzles is not None and episodes > env.num_puzzles:
         raise UserError(f"{episodes:,} episodes are too many: the source's train split has {env.num_puzzles:,} puzzles")
-    out.mkdir(parents=True, exist_ok=True)
 
     def played(options: dict[str, Any], indices: Sequence[int], name: str, **changes: Any) -> dict[int, Any]:
-        where = {"env": env_id, "env_settings": writer.settings | changes, "workers": workers, "ray": ray}
+        # Left alone, evaluation would ask some models for boxes in other units than those of the traces.
+        units = env.task.settings.model_dump(include={"coordinates"})
+        where = {"env": env_id, "env_settings": writer.settings | units | changes, "workers": workers, "ray": ray}
         return agents.play(options | where, indices, out / name)
 
-    def sort(indices: range) -> list[bool]:
+    def sort(numbers: range) -> list[Job]:
         if weak is None:
-            return [writer.teacher.needs_tools(env.catalog.get(index)[1]) for index in indices]
-        attempts = played(weak, indices, "weak", tools=[])
-        return [not attempts[index]["correct"] for index in indices]
+            return [Job(number, writer.teacher.needs_tools(writer.puzzle(number)[1])) for number in numbers]
+        attempts = played(weak, numbers, "weak", tools=[])
+        return [Job(number, not attempts[number]["correct"], attempts[number]["puzzle_id"]) for number in numbers]
 
-    has_kinds = bool(env.loop.toolbox.limits) and habits.tools == "needed"
-    if has_kinds:
-        jobs = _balanced(sort, episodes, min(env.num_puzzles or 2**63, _CANDIDATES_A_TRACE * episodes))
-    else:
-        jobs = [Job(index, habits.tools == "always") for index in range(episodes)]
-    if teacher is not None:
-        records = played(teacher, [job.number for job in jobs if job.needs_tools], "teacher")
-        records |= played(teacher, [job.number for job in jobs if not job.needs_tools], "teacher-no-tools", tools=[])
-        jobs = [job._replace(replies=[step["reply"] for step in records[job.number]["steps"]]) for job in jobs]
-    counts: Counter[str] = Counter()
-    about = {"env_id": env_id, "env_settings": writer.settings, "teacher": (teacher or {}).get("model", "built-in")}
-    store.write(out, _kept(writer, jobs, counts, workers, ray), env, about)
+    with locked(out):
+        if (out / store.NAME).exists():
+            raise UserError(f"{out} already holds traces; choose another --out")
+        if env.loop.toolbox.limits and habits.tools == "needed":
+            jobs = _balanced(sort, episodes, min(env.num_puzzles or 2**63, _CANDIDATES_A_TRACE * episodes))
+        else:
+            jobs = [Job(number, habits.tools == "always") for number in range(episodes)]
+        if teacher is not None:
+            with_tools, without = ([job.number for job in jobs if job.needs_tools == kind] for kind in (True, False))
+            records = played(teacher, with_tools, "teacher") | played(teacher, without, "teacher-no-tools", tools=[])
+            jobs = [_taught(job, records[job.number]) for job in jobs]
+        counts: Counter[str] = Counter()
+        about = {"env_id": env_id, "env_settings": writer.settings, "teacher": (teacher or {}).get("model", "built-in")}
+        store.write(out, _kept(writer, jobs, counts, workers, ray), env, about)
     return counts
 
 
-def _balanced(sort: Any, wanted: int, most: int) -> list[Job]:
+def _taught(job: Job, record: Any) -> Job:
+    return job._replace(puzzle_id=record["puzzle_id"], replies=[step["reply"] for step in record["steps"]])
+
+
+def _balanced(sort: Callable[[range], list[Job]], wanted: int, most: int) -> list[Job]:
     """Half of each kind. If `most` puzzles hold too few of one, the other makes up the number."""
     kinds: tuple[list[Job], list[Job]] = ([], [])
     for start in range(0, most, wanted):
-        indices = range(start, min(start + wanted, most))
-        for index, needs_tools in zip(indices, sort(indices)):
-            kinds[needs_tools].append(Job(index, needs_tools))
+        for job in sort(range(start, min(start + wanted, most))):
+            kinds[job.needs_tools].append(job)
         if min(map(len, kinds)) >= wanted // 2:
             break
     return [job for pair in zip_longest(*kinds) for job in pair if job is not None][:wanted]
@@ -125,10 +134,14 @@ class _Writer:
     def teacher(self) -> Any:
         return built_in_teacher(self.env, self._habits)
 
+    def puzzle(self, number: int, played: str | None = None) -> tuple[str, Any]:
+        catalog = self.env.catalog
+        return catalog.get(catalog.sampled(number)) if played is None else catalog.find(bare_id(played))
+
     def __call__(self, jobs: list[Job]) -> tuple[list[dict[str, Any]], list[str]]:
         rows, flaws = [], []
-        for number, needs_tools, replies in jobs:
-            puzzle_id, puzzle = self.env.catalog.get(number)
+        for number, needs_tools, played, replies in jobs:
+            puzzle_id, puzzle = self.puzzle(number, played)
             if replies is None:
                 replies = self.teacher.write(puzzle_id, puzzle, needs_tools)
             trace = replayed(self.env, puzzle_id, puzzle, replies)

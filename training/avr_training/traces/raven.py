@@ -10,6 +10,7 @@ from itertools import product
 from typing import Any
 
 from avr_gym.core.randomness import Draw, pick
+from avr_gym.core.task import Entry
 from avr_gym.raven.layouts import ATTRIBUTES, INNER_GRID, LAYOUTS, SHAPES, SIZES, Component
 from avr_gym.raven.panels import Item
 from avr_gym.raven.puzzles import RavenPuzzle
@@ -36,6 +37,9 @@ _NARROW_SLOT = 0.4
 
 class RavenTeacher(Teacher):
     values = (*SHAPES, *LAYOUTS, _MIXED, _EITHER_SIZE, *_SLOT_ROWS)
+
+    def meets(self, puzzle: RavenPuzzle, controls: Any) -> bool:
+        return self.task.admits(Entry(puzzle.id, puzzle.split, lambda: puzzle), controls)
 
     def needs_tools(self, puzzle: Any) -> bool:
         return min(slot.width for slot in LAYOUTS[puzzle.layout].slots) < _NARROW_SLOT

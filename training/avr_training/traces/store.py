@@ -1,18 +1,22 @@
 """Traces as rows of a Hugging Face data set, and the parquet file that holds them."""
 
+import io
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from avr_gym import to_messages
+import numpy as np
+import PIL.Image
+
+from avr_gym import Turn, to_messages
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import DataError
 from avr_gym.core.files import atomic
 from avr_training.traces.cleaning import Trace
 
 NAME = "train.parquet"
-FORMAT = 1
+FORMAT = 2
 _KEY = b"avr_gym"
 
 
@@ -29,6 +33,7 @@ def to_row(trace: Trace, env: PuzzleEnv) -> dict[str, Any]:
         **({"images": images} if env.task.shows_image else {}),
         "puzzle_id": trace.episode.puzzle_id,
         "replies": trace.replies,
+        "actions": trace.actions,
         "uses_tools": trace.uses_tools,
         "corrected": trace.corrected,
     }
@@ -46,6 +51,7 @@ def write(folder: Path, batches: Iterable[list[dict[str, Any]]], env: PuzzleEnv,
         **({"images": pa.list_(pa.struct({"bytes": pa.binary(), "path": text}))} if env.task.shows_image else {}),
         "puzzle_id": text,
         "replies": pa.list_(text),
+        "actions": pa.list_(text),
         "uses_tools": pa.bool_(),
         "corrected": pa.bool_(),
     }
@@ -57,23 +63,71 @@ def write(folder: Path, batches: Iterable[list[dict[str, Any]]], env: PuzzleEnv,
             writer.write_table(pa.Table.from_pylist(rows, schema))
 
 
-def read_replies(path: Path, env_id: str) -> list[tuple[str, list[str]]]:
-    """Each trace's puzzle id and replies. `path` is the file or its folder."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+class StoredTrace(NamedTuple):
+    puzzle_id: str
+    replies: list[str]
+    actions: list[str] | None
+    """What each reply was understood to do. Format 1 does not say."""
 
-    path = path / NAME if path.is_dir() else path
-    if not path.is_file():
-        raise DataError(path, "no such file; `avr-gym traces` writes it")
-    try:
-        table = pq.read_table(path, columns=["puzzle_id", "replies"])
-    except (pa.ArrowException, OSError):
-        raise DataError(path, "is no parquet file with the columns puzzle_id and replies") from None
-    about = json.loads((table.schema.metadata or {}).get(_KEY, "{}"))
-    if about.get("format", FORMAT) > FORMAT:
-        raise DataError(path, f"has format {about['format']}, which needs a later avr-gym")
-    if about.get("env_id", env_id) != env_id:
-        raise DataError(path, f"holds traces of {about['env_id']}, not of {env_id}")
-    if not table.num_rows:
-        raise DataError(path, "holds no traces")
-    return list(zip(table["puzzle_id"].to_pylist(), table["replies"].to_pylist(), strict=True))
+
+class TraceFile:
+    """A file of traces, without the messages and images, which are read only when they are asked for.
+
+    Args:
+        path: The file or its folder.
+        env_id: The environment that the traces must be of.
+    """
+
+    def __init__(self, path: Path, env_id: str) -> None:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        self.path = path = path / NAME if path.is_dir() else path
+        if not path.is_file():
+            raise DataError(path, "no such file; `avr-gym traces` writes it")
+        try:
+            schema = pq.read_schema(path)
+            names = ["puzzle_id", "replies", *(["actions"] if "actions" in schema.names else [])]
+            rows = pq.read_table(path, columns=names).to_pylist()
+        except (pa.ArrowException, OSError):
+            raise DataError(path, "is no parquet file with the columns puzzle_id and replies") from None
+        about = json.loads((schema.metadata or {}).get(_KEY, "{}"))
+        if about.get("format", FORMAT) > FORMAT:
+            raise DataError(path, f"has format {about['format']}, which needs a later avr-gym")
+        if about.get("env_id", env_id) != env_id:
+            raise DataError(path, f"holds traces of {about['env_id']}, not of {env_id}")
+        if not rows:
+            raise DataError(path, "holds no traces")
+        self.format: int = about.get("format", FORMAT)
+        self.env_settings: dict[str, Any] = about.get("env_settings", {})
+        self.traces = [StoredTrace(row["puzzle_id"], row["replies"], row.get("actions")) for row in rows]
+
+    def turns(self, number: int) -> list[Turn]:
+        """Each reply of a trace, with what it was then shown."""
+        row = self._row(number)
+        images = (np.asarray(PIL.Image.open(io.BytesIO(image["bytes"]))) for image in row.get("images", ()))
+        turns = [Turn(None)]
+        for message in row["messages"]:
+            content = message["content"]
+            blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+            text = "".join(block["text"] or "" for block in blocks)
+            if message["role"] == "assistant":
+                turns.append(Turn(text))
+            else:
+                has_image = any(block["type"] == "image" for block in blocks)
+                turns[-1] = Turn(turns[-1].reply, text, next(images) if has_image else None)
+        return turns[1:]
+
+    def _row(self, number: int) -> dict[str, Any]:
+        import pyarrow.parquet as pq
+
+        with pq.ParquetFile(self.path) as file:
+            group = 0
+            while number >= (size := file.metadata.row_group(group).num_rows):
+                group, number = group + 1, number - size
+            return file.read_row_group(group).slice(number, 1).to_pylist()[0]
+
+
+def read_replies(path: Path, env_id: str) -> list[tuple[str, list[str]]]:
+    """Each trace's puzzle id and replies, as `avr_gym.score` takes them. `path` is the file or its folder."""
+    return [(trace.puzzle_id, trace.replies) for trace in TraceFile(path, env_id).traces]

@@ -1,6 +1,6 @@
 """Loads or builds the model that a recipe starts from."""
 
-from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -44,9 +44,10 @@ class Learner(NamedTuple):
         return self.processing_class.chat_template not in (templates.SCRATCH, templates.SMOLVLM)
 
 
-def prepare(recipe: Recipe, env: PuzzleEnv, arguments: Any) -> Learner:
+def prepare(recipe: Recipe, env: PuzzleEnv, arguments: Any, checkpoint: Path | None) -> Learner:
+    """The model that training starts from. If it goes on from a `checkpoint`, the trainer loads those weights."""
     set_seed(arguments.seed)
-    model, processor = _build(recipe) if recipe.model is None else _load(recipe, env)
+    model, processor = _build(recipe, checkpoint) if recipe.model is None else _load(recipe, env)
     if (image_token := getattr(model.config, "image_token_id", None)) is not None:
         # A sampled image token would have no image to go with it, and the next forward pass would fail.
         model.generation_config.suppress_tokens = [image_token]
@@ -71,12 +72,16 @@ def prepare(recipe: Recipe, env: PuzzleEnv, arguments: Any) -> Learner:
     return Learner(model, processor, lora, (optimizer, None))
 
 
-def _build(recipe: Recipe) -> tuple[Any, Any]:
+def _build(recipe: Recipe, checkpoint: Path | None) -> tuple[Any, Any]:
     assert recipe.scratch is not None
+    if checkpoint is not None:
+        # The weights belong to this tokenizer, and one that another release trains may number its tokens otherwise.
+        processor = AutoProcessor.from_pretrained(checkpoint)
+        return scratch.make_model(recipe.scratch, processor.tokenizer), processor
     traces = TraceSource(recipe.env_id, recipe.env_settings, recipe.teacher, recipe.traces)
     texts: list[str] = []
     images: list[Any] = []
-    for trace in islice(traces, recipe.scratch.tokenizer_traces):
+    for trace in traces.sample(recipe.scratch.tokenizer_traces):
         texts += [text for turn in trace.episode.turns for text in (turn.reply, turn.text) if text]
         if len(images) < _IMAGES_FOR_STATISTICS:
             images.append(trace.episode.picture)

@@ -7,10 +7,10 @@ from typing import Any, Literal, Self
 import torch
 from pydantic import Field, PositiveInt, model_validator
 
+from avr_agents.backends.folders import ModelRecord
 from avr_gym.core.errors import UserError
 from avr_gym.core.settings import Settings
 from avr_training.traces.teacher import Habits
-from avr_training.vlm import record
 
 Stage = Literal["sft", "grpo"]
 HEAD_WIDTH = 32
@@ -69,14 +69,26 @@ class Recipe(Settings):
                 f"{model} is no folder and no hub name; train it first, or name another: --set model=FOLDER"
             )
         changes: dict[str, Any] = {"model": model}
-        earlier = record.read(Path(model)) if model else None
-        if earlier and earlier.get("max_tokens") and "max_tokens" not in given:
-            changes["max_tokens"] = earlier["max_tokens"]
+        earlier = ModelRecord.read(Path(model)) if model else None
+        if earlier and earlier.max_tokens and "max_tokens" not in given:
+            changes["max_tokens"] = earlier.max_tokens
+        last = earlier.stages[-1] if earlier and earlier.stages else None
         if recipe.env is None:
-            if earlier is None:
+            if last is None:
                 raise UserError("name the environment: --set env=ID. Only a model that avr-gym trained brings its own")
-            changes |= {"env": earlier["env_id"], "env_settings": earlier["trained_on"] | recipe.env_settings}
-        return recipe.model_copy(update=changes)
+            changes |= {"env": last.env_id, "env_settings": last.env_settings | recipe.env_settings}
+        settings = changes.get("env_settings", recipe.env_settings)
+        if "prompt" in settings and settings["prompt"] is None:
+            changes["env_settings"] = {name: value for name, value in settings.items() if name != "exact_prompt"}
+        recipe = recipe.model_copy(update=changes)
+        return recipe.after(last.env_settings) if last else recipe
+
+    def after(self, settings: dict[str, Any]) -> Self:
+        """This recipe for a model that was trained with `settings`. A prompt that was exact then stays exact."""
+        own = self.env_settings
+        if settings.get("exact_prompt") and own.get("prompt") == settings.get("prompt"):
+            return self.model_copy(update={"env_settings": {"exact_prompt": True} | own})
+        return self
 
     @property
     def env_id(self) -> str:

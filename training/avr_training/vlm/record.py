@@ -1,39 +1,43 @@
-"""avr_gym.json: what a model folder says about its training, so that `avr-gym eval` shows it what training did."""
+"""What a model's record says of the environment that it is being trained on, and of its earlier stages."""
 
-import json
-from pathlib import Path
 from typing import Any
 
-from avr_agents.backends.folders import RECORD_NAME as NAME
-from avr_gym.core.env import PuzzleEnv
-from avr_gym.core.errors import DataError
-from avr_gym.core.files import write_json
-from avr_gym.core.settings import PATH_SETTINGS
+import gymnasium as gym
 
-FORMAT = 1
+import avr_gym
+from avr_agents.backends.folders import ModelRecord, TrainedStage
+from avr_gym.core.env import PuzzleEnv
+from avr_gym.core.settings import PATH_SETTINGS, with_absolute_paths
+
 _DATA_AND_SCORING = (*PATH_SETTINGS, "split", "reward")
 
 
-def describe(env: PuzzleEnv, env_id: str, settings: dict[str, Any], **playing: Any) -> dict[str, Any]:
-    """Evaluation applies `env_settings`. They leave out whatever chooses puzzles or scores them: a model trained on one
-    layout must not be tested on that layout alone unless the user asks for it."""
+def describe(env: PuzzleEnv, stages: list[TrainedStage]) -> ModelRecord:
+    """The record of a model whose last stage is played in `env`.
+
+    Its `env_settings` leave out whatever chooses puzzles or scores them: a model trained on one layout must not be
+    tested on that layout alone unless the user asks for it.
+    """
+    *earlier, last = stages
+    settings = with_absolute_paths(last.env_settings)
     left_out = {*_DATA_AND_SCORING, *env.task.controls_type.model_fields}
-    needed = {name: value for name, value in settings.items() if name not in left_out}
-    return {"format": FORMAT, "env_id": env_id, "env_settings": needed, "trained_on": settings, **playing}
+    not_kept = {name for stage in earlier for name in _controls_not_kept(stage, env)}
+    return ModelRecord(
+        format=2,
+        env_id=last.env_id,
+        env_settings={name: value for name, value in settings.items() if name not in left_out},
+        prompt=env.prompt,
+        trained_on={name: value for name, value in settings.items() if name not in not_kept},
+        stages=[*earlier, TrainedStage(env_id=last.env_id, env_settings=settings)],
+    )
 
 
-def write(folder: Path, record: dict[str, Any]) -> None:
-    write_json(folder / NAME, record)
-
-
-def read(folder: Path) -> dict[str, Any] | None:
-    path = folder / NAME
-    if not path.is_file():
-        return None
-    try:
-        record = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise DataError(path, f"is not valid JSON: {error}") from None
-    if not isinstance(record, dict) or record.get("format") != FORMAT:
-        raise DataError(path, f"is not a record of format {FORMAT}; a later avr-gym may have written it")
-    return {"trained_on": record.get("env_settings", {})} | record
+def _controls_not_kept(stage: TrainedStage, env: PuzzleEnv) -> list[str]:
+    """The controls of `env` that an earlier stage set otherwise, so that what they hold out may have been seen."""
+    if stage.env_id in gym.registry and avr_gym.make(stage.env_id).task.name != env.task.name:
+        return []
+    now = env.catalog.controls
+    names = type(now).model_fields
+    given: dict[str, Any] = {name: value for name, value in stage.env_settings.items() if name in names}
+    then = now.read(given)
+    return [name for name in names if getattr(then, name) != getattr(now, name)]
