@@ -53,6 +53,12 @@ def test_a_model_keeps_our_wording_until_a_setting_that_it_describes_changes(tmp
     assert prompt("RavenFairChoice-v0") == avr_gym.make("RavenFairChoice-v0", tools=["reflect"]).prompt
 
 
+def test_a_prompt_of_format_1_is_exact_unless_another_takes_its_place():
+    for given, is_exact in [({}, True), ({"prompt": OLD_PROMPT}, True), ({"prompt": "Look."}, False)]:
+        settings = recorded_env_settings(f"hf/{V1}/model", "RavenFair-v0", given) | given
+        assert (avr_gym.make("RavenFair-v0", **settings).prompt == settings["prompt"]) == is_exact
+
+
 def test_traces_of_format_1_train():
     traces = TraceSource("RavenFair-v0", {"view": "text"}, Habits(), V1 / "traces")
     assert [trace.episode.correct for trace in traces] == [True, True]

@@ -102,7 +102,7 @@ def recorded_env_settings(
     if record is None:
         return {}
     recorded = dict(record.env_settings)
-    if "prompt" in given and given["prompt"] is None:
+    if "prompt" in given and given["prompt"] != recorded.get("prompt"):
         recorded.pop("exact_prompt", None)
     if given.keys().isdisjoint(("prompt", "exact_prompt")):
         recorded |= record.kept_prompt(env_id, {**recorded, **given})

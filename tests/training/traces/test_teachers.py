@@ -98,7 +98,7 @@ class TestCleaning:
             ([right], ""),
             ([f"Something is there. {zoom}", right], ""),
             ([f"<think>It is at {puzzle.bbox}.</think>{zoom}", right], "gives the answer before it has looked"),
-            (['<answer>{"bbox": [0, 0, 1, 1], "features": ["size"]}</answer>'], "ends wrong"),
+            (['<answer>{"bbox": [0, 0, 20, 20], "features": ["size"]}</answer>'], "ends wrong"),
             ([zoom], "ends wrong"),
             (["Hmm.", right], "breaks the format"),
             ([zoom + right], "breaks the format"),

@@ -17,7 +17,7 @@ from avr_gym.core.errors import UserError
 
 
 def play(options: dict[str, Any], indices: Sequence[int], folder: Path) -> dict[int, Record]:
-    """The episodes of these puzzles, by index. `options` are those of `avr-gym eval`.
+    """The episodes at these places in the sample of puzzles. `options` are those of `avr-gym eval`.
 
     They go into an ordinary run folder as they end, so no reply that was paid for is asked for twice.
     """
@@ -25,7 +25,8 @@ def play(options: dict[str, Any], indices: Sequence[int], folder: Path) -> dict[
         return {}
     plan = Plan(Request.read(options | {"episodes": max(indices) + 1}))
     redactor = Redactor(plan.request.model_settings())
-    with playing(plan) as play_jobs, RunWriter(folder, plan.settings) as writer:
+    settings = plan.settings_in(folder)
+    with playing(plan) as play_jobs, RunWriter(folder, settings) as writer:
         jobs = [(0, index) for index in indices if not writer.has(0, index)]
         with progress_bar(folder.name, len(jobs), 0, True) as advance:
             for done, outcome in enumerate(play_jobs(jobs), 1):

@@ -54,9 +54,7 @@ def make_traces(
         raise UserError(f"{episodes:,} episodes are too many: the source's train split has {env.num_puzzles:,} puzzles")
 
     def played(options: dict[str, Any], indices: Sequence[int], name: str, **changes: Any) -> dict[int, Any]:
-        # Left alone, evaluation would ask some models for boxes in other units than those of the traces.
-        units = env.task.settings.model_dump(include={"coordinates"})
-        where = {"env": env_id, "env_settings": writer.settings | units | changes, "workers": workers, "ray": ray}
+        where = {"env": env_id, "env_settings": writer.settings | changes, "workers": workers, "ray": ray}
         return agents.play(options | where, indices, out / name)
 
     def sort(numbers: range) -> list[Job]:
@@ -74,7 +72,10 @@ def make_traces(
             jobs = [Job(number, habits.tools == "always") for number in range(episodes)]
         if teacher is not None:
             with_tools, without = ([job.number for job in jobs if job.needs_tools == kind] for kind in (True, False))
-            records = played(teacher, with_tools, "teacher") | played(teacher, without, "teacher-no-tools", tools=[])
+            # Left alone, evaluation would ask some models for boxes in other units than those of the traces.
+            units = env.task.settings.model_dump(include={"coordinates"})
+            records = played(teacher, with_tools, "teacher", **units)
+            records |= played(teacher, without, "teacher-no-tools", tools=[], **units)
             jobs = [_taught(job, records[job.number]) for job in jobs]
         counts: Counter[str] = Counter()
         about = {"env_id": env_id, "env_settings": writer.settings, "teacher": (teacher or {}).get("model", "built-in")}
