@@ -1,7 +1,7 @@
 """Asks a small vision-language model about a Raven matrix, and shows what it was sent and what it said.
 
 It needs the train extra and downloads 500 MB, but no key and no GPU. For a hosted model, set its key and change MODEL,
-for example to "openai/gpt-4.1-mini", and leave out `model_args`.
+for example to "openai/gpt-6-luna", and leave out `model_args`.
 """
 
 import os

@@ -4,21 +4,19 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import jinja2
 import torch
 
 from avr_agents.backends.base import Chat, Reply, cannot_see
+from avr_agents.backends.chat_templates import ChatTemplate
 from avr_agents.backends.folders import read_record
 from avr_agents.backends.loading import load_model
 from avr_agents.backends.settings import ModelSettings
 from avr_gym.core.errors import UserError
-from avr_gym.core.messages import to_messages
 
 DEFAULT_MAX_TOKENS = 1024
 VARIED_TEMPERATURE = 0.7
 
-_OPENED_THOUGHT = re.compile(r"<think>\s*\Z")
-_TAIL_TOKENS = 8
+_LOWEST_REAL_TOP_P = 0.1
 # A GPU says when a batch is too large, but a CPU runs out of memory by killing the process.
 _MOST_PIXEL_VALUES_ON_CPU = 50_000_000
 
@@ -45,17 +43,14 @@ class Generator:
         self._processor.chat_template = template
 
         record = read_record(settings.model)
-        self._result_role = record.result_role if record else "user"
-        # Other templates teach a form of call that the environment does not read.
-        self._pass_tools = arguments.pop(
-            "native_tools", record.pass_tools if record else "<tool_call>" in str(template)
-        )
+        pass_tools = arguments.pop("native_tools", record.pass_tools if record else True)
+        _allow_sampling(self._model.generation_config)
         self._max_tokens = settings.max_tokens or (record and record.max_tokens) or DEFAULT_MAX_TOKENS
         stops = self._model.generation_config.eos_token_id
         self._stops = {*(stops if isinstance(stops, list) else [stops]), self._tokenizer.eos_token_id} - {None}
 
         self._decoding: dict[str, Any] = {}
-        self._variables: dict[str, Any] = {}
+        variables: dict[str, Any] = {}
         if settings.reasoning_effort is not None:
             arguments["reasoning_effort"] = settings.reasoning_effort
         for name, value in arguments.items():
@@ -64,9 +59,10 @@ class Generator:
             elif self._sees and hasattr(self._processor.image_processor, name):
                 setattr(self._processor.image_processor, name, value)
             elif re.search(rf"\b{re.escape(name)}\b", str(template)):
-                self._variables[name] = value
+                variables[name] = value
             else:
                 raise UserError(f"{name} is no setting of the generation, images or chat template of {settings.model}")
+        self._template = ChatTemplate(settings.model, self._processor, variables, pass_tools, record)
 
     def generate(self, chats: list[Chat], abandoned: Callable[[], bool]) -> list[Reply]:
         """The chats must agree in `tools`, `varied` and `has_images`."""
@@ -86,28 +82,7 @@ class Generator:
     def encode(self, chats: list[Chat]) -> Any:
         if chats[0].has_images and not self._sees:
             raise cannot_see(self._settings.model)
-        padding = {"processor_kwargs": {"padding": True}} if self._sees else {"padding": True}
-        try:
-            return self._processor.apply_chat_template(
-                [self._messages(chat) for chat in chats],
-                tools=list(chats[0].tools) if self._pass_tools and chats[0].tools else None,
-                add_generation_prompt=True,
-                tokenize=True,
-                return_dict=True,
-                return_tensors="pt",
-                **padding,
-                **self._variables,
-            )
-        except jinja2.TemplateError as error:
-            raise UserError(f"the chat template of {self._settings.model} refuses the messages: {error}") from None
-
-    def _messages(self, chat: Chat) -> list[dict[str, Any]]:
-        messages = to_messages(chat.turns, result_role=self._result_role)
-        if chat.system:
-            messages.insert(0, {"role": "system", "content": [{"type": "text", "text": chat.system}]})
-        if self._sees:
-            return messages
-        return [message | {"content": "".join(part["text"] for part in message["content"])} for message in messages]
+        return self._template.encode(chats)
 
     def _generate(self, chats: list[Chat]) -> list[Reply]:
         inputs = self.encode(chats).to(self._model.device)
@@ -136,24 +111,27 @@ class Generator:
         width = inputs["input_ids"].shape[1]
         lengths = inputs["attention_mask"].sum(1).tolist()
         return [
-            self._reply(row[:width], row[width:], length) for row, length in zip(output.tolist(), lengths, strict=True)
+            self._reply(chat, row[:width], row[width:], length)
+            for chat, row, length in zip(chats, output.tolist(), lengths, strict=True)
         ]
 
-    def _reply(self, prompt: list[int], tokens: list[int], input_tokens: int) -> Reply:
+    def _reply(self, chat: Chat, prompt: list[int], tokens: list[int], input_tokens: int) -> Reply:
         end = next((place for place, token in enumerate(tokens) if token in self._stops), None)
-        text = self._tokenizer.decode(tokens[:end], skip_special_tokens=False, clean_up_tokenization_spaces=False)
-        # A placeholder that the model wrote itself would have no image in its next prompt, and fail the whole batch.
-        for name in ("image_token", "video_token"):
-            if placeholder := getattr(self._processor, name, None):
-                text = text.replace(str(placeholder), "")
-        opened = _OPENED_THOUGHT.search(self._tokenizer.decode(prompt[-_TAIL_TOKENS:]))
+        text, native = self._template.read(chat, prompt, tokens[:end], finished=end is not None)
         return Reply(
-            opened[0] + text if opened else text,
+            text,
             "cut_off" if end is None else "stop",
+            native,
             input_tokens=input_tokens,
             output_tokens=len(tokens) if end is None else end + 1,
             model_version=self._settings.name,
         )
+
+
+def _allow_sampling(config: Any) -> None:
+    """Some models, such as Qwen2-VL, make decoding greedy by leaving one token to sample from."""
+    if config.top_k == 1 or (config.top_p is not None and config.top_p < _LOWEST_REAL_TOP_P):
+        config.top_k = config.top_p = config.temperature = None
 
 
 def _is_float(value: Any) -> bool:

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from chatting import HELLO, call, complete, play, started
@@ -68,6 +69,17 @@ def test_decoding_is_greedy_unless_replies_are_to_be_compared(folders):
     assert len(set(model.generate([Chat(HELLO.turns, varied=True)] * 4, bool))) > 1
 
 
+@pytest.mark.parametrize(
+    "narrowing", [{"top_k": 1}, {"top_p": 0.001}, {"top_k": 1, "top_p": 0.001, "temperature": 0.01}]
+)
+def test_sampling_samples_although_the_folder_leaves_one_token(folders, tmp_path, narrowing):
+    shutil.copytree(folders / "text", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "generation_config.json").write_text(json.dumps({"do_sample": True} | narrowing))
+    assert len(set(generator(tmp_path, temperature=1, max_tokens=20).generate([HELLO] * 4, bool))) > 1
+    asked = generator(tmp_path, temperature=1, max_tokens=20, model_args={"top_k": 1})
+    assert len(set(asked.generate([HELLO] * 4, bool))) == 1
+
+
 def test_an_abandoned_batch_stops(folders):
     with pytest.raises(InterruptedError):
         generator(folders / "text").generate([HELLO], lambda: True)
@@ -91,7 +103,7 @@ def test_a_thought_that_the_template_opened_is_put_back(folders, thinking):
 def test_a_reply_ends_at_its_stop_and_keeps_its_tags_but_no_placeholder(folders):
     model = generator(folders / "vision")
     tokens = model._tokenizer.encode("<global-img>a<image>b<end_of_utterance>c", add_special_tokens=False)
-    reply = model._reply([1], tokens, 1)
+    reply = model._reply(HELLO, [1], tokens, 1)
     assert (reply.text, reply.ending, reply.output_tokens) == ("<global-img>ab", "stop", 5)
 
 
@@ -106,7 +118,7 @@ def test_the_folders_record_sets_roles_tools_and_length(folders, tmp_path):
     assert prompt(model, chat).startswith("user: Hello.\nassistant: Hm.\ntool: Again.")
     assert model.generate([chat], bool)[0].output_tokens == 3
     assert llm.recorded_env_settings(f"hf/{tmp_path}") == {"view": "text"}
-    (tmp_path / "avr_gym.json").write_text('{"format": 2}')
+    (tmp_path / "avr_gym.json").write_text('{"format": 3}')
     with pytest.raises(DataError, match=r"avr_gym\.json: format"):
         llm.recorded_env_settings(f"hf/{tmp_path}")
 
