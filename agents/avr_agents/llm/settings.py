@@ -23,8 +23,8 @@ class LLMSettings(ModelSettings):
         model_args = {name: value for name, value in self.model_args.items() if name not in _MERELY_PRACTICAL}
         stored = self.model_dump(exclude={"model"}) | {"model_args": model_args}
         for place, name in ((stored, "base_url"), (stored["agent_args"], "embedding_base_url")):
-            if isinstance(place.get(name), str):
-                place[name] = public_url(place[name])
+            if isinstance(url := place.get(name), str):
+                place[name] = public_url(url)
         return stored
 
 
