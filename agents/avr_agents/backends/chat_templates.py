@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from avr_agents.backends.base import Chat
-from avr_agents.backends.folders import Record
+from avr_agents.backends.folders import ModelRecord
 from avr_gym.core.errors import UserError
 from avr_gym.core.messages import reply_of, to_messages
 from avr_gym.replies import without_thinking
@@ -35,7 +35,7 @@ class ChatTemplate:
     """
 
     def __init__(
-        self, model: str, processor: Any, variables: dict[str, Any], pass_tools: bool, record: Record | None
+        self, model: str, processor: Any, variables: dict[str, Any], pass_tools: bool, record: ModelRecord | None
     ) -> None:
         self._model, self._processor, self._variables = model, processor, variables
         self._pass_tools, self._record = pass_tools, record

@@ -7,7 +7,7 @@ import pytest
 from chatting import answer, started
 
 from avr_agents.backends import Chat, Reply
-from avr_agents.backends.folders import Record
+from avr_agents.backends.folders import ModelRecord
 from avr_gym import Turn
 
 pytestmark = pytest.mark.extras
@@ -144,6 +144,6 @@ def test_no_parser_completes_a_call_that_was_cut_off(smolvlm):
 
 
 def test_a_trained_folder_gets_its_turns_back_as_it_wrote_them(smolvlm):
-    model, (_, chat) = Model(smolvlm, "qwen2_5", own_parser=True, record=Record(format=1)), opening()
+    model, (_, chat) = Model(smolvlm, "qwen2_5", own_parser=True, record=ModelRecord(format=1)), opening()
     written = '<think>So</think> <tool_call>{"name":"canny","arguments":{}}</tool_call> '
     assert f"assistant\n{written}<|im_end|>" in model.prompt(chat.then(model.read(chat, written), "Here it is."))
