@@ -92,7 +92,9 @@ class Standings:
             entry.number = number
         for board in self.boards:
             siblings = [other for other in self.boards if other.env_id == board.env_id and other is not board]
-            board.settings = telling_settings(board.entries[0].run, [other.entries[0].run for other in siblings])
+            # What one run spelled out, such as a checkpoint's copy of the default prompt, does not name the board.
+            plainest = min((entry.run for entry in board.entries), key=lambda run: len(run.settings["env_settings"]))
+            board.settings = telling_settings(plainest, [other.entries[0].run for other in siblings])
         titles = [board.title for board in self.boards]
         for place, board in enumerate(self.boards):
             if titles.count(titles[place]) > 1:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from evaluations import lines
+from servers import Reply, ScriptedServer
 
 import avr_gym
 from avr_agents import Run, evaluate
@@ -128,3 +129,12 @@ def test_a_folder_with_other_files_is_not_written_into(tmp_path):
     with pytest.raises(UserError, match=r"is no run folder .* thesis\.tex"):
         evaluate("random", ENV, episodes=1, out=tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
+
+
+def test_an_architecture_whose_wording_has_changed_does_not_go_on(tmp_path):
+    with ScriptedServer(lambda request: Reply("<answer>1</answer>")) as server:
+        options = {"model": "openai/a", "base_url": server.openai_url, "model_args": {"check_images": False}}
+        evaluate("single-shot", ENV, episodes=1, out=tmp_path, **options)
+        (tmp_path / "run.json").write_text(json.dumps(Run(tmp_path).settings | {"format": 1}))
+        with pytest.raises(UserError, match="since then the prompt of single-shot"):
+            evaluate("single-shot", ENV, episodes=2, out=tmp_path, **options)

@@ -45,7 +45,7 @@ def test_a_page_never_takes_the_place_of_another_kind_of_file(study):
 def test_a_full_disk_leaves_the_earlier_page(tmp_path):
     out = tmp_path / "report.html"
     out.write_text("earlier")
-    (tmp_path / f".report.html.{os.getpid()}.part").symlink_to("/dev/full")
+    (tmp_path / f".report.html.avr-gym.{os.getpid()}.part").symlink_to("/dev/full")
     with pytest.raises(OSError, match=r"No space left.*/report\.html'"):
         pages.save(out, "later")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
