@@ -2,7 +2,6 @@
 
 import importlib
 import inspect
-import json
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -41,29 +40,29 @@ class Entrant:
         """Whether it is known to be async, so that episodes can overlap without threads."""
         return self.llm is not None or is_async(getattr(self.code, "act", self.code))
 
-    def recorded_env_settings(self) -> dict[str, Any]:
-        """What the checkpoint was trained with. Its training data is no part of that."""
+    def recorded_env_settings(self, env_id: str, given: dict[str, Any]) -> dict[str, Any]:
+        """What the checkpoint was trained with, as far as it fits this environment, less its training data."""
         if self.model is None:
             return {}
         module = importlib.import_module("avr_agents.llm" if self.llm else "avr_agents.baselines.policy")
-        recorded = module.recorded_env_settings(self.model)
+        recorded = module.recorded_env_settings(self.model, env_id, given)
         return {name: value for name, value in recorded.items() if name not in ("split", *PATH_SETTINGS)}
 
     def training_split(self) -> str | None:
         """The split that a checkpoint of `avr-gym train` has seen; None for any other model or agent."""
         if self.model is None:
             return None
-        path = Path(self.model.partition("/")[2]).expanduser()
         if self.llm is None:
             from avr_agents.baselines import policy
 
+            path = Path(self.model.partition("/")[2]).expanduser()
             settings = getattr(policy.load(path), policy.RECORD, {}).get("recipe", {}).get("env_settings", {})
         else:
-            from avr_agents.backends.folders import RECORD_NAME, read_record
+            from avr_agents.backends.folders import read_record
 
-            if read_record(self.model) is None:
+            if (record := read_record(self.model)) is None:
                 return None
-            settings = json.loads((path / RECORD_NAME).read_bytes()).get("trained_on", {})
+            settings = record.trained_on
         return settings.get("split") or "train"
 
     def settings(self) -> dict[str, Any]:

@@ -27,9 +27,7 @@ class Plan:
     def __init__(self, request: Request) -> None:
         self.request = request = request.with_preset()
         self.entrant = entrant = registry.enter(request.agent, request.model_settings())
-        recorded = entrant.recorded_env_settings()
-        if request.env_settings.get("prompt") is not None:
-            recorded.pop("exact_prompt", None)
+        recorded = entrant.recorded_env_settings(request.env_id, request.env_settings)
         self.env_settings = with_test_split(recorded | request.env_settings)
         self._notes = _notes_on(recorded, request.env_settings)
         trained_on = entrant.training_split()

@@ -34,11 +34,24 @@ def checkpoint(tmp_path):
 
 def test_the_settings_of_a_model_folder_are_applied_and_reported(checkpoint):
     settings = plan(model=f"hf/{checkpoint}", env_settings={"max_steps": 5}).settings
-    assert settings["env_settings"] == {"tools": {}, "prompt": "Go on.", "max_steps": 5, "split": "test"}
+    assert settings["env_settings"] == {
+        "tools": {},
+        "prompt": "Go on.",
+        "exact_prompt": True,
+        "max_steps": 5,
+        "split": "test",
+    }
     assert settings["notes"] == [
-        "Settings taken from the model: tools=[], prompt=Go on.",
+        "Settings taken from the model: tools=[], prompt=Go on., exact_prompt=True",
         "Settings of the model that were overridden: max_steps=2",
     ]
+
+
+def test_a_checkpoint_sees_the_whole_prompt_that_it_was_trained_on(checkpoint):
+    record = {"format": 2, "env_id": "RavenFair-v0", "prompt": "An earlier wording."}
+    (checkpoint / "avr_gym.json").write_text(json.dumps(record))
+    assert plan(model=f"hf/{checkpoint}").settings["prompt"] == "An earlier wording."
+    assert "<answer>" in plan(model=f"hf/{checkpoint}", env_settings={"prompt": "Mine."}).settings["prompt"]
 
 
 def test_new_weights_are_a_change_and_a_run_folder_beside_them_is_none(checkpoint):
