@@ -113,3 +113,16 @@ def test_a_run_of_format_1_resumes_with_its_prompt_and_tokenizer(tmp_path):
         record = ModelRecord.read(tmp_path)
         assert (record.prompt, record.steps) == (OLD_PROMPT, steps)
     assert json.loads((tmp_path / "tokenizer.json").read_text())["model"]["vocab"] == old_words["model"]["vocab"]
+
+
+@pytest.mark.extras
+def test_evaluation_shows_the_recorded_wording(tmp_path):
+    pytest.importorskip("transformers")
+    folder = shutil.copytree(V1 / "model", tmp_path / "model")
+    record = record_of(("RavenFair-v0", {"tools": [], "max_steps": 1}))
+    record.model_copy(update={"prompt": "An earlier wording.", "max_tokens": 2}).write(folder)
+    prompts = []
+    for name, given in {"same": {}, "other": {"max_steps": 2}}.items():
+        avr_agents.evaluate("foresight", "RavenFair-v0", model=f"hf/{folder}", episodes=1, out=tmp_path / name, **given)
+        prompts.append(avr_agents.Run(tmp_path / name).settings["env_settings"].get("prompt"))
+    assert prompts == ["An earlier wording.", None]
