@@ -17,6 +17,12 @@ Message = dict[str, Any]
 
 _LAST_TAG = re.compile(r"(?:<[^<>]+>|\[[A-Z]+\])\w*\s*\Z")
 _TAIL_TOKENS = 32
+# gpt-oss names the tool before or after its channel, while its template and TRL's parser know only the first.
+_HARMONY_CALL = re.compile(
+    r"(?:<\|start\|>assistant)?(?:<\|channel\|>\w+)? ?to=functions\.(\w+)(?:<\|channel\|>\w+)? ?(?:<\|constrain\|>)?"
+    r"(?:json)?<\|message\|>(.*)",
+    re.S,
+)
 _THOUGHT_FIELDS = ("reasoning_content", "thinking", "reasoning")
 _OTHER_CALL = {"name": "other", "arguments": {}}
 # A template that is given what it does not expect fails in its own check, or in Python's.
@@ -95,6 +101,7 @@ class ChatTemplate:
         """None if there is no parser or it cannot make sense of the reply, which the environment then reads raw."""
         if self._record or getattr(self._tokenizer, "response_template", None) is None:
             return None
+        text = _HARMONY_CALL.sub(r"<|start|>assistant to=functions.\1<|channel|>commentary json<|message|>\2", text)
         try:
             message = self._tokenizer.parse_response(text, prefix=self._decode(prompt), tools=list(chat.tools))
         except (KeyError, TypeError, ValueError):
@@ -120,7 +127,7 @@ class ChatTemplate:
         """The chat with calls as calls and their results in the role `tool`, or `as_text` with every turn as text."""
         messages = to_messages(chat.turns[:1])
         for number, (turn, native) in enumerate(zip_longest(chat.turns[1:], chat.natives)):
-            said, *shown = to_messages([turn._replace(reply=without_thinking(turn.reply or ""))])
+            said, *shown = to_messages([turn._replace(reply=_as_content(turn.reply or ""))])
             if native and shown and not as_text:
                 # Only a turn's last call counts. Mistral's templates want an id of nine characters.
                 call = native["tool_calls"][-1] | {"id": f"call{number:05}"}
@@ -157,3 +164,8 @@ class ChatTemplate:
         return self._processor.apply_chat_template(
             messages, tools=tools, add_generation_prompt=True, **options, **self._variables
         )
+
+
+def _as_content(reply: str) -> str:
+    """A reply as the text of a message: with no thought, and no header that would begin another message inside it."""
+    return _HARMONY_CALL.sub(r'<tool_call>{"name": "\1", "arguments": \2}</tool_call>', without_thinking(reply))

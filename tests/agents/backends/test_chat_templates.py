@@ -4,7 +4,7 @@ import copy
 from importlib.resources import files
 
 import pytest
-from chatting import answer, started
+from chatting import answer, call, started
 
 from avr_agents.backends import Chat, Reply
 from avr_agents.backends.folders import ModelRecord
@@ -135,6 +135,21 @@ def test_a_call_that_the_template_would_drop_goes_back_as_text(smolvlm):
     model, (_, chat) = Model(smolvlm, "deepseek_r1_distill"), opening()
     later = model.prompt(chat.then(Reply("I zoom.", native={"tool_calls": [ZOOM]}), "Here it is."))
     assert "I zoom." in later
+
+
+@pytest.mark.parametrize("own_parser", [False, True])
+def test_gpt_oss_may_name_the_tool_after_the_channel(smolvlm, own_parser):
+    model, (env, chat) = Model(smolvlm, "gptoss", own_parser), opening()
+    usual = model.zooms(chat)
+    other = usual.replace(
+        " to=functions.zoom<|channel|>commentary ", "<|channel|>commentary to=functions.zoom <|constrain|>"
+    )
+    assert other != usual
+    reply = model.read(chat, other)
+    assert env.loop.rehearse(reply.action).arguments == ZOOM["function"]["arguments"]
+    assert model.prompt(chat.then(reply, "Here it is.")).startswith(model.prompt(chat) + usual)
+    as_text = model.prompt(chat.then(Reply(reply.text), "Rate it.")).removeprefix(model.prompt(chat))
+    assert as_text.startswith(f"<|channel|>final<|message|>{call('zoom', bbox=[11, 22, 333, 444])}<|end|>")
 
 
 def test_no_parser_completes_a_call_that_was_cut_off(smolvlm):
