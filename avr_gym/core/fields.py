@@ -22,7 +22,7 @@ class Arguments(BaseModel):
     def from_bare(cls, value: Any, announced: bool) -> dict[str, Any] | None:
         """The arguments that an answer means which names no field, or None. They count only if they validate.
 
-        By default, an answer with one required field takes the value for that field.
+        By default, an answer with one required field takes the value for that field; a text must be one sentence.
 
         Args:
             value: A number, a list, or words without their Markdown and LaTeX.
@@ -30,9 +30,12 @@ class Arguments(BaseModel):
                 remark, so a field that takes any text must not take it.
         """
         required = [(name, field) for name, field in cls.model_fields.items() if field.is_required()]
-        if len(required) != 1 or (required[0][1].annotation is str and not announced):
+        if len(required) != 1:
             return None
-        return cls.tidied({required[0][0]: value})
+        name, field = required[0]
+        if field.annotation is str and (not announced or any(mark in str(value) for mark in ("{", "\n", ". "))):
+            return None
+        return cls.tidied({name: value})
 
     @classmethod
     def tidied(cls, given: dict[str, Any]) -> dict[str, Any]:

@@ -22,9 +22,11 @@ _CUT_MARK = "\n<answer>"
 
 _MOST_WEIGHED = 32
 _MOST_NESTED = 3
-_LONGEST_BARE_SENTENCE = 60
+_LONGEST_COMPARED = 60
 _LEADING_LIST = re.compile(r"\s*+\[[^\]]*+\]?")
-_LEADING_NAME = re.compile(r"\s*+([\w.]++)\s*+(?:<tool_sep>|:)?")
+_LEADING_NAME = re.compile(r"\s*+(?!call:|json\b)([\w.]++)(?!\()\s*+(?:<tool_sep>|:)?")
+_FENCE = re.compile(r"```\w*+")
+_ELEMENT = re.compile(r"<(?!(?:response|output|b|p|strong)>)\w[^<>|]*+>")
 _LATEX_GROUP = re.compile(r"\\(?:text\w*+|math\w++)\s?\{([^{}]*+)\}")
 _NUMBERS = re.compile(r"-?\d[\d \t,\n-]*+")
 _EXPLANATION = re.compile(
@@ -115,8 +117,9 @@ class Parser:
     def _read(self, text: str, afterthought: str = "", depth: int = 0) -> Parsed:
         visible = thoughts.without_asides(text)
         if not depth and (answer := self._bare(visible, announced=False)) is not None:
-            doubted = self._doubted(text[len(visible.rstrip()) :] + afterthought, visible, Call(SUBMIT, answer))
-            return Parsed(None, _NOT_PLAIN) if doubted else Parsed(Call(SUBMIT, answer))
+            end = len(visible.rstrip())
+            whole = _Reading(Statement("label", 0, end, visible), Call(SUBMIT, answer), end)
+            return Parsed(None, _NOT_PLAIN) if self._doubted(text[end:] + afterthought, whole) else Parsed(whole.call)
         statements = self._statements(visible)
         ignored = max(0, sum(statement.form not in ("label", "fence") for statement in statements) - 1)
         earlier, latest = statements[:-_MOST_WEIGHED], statements[-_MOST_WEIGHED:]
@@ -125,7 +128,7 @@ class Parser:
         readings = [reading for reading in readings if reading.call or reading.statement.form != "fence"]
         if not readings:
             return Parsed(None, _NO_ACTION)
-        final, holds = self._final(f"{text}\n{afterthought}", readings)
+        final, holds = self._final(f"{text}\n{afterthought}", visible, readings)
         if final.call and not holds:
             return Parsed(None, _NOT_PLAIN, ignored)
         return Parsed(final.call, final.problem, ignored)
@@ -141,59 +144,69 @@ class Parser:
             position = tagged.end
         return [*found, *self._finder.in_prose(text, position, len(text))]
 
-    def _final(self, text: str, readings: list[_Reading]) -> tuple[_Reading, bool]:
-        """The statement that stands at the end of the text, and whether it is plainly meant."""
+    def _final(self, text: str, visible: str, readings: list[_Reading]) -> tuple[_Reading, bool]:
+        """The statement that stands at the end, and whether it is plainly meant.
+
+        Args:
+            text: All that was said. Asides and an afterthought state nothing, but they can take an answer back.
+            visible: The same without those.
+            readings: Its statements, in order.
+        """
         standing, position = readings[0], readings[0].end
-        holds = self._is_plain(text, standing)
-        rival = holds
+        holds = self._is_plain(visible, standing)
+        # Whether an answer has been meant, and not corrected, that a different one would contradict.
+        committed = holds
         for later in readings[1:]:
             between, position = text[position : later.statement.start], later.end
-            plain = self._is_plain(text, later)
-            if self._is_tool(standing) and standing.statement.marked and not later.statement.marked:
-                if not (plain and wording.corrects(between)):
-                    continue
-            elif rival and self._is_answer(standing) and not self._is_tool(later) and not wording.corrects(between):
-                doubted = self._doubted(between, standing.statement.body, standing.call)
-                agrees = self._same(standing.call, later.call)
-                if standing.statement.marked and not later.statement.marked and not doubted:
-                    # After a tagged answer, JSON is a quotation. Another answer that is announced contradicts it.
-                    announced = later.statement.label is not None or later.statement.form == "boxed"
-                    holds = holds and (agrees or not announced or not self._is_answer(later))
-                    position = later.statement.start if later.statement.form == "label" else position
-                    continue
-                lead = _strength(later) - _strength(standing)
-                concludes = wording.concludes(text, later.statement.start)
-                replaces = lead > 0 or (concludes and (lead == 0 or doubted)) or (agrees and holds)
-                standing, holds, rival = later, plain and replaces, True
+            plain, corrected = self._is_plain(visible, later), wording.corrects(between)
+            outranked = standing.statement.marked and not later.statement.marked
+            if outranked and self._is_tool(standing) and not (plain and corrected):
                 continue
-            standing, holds, rival = later, plain, plain
+            committed = committed or self._shares_a_sentence(visible, standing, between)
+            if corrected or not (committed and self._is_answer(standing)):
+                standing, holds, committed = later, plain, plain
+                continue
+            doubted, agrees = self._doubted(between, standing), self._same(standing.call, later.call)
+            if outranked and not doubted:
+                # After a tagged answer, JSON is a quotation, but another answer that is announced contradicts it.
+                announced = later.statement.label is not None or later.statement.form == "boxed"
+                holds = holds and (agrees or not announced or not self._is_answer(later))
+                if later.statement.form == "label":
+                    position = later.statement.start - len(between)
+                continue
+            lead = _strength(later) - _strength(standing)
+            concluded = wording.concludes(between + later.statement.name) and (lead == 0 or doubted)
+            standing, holds = later, plain and (lead > 0 or concluded or (agrees and holds) or self._is_tool(later))
+        after = text[position:]
         if holds and standing.call and not self._is_tool(standing):
-            holds = not self._doubted(text[position:], standing.statement.body[:_LONGEST_BARE_SENTENCE], standing.call)
+            # A bare block in the middle of a reply is more often a working step than the answer.
+            in_passing = standing.statement.form == "fence" and _strength(standing) == 0 and bool(after.strip())
+            holds = not in_passing and not self._doubted(after, standing)
         return standing, holds
 
     def _is_plain(self, text: str, reading: _Reading) -> bool:
-        statement = reading.statement
-        if self._is_tool(reading) and statement.form != "json" and statement.form != "python":
+        """Whether a statement's own sentence leaves it meant. A tool costs only a step, so less is asked of a call."""
+        statement, is_tool = reading.statement, self._is_tool(reading)
+        if is_tool and statement.form not in ("json", "python"):
             return True
-        if not wording.is_meant(
-            text, statement.start, marked=statement.marked or self._is_tool(reading), label=statement.label
-        ):
-            return False
-        return (
-            statement.marked
-            or statement.form == "label"
-            or wording.goes_on_plainly(text[reading.end : reading.end + 300])
-            or _is_joined(text, reading.end)
-        )
+        marked = statement.marked or is_tool
+        meant = wording.is_meant(text, statement.start, marked=marked, label=statement.label)
+        return meant and (statement.form == "label" or wording.goes_on_plainly(text, reading.end, marked=marked))
 
-    def _doubted(self, after: str, stated: str, call: Call | None) -> bool:
-        """Whether the words after an answer may take it back, or give another."""
+    def _shares_a_sentence(self, text: str, earlier: _Reading, between: str) -> bool:
+        """Whether a statement that is meant leads on to the next, as in "this fits, and so does that"."""
+        start, marked, label = earlier.statement.start, earlier.statement.marked, earlier.statement.label
+        return not wording.ends_a_sentence(between) and wording.is_meant(text, start, marked=marked, label=label)
+
+    def _doubted(self, after: str, answer: _Reading) -> bool:
+        """Whether the words after an answer may take it back, or end on another."""
+        stated = answer.statement.body[:_LONGEST_COMPARED]
         for sentence in wording.sentences(after):
             if wording.casts_doubt(sentence, stated):
                 return True
-            if len(sentence) <= _LONGEST_BARE_SENTENCE:
-                other = self._bare(sentence, announced=False)
-                if other is not None and not self._same(call, Call(SUBMIT, other)):
+            for value in wording.offered_values(sentence):
+                other = self._bare(value, announced=False)
+                if other is not None and not self._same(answer.call, Call(SUBMIT, other)):
                     return True
         return False
 
@@ -247,27 +260,20 @@ class Parser:
             return Call(REFLECT, {"draft": call.arguments}) if call.name == SUBMIT else call
         if tag != "tool_call":
             return self._tidied(calls.from_elements(tag, body))
+        return self._from_call_tag(statement, depth)
+
+    def _from_call_tag(self, statement: Statement, depth: int) -> Call:
+        body = statement.body
         named = _LEADING_NAME.match(body)
-        if named and not body.startswith("(", named.end()) and named[1] not in ("call", "json"):
-            if statement.whole or body[named.end() :].strip():
-                return self._tidied(
-                    calls.from_elements(
-                        named[1], wording.plain(body[named.end() :]) if "```" in body else body[named.end() :]
-                    )
-                )
+        if named and (statement.whole or body[named.end() :].strip()):
+            return self._tidied(calls.from_elements(named[1], _FENCE.sub("", body[named.end() :])))
         found = list(self._finder.in_prose(body, 0, len(body)))
         if not found or found[-1].form not in ("json", "named", "python", "elements"):
             raise ActionError(NOT_A_CALL)
-        parsed = (
-            self._read(body, depth=depth + 1)
-            if len(found) > 1 and depth < _MOST_NESTED
-            else Parsed(self._call(found[-1], depth))
-        )
-        if not parsed.call:
-            raise ActionError(parsed.problem)
-        if parsed.call.name == SUBMIT and REFLECT in body[: found[-1].start]:
+        call = self._call(found[-1], depth)
+        if call.name == SUBMIT and (len(found) > 1 or REFLECT in body[: found[-1].start]):
             raise ActionError(NOT_A_CALL)
-        return parsed.call
+        return call
 
     def _answer_in(self, body: str, depth: int) -> Call:
         """The action in a tag or a box."""
@@ -278,13 +284,15 @@ class Parser:
             return parsed.call
         if parsed.problem != _NO_ACTION:
             raise ActionError(parsed.problem)
-        if body.lstrip().startswith("{"):
+        body = body.lstrip()
+        if body.startswith("{"):
             return self._from_json(lenient_json.loads(body))
-        answer, length = self._value(body.lstrip())
+        answer, length = self._value(body)
         if answer is None:
             keys = ", ".join(f'"{name}"' for name in self._fields)
             raise ActionError(f"The answer is not one valid value. Send it as a JSON object with {keys}.")
-        if self._doubted(body.lstrip()[length:], body.lstrip()[:length], Call(SUBMIT, answer)):
+        head = _Reading(Statement("label", 0, length, body[:length]), Call(SUBMIT, answer), length)
+        if self._doubted(body[length:], head):
             raise ActionError(_NOT_PLAIN)
         return Call(SUBMIT, answer)
 
@@ -327,7 +335,7 @@ class Parser:
             ends = [len(words) if paragraph < 0 else paragraph, *([explanation.start()] if explanation else [])]
         for end in ends:
             answer = self._bare(words[start:end], announced=True)
-            if answer is not None and wording.goes_on_plainly(words[end:].replace("，", ",", 1)):
+            if answer is not None and wording.goes_on_plainly(words, end):
                 return answer, end
         return None, 0
 
@@ -360,17 +368,14 @@ class Parser:
         return a is not None and b is not None and all(getattr(a, name) == getattr(b, name) for name in self._fields)
 
 
-def _is_joined(text: str, position: int) -> bool:
-    """Whether another statement follows at once, as in a list. Whether they agree is then what matters."""
-    return bool(re.match(r"\s*+(?:,|and|,\s*+and)?\s*+(?:\{|\\boxed)", text[position : position + 40]))
-
-
 def _strength(reading: _Reading) -> int:
     return 2 if reading.statement.marked else int(reading.statement.label is not None)
 
 
 def _values(text: str) -> Iterator[Any]:
-    """What a text may be as a bare value: JSON, rows of whole numbers, or its words."""
+    """What a text may be as a bare value: JSON, rows of whole numbers, or its words. One in a tag is not bare."""
+    if _ELEMENT.search(text):
+        return
     text = wording.plain(_LATEX_GROUP.sub(r"\1", text)).strip().removesuffix(".").rstrip("。!").strip()
     if not text or text.startswith("{"):
         return

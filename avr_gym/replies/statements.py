@@ -40,7 +40,7 @@ class Statement(NamedTuple):
     end: int
     body: str
     name: str = ""
-    """The tag, or the name of the tool where that stands outside the body."""
+    """The tag, the words of a label, or the name of the tool where that stands outside the body."""
     whole: bool = True
     marked: bool = False
     """Whether tags or special tokens set it apart from the prose."""
@@ -145,7 +145,7 @@ class Finder:
                 if not whole or self._action_key.search(text[start:position]):
                     yield Statement("json", start, position, text[start:position], whole=whole)
             elif kind == "label" and not _ABOUT_THE_ANSWER.match(text, position):
-                yield Statement("label", start, position, "", label=start)
+                yield Statement("label", start, position, "", match[0], label=start)
 
 
 _SENTENCE_ENDED = re.compile(r"[.!?。](?:\s|\Z)|[^:\s][ \t]*+\n(?<!json\n)(?<!```\n)")

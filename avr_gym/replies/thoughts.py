@@ -6,7 +6,7 @@ from typing import NamedTuple
 _NAME = r"(?:\w{1,12}:)?(?:think(?:ing)?|thoughts?|reason(?:ing)?|analysis|scratch_?pad|reflection|inner_monologue)"
 _OPENS = (
     rf"<{_NAME}>(?!`| (?:tags?|blocks?)\b)|\[THINK\]|◁think▷|<\|channel>thought|<unused94>"
-    r"|<\|channel\|>analysis(?! to=)|<(?<=to=self<)\|message\|>"
+    r"|<\|channel\|>analysis(?! to=(?!assistant|self))|<(?<=to=self<)\|message\|>"
     r"|<\|(?:think|START_THINKING|content_thinking|begin_of_thought|inner_prefix)\|>"
 )
 _CLOSES = (

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-_LOOK_BEHIND = 300
+_LOOK_AROUND = 300
+_SHORT_SENTENCE_WORDS = 6
 
 
 def _any(words: str, *anywhere: str) -> re.Pattern[str]:
@@ -21,11 +22,14 @@ _LIST_NUMBER = re.compile(r"^[ \t]*+\d++[.)] (?=\S)", re.M)
 _CORRECTIONS = (
     r"wait|actually|oops|sorry|correction|rather(?! than)|instead(?! of)|scratch that|strike that|never ?mind|I meant?"
     r"|on (?:second|closer|reflection)|take (?:that|it|this) back|retract\w*|withdraw\w*|disregard|ignore|hold on"
-    r"|chang\w+ (?:my|that|it|to)|make (?:that|it)|(?:no|nope|nah|nein|non)(?=\s*+(?:[,.:;!—–]|- |\Z))"
+    r"|chang\w+ (?:my|that|it|to)|make (?:that|it)|(?:no|nope|nah|edit|update|nein|non|nee|nej|nie|não)(?=\s*+(?:[,.:;!—–]|- |\Z))"
     r"|espera|attends|attendez|warte|aspetta|en realidad|en fait|eigentlich|нет|стоп"
 )
 _CORRECTS = _any(_CORRECTIONS, "不对|不對|等等|等一下|更正|いや|待って|아니")
-_CONCLUDES = _any(r"so|therefore|thus|hence|final|finally|missing|conclusion|result|output|submit\w*", "所以|因此|最终")
+_CONCLUDES = _any(
+    r"so(?! (?:does|is|do))|therefore|thus|hence|final|finally|missing|conclusion|result|output|submit\w*",
+    "所以|因此|最终",
+)
 _NEW_CLAUSE = _any(rf"so|therefore|thus|hence|but|finally|{_CORRECTIONS}", "[;；]|所以|因此|但是")
 
 # Before a statement.
@@ -33,14 +37,16 @@ _QUOTES = _any(
     r"(?:for|an|as an) (?:example|instance)|e\.g\.|such as|template|placeholder|an answer|ejemplo|exemple|beispiel"
     r"|(?:format|form|syntax) (?:is|would be|should be)|(?:something|reply|respond|answers?)(?: \w+){0,2} like"
     r"|(?:you|they|user|prompt|instructions?|task|someone) (?:said|says?|wrote|asks?|claims?|suggest\w*|wants?)"
-    r"|например",
-    r"^\W*+(?:example|sample|format|use the format)\b|例如|比如|示例|格式[是为如]|例えば",
+    r"|I was (?:told|asked) to|I would (?:write|reply|send)|например",
+    r"^\W*+(?:example|sample|format|use)\b|例如|比如|示例|格式[是为如]|例えば",
 )
 _SUPPOSES = _any(
     r"if(?! I (?:must|have to|had to))|unless|suppos\w+|assum\w+|whether|were|otherwise|either|alternative\w*"
-    r"|might|could(?!n't| not)|may|maybe|perhaps|would have|tempt\w+|naive\w*|originally|initially|at first|earlier"
+    r"|might|could(?!n't| not)|may|maybe|perhaps|would(?! (?:be|look like|contain)\b)|answer would|in case|alone|nobody|no one|tempt\w+|naive\w*|originally|initially|at first|earlier"
     r"|previous(?:ly| answer| reply)|I (?:first )?(?:thought|said|considered|was going)|before (?:I|answering|submitting)"
+    r"|please|(?:once|when|after) (?:you|I (?:see|have|get))|not (?:true|the case|sure (?:that|if))|(?:wrong|mistake) to"
     r"|si|wenn|falls|quizás?|tal vez|talvez|peut-être|vielleicht|forse|если|возможно|может",
+    r"^\W*+(?:is|are|should|shall|can|had|does|do|what about|how about|why)\b",
     "如果|假如|假设|若|可能|也许|或许|もし|たぶん|만약|아마",
 )
 _DENIES = re.compile(
@@ -54,11 +60,11 @@ _HESITATES = _any(
     r"|(?:for|in) (?:row|column|example) \d"
 )
 _TRIES = _any(
-    r"draft\w*|reflect|candidate|consider\w*|try|trying|test|testing|(?:let me|let's|to|will) (?:check|verify)"
+    r"draft\w*|reflect\w*|input is|(?:panel|option) [1-8](?: is)?(?=\W*+\Z)|candidate|consider\w*|try|trying|test|testing|(?:let me|let's|to|will) (?:check|verify)"
 )
 _PLANS_A_DRAFT = re.compile(r"(?:let me|let's|'ll|will|going to|call\w*|us(?:e|ing))\b.{0,60}\b(?:reflect|draft)", re.I)
 _OWNS_THE_LABEL = re.compile(
-    r"(?:\A|[^\w\s\"“'>-]|\s-|\A-|[^\0-ɏ]|\b(?:the|my|our|so|thus|hence|therefore|and|but|then|now|wait|no|la|a|die|ma"
+    r"(?:\A|[^\w\s\"“'>-]|\s-|\A-|[^\0-ɏ]|\b(?:the|my|our|so|thus|hence|therefore|and|but|then|now|wait|no|meant?|la|a|die|ma"
     r"|mi|meine|actually|finally|instead|окончательный))(?:\s*+\b(?:final|correct|right|best|real|actual|true|corrected"
     r"|revised|updated|only|most likely|endgültige|richtige))*+\s*+\Z",
     re.I,
@@ -66,9 +72,15 @@ _OWNS_THE_LABEL = re.compile(
 
 # After a statement.
 _GOES_ON_PLAINLY = re.compile(
-    r"[\s)\]}\"'”,]*+(?:\Z|[.!。！;(（:—–]|- |[^\w\s,?？+\-/^=~<>&|…]|です|입니다|(?:fits|matches|completes|because|since|as"
+    r"[\s)\]}\"'”,，]*+(?:\Z|[.!。！;(（:—–]|- |[^\w\s,?？+\-/^=~<>&|…]|です|입니다|(?:fits|matches|completes|because|since|as"
     r"|with|which|the|an?|is (?:my|the|correct|right|it))\b)",
     re.I,
+)
+_JOINS_ANOTHER = re.compile(r"[ ,]*+(?:and )?(?:\{|\\boxed)")
+_REMARK = re.compile(r"\A\s*+\([^()]*+\)")
+_QUALIFIES = re.compile(r"\W*+(?:\d|and\b)|(?:(?![.!?]\s).)*?\b(?:but|or|though|although|however|except|if)\b")
+_TALKS_ABOUT_IT = re.compile(
+    r" *+(?:is(?! (?:my|the|correct|right)\b)|isn|was|would|could|seems|looks|does|doesn|can)\b"
 )
 _DOUBTS = _any(
     rf"{_CORRECTIONS}|hm+|maybe|perhaps|might|could (?:also )?be|may be|possibl[ey]|equally|also (?:fits|works)|unless"
@@ -77,14 +89,22 @@ _DOUBTS = _any(
     r"|(?:let me|let['’]s|I need to|I should|I must|I['’]ll|I will|I have to)(?: \w+)? (?:re\w+|check|verify|think|look"
     r"|zoom|double|try|test|confirm)|reconsider\w*|mistaken?|misread|miscounted|typo|my bad|kidding|tentative\w*|for now"
     r"|(?:an|the) example|placeholder|draft|not my|was my (?:first|initial)|I (?:first )?thought|prefer|switch\w*"
+    r"|forget|again|re-?(?:check|count|think|examin|evaluat)\w*|premature|hasty|(?:real|actual|true) answer|as good"
+    r"|(?:that|this|it) was|none of (?:the(?! other)|them|these)|neither|no idea|answer is the \w+(?:st|nd|rd|th)\b"
     r"|falsch|falso|faux|errado|sbagliato|incorrect[oa]|vielleicht|aber|pero|mais|doch",
     r"\A\W*+(?:but|however|yet|though|although|or|oder|ou|o|except|only if|if(?! you)|assuming|provided|then again)\b",
     r"\A\W*+not(?: really| quite)?\W*+\Z|(?:\bor|\bbut|\.\.\.|…)\s*+\Z|[❌✗]",
 )
 _FINDS_FAULT = _any(
     r"wrong|incorrect|error|invalid|impossible|fails?|breaks?|violates?|contradicts?|rul\w+ (?:\w+ )?out|too \w+"
-    r"|is off|(?:not|cannot|\w+n['’]t) (?:quite |really )?(?:it|be|right|correct|fit|work|match|hold|the (?:answer|one))"
+    r"|is (?:off|out)|(?:answer|that|this|it)(?: is|['’]s| does| can)(?: not|n['’]t)|(?:not|cannot|\w+n['’]t) (?:quite |really )?(?:it|be|right|correct|fit|work|match|hold|the (?:answer|one))"
 )
+# An explanation speaks of the puzzle. A model that goes on to speak of itself is still making up its mind.
+_FIRST_PERSON = re.compile(
+    r"\bI\b(?! (?:hope|chose|picked|selected|found|used|noticed|compared|can explain)"
+    r"|(?: am|['’]m) (?:\w+ly )?(?:confi|sure))"
+)
+_ARRIVES_AT = re.compile(r"\b(?:be|is|it['’]s|number|gives|leaves|get|means|points to) (\w++)(?=\W*+\Z| as\b|,)", re.I)
 _OFFERS = _any(
     r"correct|right|best|answer|the one|fits|it is \d+|it['’]s \d+|(?:should|must) be \d+|go with|choose|pick"
 )
@@ -93,6 +113,11 @@ _NAMED_NUMBER = re.compile(
     r"(?:\A\W*+|(?:option|choice|candidate|answer|it is|it['’]s|with|choose|pick)s? \W?)(\d++)(?!\.\d)", re.I
 )
 _FOREIGN = re.compile(r"[^\W\d_\0-\x7f][^\W\d_]|[a-z][^\W\d_\0-\x7f]")
+_WORD = re.compile(r"[a-z]{2,}+", re.I)
+_ENGLISH = _any(
+    r"the|is|are|was|it|its|this|that|of|to|in|on|by|as|at|and|with|for|from|has|have|each|all|every|both|you|my|I|not"
+    r"|because|since|which|across|rows?|columns?|\w{2,}(?:ing|ed|ly)"
+)
 _GIVES_A_REASON = re.compile(r"\W*+(?:因为|因為|理由|解释|なぜなら|потому|porque|parce|weil|です|입니다)", re.I)
 
 
@@ -109,7 +134,7 @@ def sentences(text: str) -> Iterator[str]:
 
 def _lead_in(text: str, position: int) -> tuple[str, str]:
     """The sentence that leads to a position, with a line before it that ends in a colon; and the sentence before."""
-    before = plain(text[max(0, position - _LOOK_BEHIND) : position].replace("<example>", "for example:"))
+    before = plain(text[max(0, position - _LOOK_AROUND) : position].replace("<example>", "for example:"))
     stem = before.rstrip(" \t\n[")
     *earlier, last = _SENTENCE_END.split(stem if stem.endswith((":", "：")) else before)
     return last, next((part for part in reversed(earlier) if part.strip()), "")
@@ -127,6 +152,8 @@ def is_meant(text: str, position: int, *, marked: bool, label: int | None) -> bo
     if not position:
         return True
     sentence, previous = _lead_in(text, position)
+    if text[position - 1] in '"“':
+        return False
     clause = _NEW_CLAUSE.split(sentence)[-1]
     if _QUOTES.search(clause):
         return False
@@ -143,9 +170,13 @@ def is_meant(text: str, position: int, *, marked: bool, label: int | None) -> bo
     return not (_TRIES.search(clause) or _PLANS_A_DRAFT.search(previous))
 
 
-def concludes(text: str, position: int) -> bool:
-    """Whether the statement at a position is brought in as a conclusion."""
-    return bool(_CONCLUDES.search(_lead_in(text, position)[0]))
+def concludes(before: str) -> bool:
+    """Whether the words before a statement bring it in as a conclusion."""
+    return bool(_CONCLUDES.search(_lead_in(before, len(before))[0]))
+
+
+def ends_a_sentence(text: str) -> bool:
+    return bool(_SENTENCE_END.search(text))
 
 
 def corrects(after: str) -> bool:
@@ -153,10 +184,23 @@ def corrects(after: str) -> bool:
     return bool(_CORRECTS.search(plain(after)))
 
 
-def goes_on_plainly(after: str) -> bool:
-    """Whether the statement's own sentence ends with it, or goes on only to explain it."""
-    rest = plain(after[:_LOOK_BEHIND]).partition("\n")[0]
-    return bool(_GOES_ON_PLAINLY.match(rest)) and not re.match(r"\W*+(?:\d|and\b)", rest)
+def goes_on_plainly(text: str, position: int, *, marked: bool = False) -> bool:
+    """Whether the sentence of the statement that ends at a position ends with it, or goes on only to explain it."""
+    after = text[position : position + _LOOK_AROUND].partition("\n")[0]
+    rest = _REMARK.sub("", plain(after))
+    if marked:
+        return not _TALKS_ABOUT_IT.match(rest)
+    if _JOINS_ANOTHER.match(rest):
+        return True  # What matters then is whether the two agree.
+    return bool(_GOES_ON_PLAINLY.match(rest)) and not _QUALIFIES.match(rest)
+
+
+def offered_values(sentence: str) -> list[str]:
+    """The parts of a sentence after an answer that would contradict it, if they were another answer."""
+    words = sentence.split()
+    if "{" in sentence:
+        return []
+    return [*((sentence, words[-1]) if len(words) <= _SHORT_SENTENCE_WORDS else ()), *_ARRIVES_AT.findall(sentence)]
 
 
 def casts_doubt(sentence: str, stated: str) -> bool:
@@ -166,9 +210,12 @@ def casts_doubt(sentence: str, stated: str) -> bool:
         sentence: The sentence.
         stated: The text of the answer. To find fault with a number that is not in it is to explain it.
     """
-    if _DOUBTS.search(sentence) or (sentence.endswith(("?", "？")) and not re.search(r"\byou\b", sentence)):
+    if _DOUBTS.search(sentence) or _FIRST_PERSON.search(sentence):
         return True
-    if _FOREIGN.search(sentence) and not _GIVES_A_REASON.match(sentence):
+    if sentence.endswith(("?", "？")) and not re.search(r"\byou\b", sentence):
+        return True
+    foreign = _FOREIGN.search(sentence) or (len(_WORD.findall(sentence)) > 3 and not _ENGLISH.search(sentence))
+    if foreign and not _GIVES_A_REASON.match(sentence):
         return True
     named = _NAMED_NUMBER.findall(sentence)
     another = bool(named) and not any(number in stated for number in named)

@@ -1,6 +1,7 @@
 """Thoughts and calls as the chat templates of real models write them."""
 
 import importlib.util
+import json
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,8 @@ def rendered(name, call):
     from transformers.utils.chat_template_utils import render_jinja_template
 
     folder = Path(importlib.util.find_spec("trl").origin).parent / "chat_templates"
+    if name == "deepseekv3":
+        call = call._replace(arguments=json.dumps(call.arguments))
     calls = [{"id": "abcdefghi", "type": "function", "function": call._asdict()}]
     turn = {"role": "assistant", "content": "", "tool_calls": calls, "reasoning_content": DECOY, "thinking": DECOY}
     (text,), _ = render_jinja_template(
@@ -66,7 +69,7 @@ def test_calls_through_real_templates(name):
 )
 @pytest.mark.parametrize("call", CALLS)
 def test_calls_of_other_families(form, call):
-    arguments = format_action(call.arguments).removeprefix("<tool_call>").removesuffix("</tool_call>")
+    arguments = json.dumps(call.arguments)
     assert parse(form.replace("NAME", call.name).replace("JSON", arguments)).call == call
 
 

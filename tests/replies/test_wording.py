@@ -1,5 +1,8 @@
 """What the words around an answer do to it. The replies are model-written."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from avr_gym.raven.answers import ChoiceAnswer
@@ -34,6 +37,9 @@ MEANS_THREE = [
     "Answer: 3\n\nReasons:\n1. Shapes repeat.\n2. Greys fall.",
     "Answer: 3\nLet me know if you need more. Would you like an explanation?",
     "Answer: 3\nConfidence: high",
+    "<answer>3</answer>\nThe shape does not change along a row, and the grey falls by one. I am confident.",
+    f"```json\n{THREE}\n```\n\n**Explanation:**\n- Each row has 2 triangles.\n- The size grows from left to right.",
+    "Rows 1 and 2 repeat, so I would expect a triangle.\n\nThus, the correct answer is **3**.",
     "I'll go with 3.",
     "The answer is 5. Wait, no. The answer is 3.",
     "Answer: 5\nSorry, I meant answer: 3",
@@ -166,6 +172,8 @@ MEANS_NO_ANSWER = [
     # Two at once.
     f"{FIVE} {THREE}",
     f"{FIVE} or {THREE}",
+    f"{FIVE} works, and so does {THREE}",
+    "\\boxed{5} is as likely as \\boxed{3}",
     f"So {FIVE} and {THREE}",
     f"[{FIVE}, {THREE}]",
     '{"choice": 5, "choice": 3}',
@@ -197,6 +205,61 @@ MEANS_NO_ANSWER = [
     "<think>So the answer is 5",
     "<think>I might say <answer>5</answer>",
     "<mm:think>Answer: 5</mm:think>",
+    "<draft_answer>5</draft_answer>",
+    "<reflect>5</reflect>",
+    "<score>5</score>",
+    "<function=reflect><parameter=draft>5</parameter></function>",
+    "[TOOL_CALLS]reflect[ARGS]5",
+    "reflect(choice=5)",
+    "Action: reflect\nAction Input: 5",
+    "My draft is \\boxed{5}",
+    "Before submitting, I check <answer>5</answer>",
+    f"Calling the reflect tool now:\n\n```json\n{FIVE}\n```",
+    f"Reflecting on {FIVE}",
+    f"<|tool_call_begin|>reflect<|tool_call_argument_begin|>{FIVE}",
+    f'<tool name="reflect">{FIVE}</tool>',
+    f"<use_tool><name>reflect</name><arguments>{FIVE}</arguments></use_tool>",
+    f"<|channel|>analysis to=assistant<|message|>Go for {FIVE}",
+    f"<think >{FIVE} so far, and then",
+    f"<think>a</think><think>{FIVE}",
+    # Further forms of each kind.
+    "Answer: 5\nThis is not correct.",
+    "Answer: 5\nThat was premature.",
+    "Answer: 5\nForget that.",
+    "Answer: 5\nI'm not convinced.",
+    "Answer: 5\nLooking again, the triangle in the third picture is lighter, so it has to be number 3.",
+    "Answer: 5\nRechecking the greys gives 3 as the only match.",
+    "Answer: 5\nOption 5 has four sides, so it is out.",
+    "Answer: 5\nI have no idea, really.",
+    "Answer: 5\nNone of the options fits.",
+    "Answer: 5\nFinal answer:",
+    "Answer: 5\nThe real answer is the third one.",
+    "<answer>5</answer>\nThe real answer is the third one.",
+    "<answer>5</answer>\nThe answer is not 5.",
+    "<answer>5</answer> and 3",
+    "<answer>5</answer>?",
+    "<answer>5?</answer>",
+    "<answer>5 (or 3)</answer>",
+    "<answer>5 (3 is as good)</answer>",
+    "<answer>maybe 5</answer>",
+    "<answer>5 is wrong</answer>",
+    f"<answer>not {FIVE}</answer>",
+    f"<answer>{FIVE} or {THREE}</answer>",
+    "Answer: 5 (the triangle) or 3 (the square)",
+    "Answer: 5, the triangle, or 3",
+    "Answer: 5; 3",
+    "The answer is 5th from the left.",
+    "The answer is 2 rows down.",
+    "Nobody would say the answer is 5.",
+    "It would be wrong to conclude from the two rows of greys and sizes alone that the answer is 5.",
+    "In case the greys rise, the answer is 5.",
+    "Had the greys risen, the answer would be 5.",
+    "By shape alone, the answer would be 5. Next come the greys.",
+    "Assuming the greys rise:\nAnswer: 5",
+    "Use `<answer>5</answer>` to reply.",
+    'I was told to write "<answer>5</answer>".',
+    "I cannot see the image. If I could, I would write:\n<answer>5</answer>",
+    f"I cannot answer {FIVE} without the image.",
 ]
 
 
@@ -208,3 +271,13 @@ def test_a_plain_final_answer_is_read(reply):
 @pytest.mark.parametrize("reply", MEANS_NO_ANSWER, ids=ascii)
 def test_no_other_is_submitted(reply):
     assert chosen(reply) is None
+
+
+def test_the_examples_of_the_manual():
+    page = (Path(__file__).parents[2] / "docs/replies.md").read_text(encoding="utf-8")
+    table = page.partition("## Examples")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| `(.*)` \| (.*) \|$", table, re.M)
+    assert len(rows) == table.count("\n| ") - 1
+    for reply, expected in rows:
+        call = parse(reply).call
+        assert str(chosen(reply) or (call.name if call else "ask again")) == expected, reply
