@@ -29,7 +29,7 @@ class Arguments(BaseModel):
             announced: Whether a tag or a label such as "Answer:" says that it is the answer. If not, it may be any
                 remark, so a field that takes any text must not take it.
         """
-        required = [(name, field) for name, field in cls.model_fields.items() if field.is_required()]
+        required = [(name, field) for name, field in cls.__pydantic_fields__.items() if field.is_required()]
         if len(required) != 1:
             return None
         name, field = required[0]

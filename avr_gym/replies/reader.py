@@ -91,12 +91,15 @@ class Parser:
             return Parsed(None, str(error))
 
     def _usual(self, text: str) -> Call | None:
-        """The call of a text that is one plain JSON object, perhaps in a tag, and so needs no search."""
+        """The call of a text that is one number or plain JSON object, perhaps in a tag, and so needs no search."""
         text = text.strip()
-        for opening, closing in (("<answer>", "</answer>"), ("<tool_call>", "</tool_call>")):
-            if text.startswith(opening) and text.endswith(closing):
-                text = text[len(opening) : -len(closing)].strip()
-                break
+        if text.startswith("<answer>") and text.endswith("</answer>"):
+            text = text[len("<answer>") : -len("</answer>")].strip()
+        elif text.startswith("<tool_call>{") and text.endswith("</tool_call>"):
+            text = text[len("<tool_call>") : -len("</tool_call>")].strip()
+        if text.isdecimal() and len(text) < 10:
+            answer = self._answer_type.from_bare(int(text), announced=False)
+            return Call(SUBMIT, answer) if answer and self._validated(answer) else None
         if not (text.startswith("{") and text.endswith("}")):
             return None
         try:
@@ -377,7 +380,7 @@ def _values(text: str) -> Iterator[Any]:
     if _ELEMENT.search(text):
         return
     text = wording.plain(_LATEX_GROUP.sub(r"\1", text)).strip().removesuffix(".").rstrip("。!").strip()
-    if not text or text.startswith("{"):
+    if not text or (text.startswith("{") and not text.strip("{ }").isdecimal()):
         return
     if text[0] in "[\"'-0123456789" and "#" not in text and "//" not in text:
         with suppress(ActionError):

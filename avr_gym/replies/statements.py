@@ -66,13 +66,15 @@ class Finder:
             rf"<(?P<tag>(?i:answer|{tags}|tool_call(?!>\s*+<(?:function|invoke)))|CANNY|ROI|COLOR)>|{_INVOKE}"
         )
         self._in_prose = re.compile(
+            # Nothing starts inside a word or on the space after one, and to say so first saves most of the time.
+            r"(?!(?<=[a-z])[a-z ])(?:"
             rf"(?:{_BEFORE_ANY_NAME})(?P<named>[\w.-]{{1,60}}+){_AFTER_NAME}(?=\{{)"
             rf"|{_BEFORE_KNOWN_NAME}(?P<known>{names}){_AFTER_NAME}(?=\{{)"
             r"|\b(?P<elements>\w{1,60}+)\s*+(?=<\w{0,12}?arg_key>)"
             rf"|\b(?P<python>{names}|\w{{1,60}}+(?=\(\s*+(?:\w++=)?\{{))(?=\(\s*+(?:\w++\s*+=|[\[{{\d)]))"
             r"|(?P<boxed>\\(?:boxed|fbox)\s?(?=\{))|(?P<box><\|begin_of_box\|>)"
             r"|(?P<latex>\\[a-z]++\{(?![\"']))|(?P<fence>```\w*+\n)(?=(?P<fenced>[^`]*+)```)"
-            rf"|(?P<json>{lenient_json.OBJECT_START})|(?P<label>{_LABEL})",
+            rf"|(?P<json>{lenient_json.OBJECT_START})|(?P<label>{_LABEL}))",
             re.I | re.M,
         )
 

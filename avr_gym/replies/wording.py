@@ -22,7 +22,8 @@ _LIST_NUMBER = re.compile(r"^[ \t]*+\d++[.)] (?=\S)", re.M)
 _CORRECTIONS = (
     r"wait|actually|oops|sorry|correction|rather(?! than)|instead(?! of)|scratch that|strike that|never ?mind|I meant?"
     r"|on (?:second|closer|reflection)|take (?:that|it|this) back|retract\w*|withdraw\w*|disregard|ignore|hold on"
-    r"|chang\w+ (?:my|that|it|to)|make (?:that|it)|(?:no|nope|nah|edit|update|nein|non|nee|nej|nie|não)(?=\s*+(?:[,.:;!—–]|- |\Z))"
+    r"|chang\w+ (?:my|that|it|to)|make (?:that|it)"
+    r"|(?:no|nope|nah|edit|update|nein|non|nee|nej|nie|não)(?=\s*+(?:[,.:;!—–]|- |\Z))"
     r"|espera|attends|attendez|warte|aspetta|en realidad|en fait|eigentlich|нет|стоп"
 )
 _CORRECTS = _any(_CORRECTIONS, "不对|不對|等等|等一下|更正|いや|待って|아니")
@@ -42,9 +43,12 @@ _QUOTES = _any(
 )
 _SUPPOSES = _any(
     r"if(?! I (?:must|have to|had to))|unless|suppos\w+|assum\w+|whether|were|otherwise|either|alternative\w*"
-    r"|might|could(?!n't| not)|may|maybe|perhaps|would(?! (?:be|look like|contain)\b)|answer would|in case|alone|nobody|no one|tempt\w+|naive\w*|originally|initially|at first|earlier"
-    r"|previous(?:ly| answer| reply)|I (?:first )?(?:thought|said|considered|was going)|before (?:I|answering|submitting)"
-    r"|please|(?:once|when|after) (?:you|I (?:see|have|get))|not (?:true|the case|sure (?:that|if))|(?:wrong|mistake) to"
+    r"|might|could(?!n't| not)|may|maybe|perhaps|would(?! (?:be|look like|contain)\b)|answer would|in case|alone"
+    r"|nobody|no one|tempt\w+|naive\w*|originally|initially|at first|earlier"
+    r"|previous(?:ly| answer| reply)|I (?:first )?(?:thought|said|considered|was going)"
+    r"|before (?:I|answering|submitting)"
+    r"|please|(?:once|when|after) (?:you|I (?:see|have|get))|not (?:true|the case|sure (?:that|if))"
+    r"|(?:wrong|mistake) to"
     r"|si|wenn|falls|quizás?|tal vez|talvez|peut-être|vielleicht|forse|если|возможно|может",
     r"^\W*+(?:is|are|should|shall|can|had|does|do|what about|how about|why)\b",
     "如果|假如|假设|若|可能|也许|或许|もし|たぶん|만약|아마",
@@ -60,11 +64,13 @@ _HESITATES = _any(
     r"|(?:for|in) (?:row|column|example) \d"
 )
 _TRIES = _any(
-    r"draft\w*|reflect\w*|input is|(?:panel|option) [1-8](?: is)?(?=\W*+\Z)|candidate|consider\w*|try|trying|test|testing|(?:let me|let's|to|will) (?:check|verify)"
+    r"draft\w*|reflect\w*|input is|(?:panel|option) [1-8](?: is)?(?=\W*+\Z)|candidate|consider\w*|try|trying|test"
+    r"|testing|(?:let me|let's|to|will) (?:check|verify)"
 )
 _PLANS_A_DRAFT = re.compile(r"(?:let me|let's|'ll|will|going to|call\w*|us(?:e|ing))\b.{0,60}\b(?:reflect|draft)", re.I)
 _OWNS_THE_LABEL = re.compile(
-    r"(?:\A|[^\w\s\"“'>-]|\s-|\A-|[^\0-ɏ]|\b(?:the|my|our|so|thus|hence|therefore|and|but|then|now|wait|no|meant?|la|a|die|ma"
+    r"(?:\A|[^\w\s\"“'>-]|\s-|\A-|[^\0-ɏ]|\b(?:the|my|our|so|thus|hence|therefore|and|but|then|now|wait|no|meant?|la"
+    r"|a|die|ma"
     r"|mi|meine|actually|finally|instead|окончательный))(?:\s*+\b(?:final|correct|right|best|real|actual|true|corrected"
     r"|revised|updated|only|most likely|endgültige|richtige))*+\s*+\Z",
     re.I,
@@ -87,7 +93,8 @@ _DOUBTS = _any(
     r"|alternative\w*|better|unsure|uncertain|unclear|not (?:so |entirely |quite |at all )?(?:sure|certain|final)"
     r"|(?:cannot|can['’]t|unable to|don['’]t|do not) (?:really )?(?:tell|say|decide|determine|know|see|think|answer)"
     r"|(?:let me|let['’]s|I need to|I should|I must|I['’]ll|I will|I have to)(?: \w+)? (?:re\w+|check|verify|think|look"
-    r"|zoom|double|try|test|confirm)|reconsider\w*|mistaken?|misread|miscounted|typo|my bad|kidding|tentative\w*|for now"
+    r"|zoom|double|try|test"
+    r"|confirm)|reconsider\w*|mistaken?|misread|miscounted|typo|my bad|kidding|tentative\w*|for now"
     r"|(?:an|the) example|placeholder|draft|not my|was my (?:first|initial)|I (?:first )?thought|prefer|switch\w*"
     r"|forget|again|re-?(?:check|count|think|examin|evaluat)\w*|premature|hasty|(?:real|actual|true) answer|as good"
     r"|(?:that|this|it) was|none of (?:the(?! other)|them|these)|neither|no idea|answer is the \w+(?:st|nd|rd|th)\b"
@@ -97,7 +104,8 @@ _DOUBTS = _any(
 )
 _FINDS_FAULT = _any(
     r"wrong|incorrect|error|invalid|impossible|fails?|breaks?|violates?|contradicts?|rul\w+ (?:\w+ )?out|too \w+"
-    r"|is (?:off|out)|(?:answer|that|this|it)(?: is|['’]s| does| can)(?: not|n['’]t)|(?:not|cannot|\w+n['’]t) (?:quite |really )?(?:it|be|right|correct|fit|work|match|hold|the (?:answer|one))"
+    r"|is (?:off|out)|(?:answer|that|this|it)(?: is|['’]s| does| can)(?: not|n['’]t)"
+    r"|(?:not|cannot|\w+n['’]t) (?:quite |really )?(?:it|be|right|correct|fit|work|match|hold|the (?:answer|one))"
 )
 # An explanation speaks of the puzzle. A model that goes on to speak of itself is still making up its mind.
 _FIRST_PERSON = re.compile(

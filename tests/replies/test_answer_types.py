@@ -23,7 +23,7 @@ class Word(Arguments):
 
 class Rule(Arguments):
     name: str
-    arguments: list[str] = []
+    arguments: list[str] = Field(default_factory=list)
 
 
 def read(answer_type, reply):

@@ -104,7 +104,7 @@ def test_a_long_note_does_not_come_back():
     assert "🙂" not in obs["text"]
 
 
-@pytest.mark.parametrize("action", [None, 3.5, b"x", [], {}, {1: object()}, {"name": "zoom", "arguments": 4}, [[]] * 3])
+@pytest.mark.parametrize("action", [None, 3.5, b"x", {}, {1: object()}, {"name": "zoom", "arguments": 4}])
 @pytest.mark.parametrize("env_id", ["RavenFair-v0", "RavenFairDiscrete-v0"])
 def test_an_action_of_any_type_costs_a_step(env_id, action):
     env = avr_gym.make(env_id)

@@ -18,9 +18,31 @@ CALLS = [
     Call("reflect", {"draft": ANSWER, "note": "Is it (really) the one?"}),
     Call("submit", ANSWER),
 ]
-TEMPLATES = """deepseekv3 deepseekv4_1_flash gemma4 glm4moe glm5 gptoss inkling laguna lfm2_v2 lfm2_2_5 lfm3 llama3_1 minicpm5
-mistral_nemo mistral_large_4 muse_glimmer muse_spark nemotron_3_nano olmo3_instruct_v2 qwen2_5 qwen3 qwen3_5_think
-qwen3_coder_v2""".split()
+TEMPLATES = [
+    "deepseekv3",
+    "deepseekv4_1_flash",
+    "gemma4",
+    "glm4moe",
+    "glm5",
+    "gptoss",
+    "inkling",
+    "laguna",
+    "lfm2_v2",
+    "lfm2_2_5",
+    "lfm3",
+    "llama3_1",
+    "minicpm5",
+    "mistral_nemo",
+    "mistral_large_4",
+    "muse_glimmer",
+    "muse_spark",
+    "nemotron_3_nano",
+    "olmo3_instruct_v2",
+    "qwen2_5",
+    "qwen3",
+    "qwen3_5_think",
+    "qwen3_coder_v2",
+]
 
 
 def rendered(name, call):
