@@ -144,6 +144,11 @@ class ChoiceAnswer(Arguments):
     choice: Whole = Field(ge=1, le=8)
     rules: Claims = Field(None, description="optional: the rules that you found")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_number(cls, data: Any) -> Any:
+        return data if isinstance(data, dict) else {"choice": data}
+
     @classmethod
     def tidied(cls, given: dict[str, Any]) -> dict[str, Any]:
         choice = given.get("choice")

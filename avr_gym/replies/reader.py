@@ -192,7 +192,8 @@ class Parser:
         statement, is_tool = reading.statement, self._is_tool(reading)
         if is_tool and statement.form not in ("json", "python"):
             return True
-        marked = statement.marked or is_tool
+        names_submit = statement.form == "named" or f'"{SUBMIT}"' in statement.body
+        marked = statement.marked or is_tool or names_submit
         meant = wording.is_meant(text, statement.start, marked=marked, label=statement.label)
         return meant and (statement.form == "label" or wording.goes_on_plainly(text, reading.end, marked=marked))
 

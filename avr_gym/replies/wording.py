@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 _LOOK_AROUND = 300
 _SHORT_SENTENCE_WORDS = 6
+_HEADING_WORDS = 3
 
 
 def _any(words: str, *anywhere: str) -> re.Pattern[str]:
@@ -39,7 +40,8 @@ _QUOTES = _any(
     r"|(?:format|form|syntax) (?:is|would be|should be)|(?:something|reply|respond|answers?)(?: \w+){0,2} like"
     r"|(?:you|they|user|prompt|instructions?|task|someone) (?:said|says?|wrote|asks?|claims?|suggest\w*|wants?)"
     r"|I was (?:told|asked) to|I would (?:write|reply|send)|например",
-    r"^\W*+(?:example|sample|format|use)\b|例如|比如|示例|格式[是为如]|例えば",
+    r"^\W*+(?:(?:the )?(?:expected |output |answer )?format|example|sample|schema|use)\b",
+    "例如|比如|示例|格式[是为如]|例えば",
 )
 _SUPPOSES = _any(
     r"if(?! I (?:must|have to|had to))|unless|suppos\w+|assum\w+|whether|were|otherwise|either|alternative\w*"
@@ -67,19 +69,25 @@ _TRIES = _any(
     r"draft\w*|reflect\w*|input is|(?:panel|option) [1-8](?: is)?(?=\W*+\Z)|candidate|consider\w*|try|trying|test"
     r"|testing|(?:let me|let's|to|will) (?:check|verify)"
 )
+_PRESENTS = _any(
+    r"answer|solution|here|then|json|choice|correct|right|complete\w*|odd|gives|get|must|should|it is|it['’]s"
+    r"|respuesta|resposta|réponse|antwort|risposta|ответ",
+    r"答案|答え|정답|=\s*+\Z",
+)
+_LETTER = re.compile(r"[^\W\d_]")
 _PLANS_A_DRAFT = re.compile(r"(?:let me|let's|'ll|will|going to|call\w*|us(?:e|ing))\b.{0,60}\b(?:reflect|draft)", re.I)
 _OWNS_THE_LABEL = re.compile(
     r"(?:\A|[^\w\s\"“'>-]|\s-|\A-|[^\0-ɏ]|\b(?:the|my|our|so|thus|hence|therefore|and|but|then|now|wait|no|meant?|la"
-    r"|a|die|ma"
-    r"|mi|meine|actually|finally|instead|окончательный))(?:\s*+\b(?:final|correct|right|best|real|actual|true|corrected"
-    r"|revised|updated|only|most likely|endgültige|richtige))*+\s*+\Z",
+    r"|die|ma|mi|meine|actually|finally|instead|окончательный))"
+    r"(?:\s*+\b(?:final|correct|right|best|real|actual|true|corrected|revised|updated|only|most likely"
+    r"|endgültige|richtige))*+\s*+\Z",
     re.I,
 )
 
 # After a statement.
 _GOES_ON_PLAINLY = re.compile(
-    r"[\s)\]}\"'”,，]*+(?:\Z|[.!。！;(（:—–]|- |[^\w\s,?？+\-/^=~<>&|…]|です|입니다|(?:fits|matches|completes|because|since|as"
-    r"|with|which|the|an?|is (?:my|the|correct|right|it))\b)",
+    r"[\s)\]}\"'”,，]*+(?:\Z|[.!。！;(（:—–]|- |[^\w\s,?？+\-/^=~<>&|…]|です|입니다"
+    r"|(?:fits|matches|completes|because|since|as|with|which|the|an?|is (?:my|the|correct|right|it))\b)",
     re.I,
 )
 _JOINS_ANOTHER = re.compile(r"[ ,]*+(?:and )?(?:\{|\\boxed)")
@@ -93,13 +101,15 @@ _DOUBTS = _any(
     r"|alternative\w*|better|unsure|uncertain|unclear|not (?:so |entirely |quite |at all )?(?:sure|certain|final)"
     r"|(?:cannot|can['’]t|unable to|don['’]t|do not) (?:really )?(?:tell|say|decide|determine|know|see|think|answer)"
     r"|(?:let me|let['’]s|I need to|I should|I must|I['’]ll|I will|I have to)(?: \w+)? (?:re\w+|check|verify|think|look"
-    r"|zoom|double|try|test"
-    r"|confirm)|reconsider\w*|mistaken?|misread|miscounted|typo|my bad|kidding|tentative\w*|for now"
+    r"|zoom|double|try|test|confirm)"
+    r"|reconsider\w*|mistaken?|misread|miscounted|typo|my bad|kidding|tentative\w*|for now"
     r"|(?:an|the) example|placeholder|draft|not my|was my (?:first|initial)|I (?:first )?thought|prefer|switch\w*"
     r"|forget|again|re-?(?:check|count|think|examin|evaluat)\w*|premature|hasty|(?:real|actual|true) answer|as good"
     r"|(?:that|this|it) was|none of (?:the(?! other)|them|these)|neither|no idea|answer is the \w+(?:st|nd|rd|th)\b"
+    r"|however|inconsistent|mismatch\w*|no good|guess|\d it is|ugh|whoops"
     r"|falsch|falso|faux|errado|sbagliato|incorrect[oa]|vielleicht|aber|pero|mais|doch",
-    r"\A\W*+(?:but|however|yet|though|although|or|oder|ou|o|except|only if|if(?! you)|assuming|provided|then again)\b",
+    r"\A\W*+(?:but|yet|still|though|although|or|oder|ou|o|except|only if|if(?! you)|assuming|provided)\b",
+    r"\A\W*+(?:now|next)\b|\AStep [2-9]",
     r"\A\W*+not(?: really| quite)?\W*+\Z|(?:\bor|\bbut|\.\.\.|…)\s*+\Z|[❌✗]",
 )
 _FINDS_FAULT = _any(
@@ -109,7 +119,7 @@ _FINDS_FAULT = _any(
 )
 # An explanation speaks of the puzzle. A model that goes on to speak of itself is still making up its mind.
 _FIRST_PERSON = re.compile(
-    r"\bI\b(?! (?:hope|chose|picked|selected|found|used|noticed|compared|can explain)"
+    r"\bI\b(?! (?:hope|have submitted|chose|picked|selected|found|used|noticed|compared|can explain)"
     r"|(?: am|['’]m) (?:\w+ly )?(?:confi|sure))"
 )
 _ARRIVES_AT = re.compile(r"\b(?:be|is|it['’]s|number|gives|leaves|get|means|points to) (\w++)(?=\W*+\Z| as\b|,)", re.I)
@@ -175,7 +185,14 @@ def is_meant(text: str, position: int, *, marked: bool, label: int | None) -> bo
         return False
     if label is not None:
         return text.startswith("I", label) or bool(_OWNS_THE_LABEL.search(_lead_in(text, label)[0]))
-    return not (_TRIES.search(clause) or _PLANS_A_DRAFT.search(previous))
+    if _TRIES.search(clause) or _PLANS_A_DRAFT.search(previous):
+        return False
+    if not _LETTER.search(clause):
+        is_heading = len(previous.split()) <= _HEADING_WORDS
+        return not (is_heading and (_TRIES.search(previous) or _QUOTES.search(previous)))
+    # With neither tag nor label, words that lead up to it must present it as the outcome.
+    introduces = clause.endswith(":") and len(clause.split()) > _HEADING_WORDS
+    return bool(introduces or clause != sentence or _CONCLUDES.search(clause) or _PRESENTS.search(clause))
 
 
 def concludes(before: str) -> bool:
