@@ -111,7 +111,7 @@ def reply_of(message: Mapping[str, Any]) -> str:
 
 def _call(call: Mapping[str, Any]) -> dict[str, Any]:
     call = call.get("function") or call
-    arguments = next((call[key] for key in ("arguments", "input", "args") if key in call), {})
+    arguments: Any = next((call[key] for key in ("arguments", "input", "args") if key in call), {})
     return {"name": call.get("name"), "arguments": arguments}
 
 

@@ -11,6 +11,7 @@ from avr_agents.evaluation.records import Record
 from avr_gym import Episode
 from avr_gym.core.episode import Step
 from avr_gym.core.errors import ActionError
+from avr_gym.core.fields import Arguments
 from avr_gym.core.loop import Loop
 from avr_gym.core.task import Judgement
 from avr_gym.replaying import shared_env
@@ -52,7 +53,7 @@ def _with_arguments(step: Step, record: Record, loop: Loop, episode: Episode) ->
         return step._replace(arguments=record["answer"])
     if step.status != "tool" or step.action not in loop.toolbox.limits:
         return step
-    for _, arguments in zip(range(_MOST_CANDIDATES), _candidates(step)):
+    for _, arguments in zip(range(_MOST_CANDIDATES), _candidates(step, loop.task.answer_type)):
         with suppress(ActionError, ValidationError):
             text, image = loop.use(episode, step.action, arguments)
             if step.text.startswith(text.partition(". ")[0]):
@@ -61,7 +62,7 @@ def _with_arguments(step: Step, record: Record, loop: Loop, episode: Episode) ->
     return step
 
 
-def _candidates(step: Step) -> Iterator[dict[str, Any]]:
+def _candidates(step: Step, answer_type: type[Arguments]) -> Iterator[dict[str, Any]]:
     """The last call in the reply comes first. The tool's own words give a region or a number if the reply does not."""
     objects = json_objects(step.reply)[::-1]
     calls = [found for found in objects if str(found.get("name", "")).strip().lower().endswith(step.action)]
@@ -73,7 +74,7 @@ def _candidates(step: Step) -> Iterator[dict[str, Any]]:
         x1, y1, x2, y2 = map(int, region.groups())
         yield from ({"bbox": [x1 + inset, y1 + inset, x2 - inset, y2 - inset]} for inset in (0, 0.5))
     elif number := _NUMBER.search(step.text):
-        yield {"draft": number[0]}
+        yield {"draft": answer_type.from_bare(number[0], announced=True)}
 
 
 def _objects_in(value: Any) -> Iterator[dict[str, Any]]:
