@@ -47,6 +47,6 @@ def read_pairs(pairs: list[str] | None) -> dict[str, Any]:
 
 
 def env_settings(source: Path | None, pairs: list[str] | None) -> dict[str, Any]:
-    from avr_gym.runtime.yaml_files import env_settings_from_yaml
+    from avr_gym.registry import env_settings_from_yaml
 
     return env_settings_from_yaml(read_pairs(pairs)) | ({} if source is None else {"source": str(source)})

@@ -7,7 +7,7 @@ from typing import Any
 
 from avr_gym.core.env import DiscreteEnv, PuzzleEnv
 from avr_gym.core.errors import UserError
-from avr_gym.replaying import make
+from avr_gym.registry import make
 
 
 class PuzzleDataset(Sequence[dict[str, Any]]):

@@ -5,7 +5,7 @@ import re
 from typing import Any, TypedDict
 
 from avr_gym.registry import ENV_IDS
-from avr_gym.replaying import replay
+from avr_gym.session import replay
 
 _TOOL_OUTPUT = re.compile(r"<tool_response>.*?(?:</tool_response>|\Z)", re.S)
 _ROLE_ONLY = re.compile(r"\s*+(?:(?:user|tool|assistant)\s*+)?")

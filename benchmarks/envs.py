@@ -109,7 +109,7 @@ def tool_rows():
     names = ("zoom", "canny", "color", "reflect")
     for env_id in avr_gym.ENV_IDS:
         env = gym.make(env_id)
-        if limits := env.unwrapped.loop.toolbox.limits:
+        if limits := env.unwrapped.tools:
             yield f"`{env_id}`", *(against_peer(tool_rate(env, name, 300)) if name in limits else "" for name in names)
 
 

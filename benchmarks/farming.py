@@ -10,9 +10,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 import avr_gym
-from avr_gym.odd_one_out import FEATURES
-from avr_gym.raven.layouts import LAYOUTS
-from avr_gym.raven.tasks import random_panel
+from avr_gym.families.odd_one_out import FEATURES
+from avr_gym.families.raven.layouts import LAYOUTS
+from avr_gym.families.raven.task import random_panel
 from benchmarks.tables import table
 
 PUZZLES = 5000
@@ -57,7 +57,7 @@ def gain_from_tools(env_id, answer, count=200):
     """The largest change of reward, over the puzzles, from first calling every tool."""
     env, gains = avr_gym.make(env_id, split="test"), []
     arguments = {"zoom": {"bbox": [0, 0, 500, 500]}, "reflect": {"draft": answer}}
-    calls = [{"name": name, "arguments": arguments.get(name, {})} for name in env.loop.toolbox.limits]
+    calls = [{"name": name, "arguments": arguments.get(name, {})} for name in env.tools]
     for index in range(count):
         puzzle_id, puzzle = env.catalog.get(index)
         for final in (answer, env.task.solution(puzzle)):
@@ -91,7 +91,7 @@ def blind_rows():
             reward, right = earned(env, puzzles, answer)
             margin = 1.96 * np.sqrt(right * (1 - right) / PUZZLES)
             yield f"`{env_id}`", name, f"{reward:.3f}", f"{right:.1%} ± {100 * margin:.1f}"
-        if env.loop.toolbox.limits:
+        if env.tools:
             gain = gain_from_tools(env_id, next(iter(answers.values())))
             yield f"`{env_id}`", "every tool before the answer: largest gain", f"{gain:+.3f}", ""
 

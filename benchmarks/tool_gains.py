@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 import avr_agents
-from avr_agents.baselines.saliency import SaliencyAgent
 from avr_agents.evaluation import Run, compare
 from avr_gym.core.boxes import Frame
-from avr_gym.core.images import resize
+from avr_gym.families.odd_one_out.solver import SaliencyAgent
+from avr_gym.imaging.images import resize
 from benchmarks.tables import table
 
 HARD = {"features": "all", "feature_count": 1, "difficulty": (3, 4)}

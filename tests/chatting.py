@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import avr_gym
 from avr_agents import Usage, backends, llm
-from avr_agents.agent import Briefing
 from avr_agents.backends import Chat, ModelSettings
 from avr_gym import Episode, Turn
+from avr_gym.core.agent import Briefing
 
 CHOICE = "RavenFairChoice-v0"
 HELLO = Chat((Turn(None, "Hello."),))
@@ -47,7 +47,7 @@ def play(name, env_id=CHOICE, env_settings=None, run=0, **settings):
     env, first = started(env_id, **env_settings)
     agent = factory()
     spaces = env.observation_space, env.action_space
-    agent.briefing = Briefing(env_id, env.tool_schemas, *spaces, env.task.frame, env.loop.max_steps, seed=0, run=run)
+    agent.briefing = Briefing(env_id, env.tool_schemas, *spaces, env.task.frame, env.max_steps, seed=0, run=run)
     agent.usage, agent.new_image = Usage(), "image" in first
 
     async def episode(obs):

@@ -6,16 +6,18 @@ from servers import Reply, ScriptedServer
 
 import avr_gym
 from avr_cli.options import env_settings, read_pairs
-from avr_gym.core.settings import with_absolute_paths
+from avr_gym.registry import with_absolute_paths
 
 
 def test_masks_is_a_list_of_paths():
     for text in ("masks=P3,O3", "masks=[P3, O3]"):
-        assert with_absolute_paths(read_pairs([text])) == {"masks": [str(Path.cwd() / name) for name in ("P3", "O3")]}
+        assert with_absolute_paths("OddOneOut-v0", read_pairs([text])) == {
+            "masks": [str(Path.cwd() / name) for name in ("P3", "O3")]
+        }
 
 
 def test_an_empty_tools_setting_means_no_tools():
-    assert avr_gym.make("RavenFair-v0", **env_settings(None, ["tools="])).loop.toolbox.limits == {}
+    assert avr_gym.make("RavenFair-v0", **env_settings(None, ["tools="])).tools == {}
 
 
 def test_a_prompt_comes_from_a_file_unless_its_at_sign_is_doubled(tmp_path):

@@ -13,10 +13,10 @@ from ray_cluster import two_nodes
 
 from avr_agents import evaluate
 from avr_gym import DataError
-from avr_gym.core.parallel import parallel_map
+from avr_gym.core.teacher import Habits
 from avr_gym.export import export
+from avr_gym.runtime.parallel import parallel_map
 from avr_training.traces.pipeline import make_traces
-from avr_training.traces.teacher import Habits
 
 
 def run_eval(out, **where):

@@ -54,7 +54,7 @@ def test_only_what_is_unusual_stands_in_the_id():
     def id_of(env_id, **settings):
         return avr_gym.make(env_id, split="test", **settings).reset(options={"index": 7})[1]["puzzle_id"]
 
-    assert id_of("RavenFair-v0", view="image", max_steps=8, prompt="Go.") == "raven-v0/test/7"
+    assert id_of("RavenFair-v0", view="image", prompt="Go.") == "raven-v0/test/7"
     assert (
         id_of("RavenFairChoice-v0", coordinates="pixels") == "raven-v0/test/7@env=RavenFairChoice-v0&coordinates=pixels"
     )

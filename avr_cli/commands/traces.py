@@ -34,8 +34,8 @@ def command(
 ) -> None:
     """Write worked examples for SFT, on puzzles of the train split, as a Hugging Face data set."""
     from avr_gym import UserError
+    from avr_gym.core.teacher import Habits
     from avr_training.traces.pipeline import describe_flaws, make_traces
-    from avr_training.traces.teacher import Habits
 
     if model is None and (base_url or model_arg):
         raise UserError("--base-url and --model-arg are for a teacher that --model names")

@@ -1,1 +1,1 @@
-"""What every task shares: the episode loop, actions, tools, spaces and image metrics."""
+"""The contract between a family and the rest: family, task, episode, loop, env, tools, rewards, agent, teacher."""

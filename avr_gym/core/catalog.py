@@ -109,8 +109,8 @@ class Stored:
     def __init__(self, task: Task, source: Path, split: str | None, controls: Controls) -> None:
         if not source.exists():
             raise DataError(source, "no such file or folder")
-        self.task, self.source = task, source
-        self._listed = task.open(source)
+        self.source, self._listed = source, task.open(source)
+        self.task = task.for_source(self._listed)
         self._playable: Sequence[Entry] = _without_copies(self._listed)
         if copies := len(self._listed) - len(self._playable):
             counts = f"{copies:,} of the {len(self._listed):,} puzzles"

@@ -3,78 +3,84 @@
 import json
 import operator
 import os
+from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.envs.registration import EnvSpec
 
+from avr_gym.core import references
 from avr_gym.core.catalog import Generated, Stored
-from avr_gym.core.episode import Episode
+from avr_gym.core.episode import Conditions, Episode
 from avr_gym.core.errors import UserError, unknown
-from avr_gym.core.ids import bare_id, join_id
-from avr_gym.core.images import Image, fresh_rgb
+from avr_gym.core.family import default_env_id
+from avr_gym.core.ids import bare_id
+from avr_gym.core.ladder import LadderControls
 from avr_gym.core.loop import Loop
 from avr_gym.core.messages import actions_in
-from avr_gym.core.rewards import Reward
-from avr_gym.core.settings import PATH_SETTINGS
+from avr_gym.core.settings import EpisodeSettings
 from avr_gym.core.spaces import ActionSpace, AnyText
-from avr_gym.core.task import Task
-from avr_gym.core.tools import ToolChoice
-from avr_gym.registry import OPEN_ID_OF_TASK
+from avr_gym.core.task import DiscreteTask, Task
+from avr_gym.imaging.images import fresh_rgb
 from avr_gym.replies import SUBMIT, format_action
 
-_LOOP_SETTINGS = ("source", "split", "tools", "max_steps", "reward", "prompt", "exact_prompt", "render_mode")
-_DEFAULT_STEPS = 8
-_OWN = "own"
 _INDICES = 2**53
 
 
 class PuzzleEnv(gym.Env[Any, Any]):
-    """An environment with text actions. A subclass names its task in `task_type`."""
+    """An environment with text actions. docs/actions.md lists its settings.
+
+    Args:
+        task: The task's class, or a reference to it. A subclass may name it in `task_type` instead.
+        source: A data set to play in place of generated puzzles.
+        split: "train", "val" or "test". By default, generated puzzles of the train split, and all of a source.
+        render_mode: None or "rgb_array".
+        **settings: Those of `EpisodeSettings`, and the task's own settings and controls.
+    """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 1}  # noqa: RUF012
-    task_type: ClassVar[type[Task]]
+    task_type: type[Task]
 
     def __init__(
         self,
+        task: str | type[Task] | None = None,
         *,
         source: str | os.PathLike[str] | None = None,
         split: str | None = None,
-        tools: ToolChoice = None,
-        max_steps: int = _DEFAULT_STEPS,
-        reward: str | Reward = "default",
-        prompt: str | Path | None = None,
-        exact_prompt: bool = False,
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        own, narrowing = self.task_type.settings_type.model_fields, self.task_type.controls_type.model_fields
-        for name in settings:
-            if name not in own and name not in narrowing:
-                raise unknown("setting", name, sorted([*_LOOP_SETTINGS, *own, *narrowing]))
+        if task is not None:
+            self.task_type = references.load(task) if isinstance(task, str) else task
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise unknown("render_mode", render_mode, self.metadata["render_modes"])
         self.render_mode = render_mode
-        self.task = self.task_type(self.task_type.settings_type.read({k: settings[k] for k in own if k in settings}))
-        controls = self.task.controls_type.read({k: settings[k] for k in narrowing if k in settings})
+        models = EpisodeSettings, self.task_type.settings_type, self.task_type.controls_type
+        valid = [name for model in models for name in model.model_fields]
+        for name in settings.keys() - valid:
+            raise unknown("setting", name, sorted([*valid, "source", "split", "render_mode"]))
+        given = [{name: settings[name] for name in model.model_fields if name in settings} for model in models]
+        self.settings = EpisodeSettings.read(given[0])
+        self.task, controls = self.task_type(models[1].read(given[1])), models[2].read(given[2])
         self.catalog: Generated | Stored
         if source is None:
             self.catalog = Generated(self.task, split, controls)
         elif isinstance(source, str | os.PathLike):
             self.catalog = Stored(self.task, Path(source).expanduser().absolute(), split, controls)
+            self.task = self.catalog.task
         else:
             raise UserError(f"source must be a path, not {source!r}")
-        self.loop = Loop(self.task, tools, max_steps, reward, prompt, exact_prompt)
-        self.loop.id_suffix = join_id("", self._shown(reward))
+        self.loop = Loop(self.task, self.settings, self._shown(task))
         self.observation_space, self.action_space = self._spaces()
         self._episode: Episode | None = None
         self._unplayed: list[int] = []
 
     @property
     def episode(self) -> Episode:
+        """The record of the episode in hand."""
         if self._episode is None:
             raise gym.error.ResetNeeded("call reset() first")
         return self._episode
@@ -90,44 +96,86 @@ class PuzzleEnv(gym.Env[Any, Any]):
         return self.catalog.size
 
     @property
-    def prompt(self) -> str:
-        """The part of the first text that is the same for every puzzle."""
-        return self.loop.prompt
+    def conditions(self) -> list[Conditions]:
+        """The prompts and budgets of the levels that can be played, from the lowest, each once."""
+        ladder, controls = self.task.ladder, self.catalog.controls
+        levels = [None]
+        if ladder and isinstance(controls, LadderControls):
+            levels = [*ladder.levels(controls).values()] if self.catalog.size is None else [None, *ladder.rows]
+        found = [self.loop.conditions(level) for level in levels]
+        return [conditions for place, conditions in enumerate(found) if conditions not in found[:place]]
 
     @property
+    def prompt(self) -> str:
+        """The part of the first text that is the same for every puzzle of the lowest level."""
+        return self.conditions[0].prompt
+
+    @property
+    def own_prompt(self) -> str | None:
+        """The text of the setting `prompt`."""
+        return self.loop.own_prompt
+
+    @property
+    def max_steps(self) -> int:
+        """The most steps that an episode of any level has."""
+        return max(conditions.max_steps for conditions in self.conditions)
+
+    @property
+    def tools(self) -> dict[str, int]:
+        """The tools that are on, each with the most calls that an episode of any level has."""
+        limits = [conditions.limits for conditions in self.conditions]
+        return {name: max(level.get(name, 0) for level in limits) for name in self.loop.toolbox.tools}
+
+    @cached_property
     def tool_schemas(self) -> list[dict[str, Any]]:
         """The tools that are on, and `submit`, in OpenAI's function format."""
         return self.loop.toolbox.schemas()
 
+    @property
+    def portable_settings(self) -> dict[str, Any]:
+        """The settings `tools`, `reward` and `prompt` as JSON. Code that no reference can load is left out."""
+        reward = self.settings.reward
+        settings = {
+            "tools": None if self.settings.tools is None else self.loop.toolbox.to_setting(),
+            "reward": reward if isinstance(reward, str) else references.reference_to(reward),
+            "prompt": self.own_prompt,
+        }
+        return {
+            name: value
+            for name, value in settings.items()
+            if value is not None and name in self.settings.model_fields_set
+        }
+
+    def shown_id(self, bare_id: str) -> str:
+        """A catalog's id of a puzzle, with how this environment shows it."""
+        return bare_id + self.loop.id_suffix
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Start an episode.
+
+        Args:
+            seed: Starts the stream from which puzzles are drawn.
+            options: `index` or `puzzle_id` for one puzzle, and any controls, which stay in force until changed.
+        """
         if seed is not None:
             super().reset(seed=seed)
             self._unplayed = []
         self._episode = episode = self.loop.start(*self._choose(options or {}))
         info = {"puzzle_id": episode.puzzle_id, "new_image": self.task.shows_image, "ignored_actions": 0.0}
-        return self._observe(episode, episode.prompt), info
+        return self.observe(episode, episode.prompt), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Play one action: a model's reply, a chat message of the model, or a dict."""
         episode = self.episode
         info = {"puzzle_id": episode.puzzle_id, "new_image": False, "ignored_actions": 0.0}
         text, reward = "The episode is over.", 0.0
         if not episode.done:
-            info["ignored_actions"] = float(self.loop.play(episode, self.as_reply(self._one_action(action))))
-            info["new_image"] = episode.steps[-1].image is not None
-            text, reward = episode.steps[-1].text, episode.reward
+            step = self.loop.play(episode, self.as_reply(action))
+            info["new_image"], info["ignored_actions"] = step.image is not None, float(step.ignored)
+            text, reward = step.text, episode.reward
         if episode.done:
-            info |= self.loop.outcome(episode)
-        return self._observe(episode, text), reward, episode.done, False, info
-
-    def start(self, puzzle_id: str) -> Episode:
-        """A new episode on a puzzle, which leaves the environment's own as it is."""
-        return self.loop.start(*self.catalog.find(bare_id(puzzle_id)))
-
-    def actions_in(self, replies: Any) -> list[Any]:
-        return list(actions_in(replies))
-
-    def as_reply(self, action: Any) -> str:
-        return format_action(action)
+            info |= outcome(episode)
+        return self.observe(episode, text), reward, episode.done, False, info
 
     def give_up(self) -> Episode:
         """End the episode where it stands, as when a rollout stops early."""
@@ -138,39 +186,40 @@ class PuzzleEnv(gym.Env[Any, Any]):
     def render(self) -> Any:
         return fresh_rgb(self.episode.latest_image) if self.render_mode else None
 
+    def observe(self, episode: Episode, text: str) -> Any:
+        return {"image": fresh_rgb(episode.latest_image), "text": text} if self.task.shows_image else {"text": text}
+
+    def actions_in(self, replies: Any) -> list[Any]:
+        """The actions in what a program passes, in any of the forms that `step` takes or as a list of them."""
+        return list(actions_in(replies))
+
+    def as_reply(self, action: Any) -> str:
+        """One action as the text that the loop reads."""
+        if not isinstance(action, str | int):
+            actions = self.actions_in(action)
+            if not actions and isinstance(action, list | tuple) and not any(action):
+                return ""  # An API may return a message with no parts.
+            if len(actions) != 1:
+                raise UserError(f"a step takes one action or one message of the model, and this holds {len(actions)}")
+            action = actions[0]
+        return self._text_of(action)
+
+    def _text_of(self, action: Any) -> str:
+        return format_action(action)
+
     def _spaces(self) -> tuple[gym.Space[Any], gym.Space[Any]]:
         parts: dict[str, gym.Space[Any]] = {"text": AnyText()}
         if self.task.shows_image:
-            parts["image"] = image_space(self.task.frame.height, self.task.frame.width, 3)
+            parts["image"] = gym.spaces.Box(0, 255, (self.task.frame.height, self.task.frame.width, 3), np.uint8)
         return gym.spaces.Dict(parts), ActionSpace(self.task, self.loop.toolbox)
 
-    def _observe(self, episode: Episode, text: str) -> Any:
-        return {"image": fresh_rgb(episode.latest_image), "text": text} if self.task.shows_image else {"text": text}
-
-    def _one_action(self, given: Any) -> Any:
-        if isinstance(given, str | int):
-            return given
-        actions = self.actions_in(given)
-        if len(actions) != 1:
-            raise UserError(f"step takes one action or one message of the model, and this holds {len(actions)}")
-        return actions[0]
-
-    def _shown(self, reward: str | Reward) -> dict[str, str]:
-        """What a puzzle's id must say for `score` to pay what `step` does: whatever is not as registered."""
-        spec = _spec_of(type(self))
-        if spec is None:
-            return {}
-        settings, toolbox = self.task.settings, self.loop.toolbox
-        unusual = settings.model_dump(mode="json", exclude_defaults=True).keys() | spec.kwargs.keys()
-        shown = {} if OPEN_ID_OF_TASK.get(self.task.name) == spec.id else {"env": spec.id}
-        for name, value in settings.model_dump(mode="json", include=unusual - set(PATH_SETTINGS)).items():
+    def _shown(self, task: str | type[Task] | None) -> dict[str, str]:
+        """What a puzzle's id must say of the environment and the task's settings: whatever is not as registered."""
+        spec, settings = _registration(type(self), task), self.task.settings
+        shown = {"env": spec.id} if spec and spec.id != default_env_id(self.task.name) else {}
+        unusual = {*settings.model_dump(mode="json", exclude_defaults=True), *(spec.kwargs if spec else ())}
+        for name, value in settings.model_dump(mode="json", include=unusual - {*settings.path_fields()}).items():
             shown[name] = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
-        if "tools" in unusual or toolbox.limits != {name: tool.limit for name, tool in toolbox.offered.items()}:
-            shown["tools"] = ",".join(f"{name}:{limit}" for name, limit in toolbox.limits.items()) or "none"
-        if "max_steps" in unusual or self.loop.max_steps != _DEFAULT_STEPS:
-            shown["max_steps"] = str(self.loop.max_steps)
-        if reward != spec.kwargs.get("reward", "default"):
-            shown["reward"] = reward if isinstance(reward, str) else _OWN
         return shown
 
     def _choose(self, options: dict[str, Any]) -> tuple[str, Any]:
@@ -186,11 +235,7 @@ class PuzzleEnv(gym.Env[Any, Any]):
             if index is not None:
                 raise UserError("give index or puzzle_id, not both")
             return self.catalog.find(bare_id(str(puzzle_id)))
-        if index is None:
-            return self.catalog.get(self._draw_index())
-        if isinstance(index, bool) or not hasattr(index, "__index__") or index < 0:
-            raise UserError(f"index must be a whole number from 0, not {index!r}")
-        return self.catalog.get(operator.index(index))
+        return self.catalog.get(self._draw_index() if index is None else checked_index(index))
 
     def _draw_index(self) -> int:
         """Any generated puzzle; or a source's puzzles in shuffled passes, so that none comes twice before all came."""
@@ -204,35 +249,22 @@ class PuzzleEnv(gym.Env[Any, Any]):
 class DiscreteEnv(PuzzleEnv):
     """The same loop behind a uint8 `Box` and `Discrete` actions, for Stable-Baselines3 and its like."""
 
-    def observation_shape(self) -> tuple[int, ...]:
-        return self.task.frame.height, self.task.frame.width, 3
-
-    def pixels(self, episode: Episode) -> Image:
-        """The observation, as a fresh array."""
-        return fresh_rgb(episode.latest_image)
-
-    def actions(self) -> list[dict[str, Any]]:
-        """The action that each number stands for."""
-        raise NotImplementedError
+    task: DiscreteTask
 
     def action_for(self, answer: dict[str, Any]) -> int:
         """The number that submits an answer."""
         return self._replies.index(format_action({"name": SUBMIT, "arguments": answer}))
 
-    def _spaces(self) -> tuple[gym.Space[Any], gym.Space[Any]]:
-        self._replies = [format_action(action) for action in self.actions()]
-        return image_space(*self.observation_shape()), gym.spaces.Discrete(len(self._replies))
-
-    def _observe(self, episode: Episode, text: str) -> Any:
-        return self.pixels(episode)
+    def observe(self, episode: Episode, text: str) -> Any:
+        return self.task.observation(episode)
 
     def actions_in(self, replies: Any) -> list[Any]:
         """Here a list of numbers is a list of actions."""
         nested = (action if isinstance(action, list | tuple) else [action] for action in actions_in(replies))
         return [action for actions in nested for action in actions]
 
-    def as_reply(self, action: Any) -> str:
-        """Text passes through, so that a transcript can be replayed. Bare digits do not: choices count from 1."""
+    def _text_of(self, action: Any) -> str:
+        """Text passes through, so that a transcript can be replayed. Bare digits are the number of an action."""
         if isinstance(action, str) and action.strip().isdecimal() and len(action) < 10:
             action = int(action)
         if isinstance(action, str | dict):
@@ -240,43 +272,43 @@ class DiscreteEnv(PuzzleEnv):
         known = isinstance(action, Integral) and not isinstance(action, bool) and 0 <= int(action) < len(self._replies)
         return self._replies[int(action)] if known else ""
 
+    def _spaces(self) -> tuple[gym.Space[Any], gym.Space[Any]]:
+        self._replies = [format_action(action) for action in self.task.actions()]
+        return gym.spaces.Box(0, 255, self.task.observation_shape(), np.uint8), gym.spaces.Discrete(len(self._replies))
 
-def image_space(*shape: int) -> gym.spaces.Box:
-    return gym.spaces.Box(0, 255, shape, np.uint8)
+
+def create(task: str | type[Task], **settings: Any) -> PuzzleEnv:
+    """The environment of a task. This is what `gym.make` calls for the ids of every family."""
+    task_type = references.load(task) if isinstance(task, str) else task
+    return (DiscreteEnv if issubclass(task_type, DiscreteTask) else PuzzleEnv)(task, **settings)
 
 
-def _spec_of(env_type: type) -> EnvSpec | None:
-    """The first registration of a class or, if it has none, of its nearest base."""
-    for base in env_type.__mro__:
-        for spec in gym.registry.values():
-            if spec.entry_point in (base, f"{base.__module__}:{base.__name__}"):
-                return spec
+# Gymnasium checks a render mode against the metadata of what it calls.
+create.metadata = PuzzleEnv.metadata  # type: ignore[attr-defined]
+
+
+def outcome(episode: Episode) -> dict[str, Any]:
+    """The keys that the last `info` adds."""
+    return {
+        "correct": episode.correct,
+        "is_success": episode.correct,
+        "error": episode.error,
+        "answer": "" if episode.answer is None else json.dumps(episode.steps[-1].arguments),
+        "metrics": dict(episode.metrics),
+        "reward_terms": dict(episode.reward_terms),
+    }
+
+
+def checked_index(index: Any) -> int:
+    if isinstance(index, bool) or not hasattr(index, "__index__") or index < 0:
+        raise UserError(f"index must be a whole number from 0, not {index!r}")
+    return operator.index(index)
+
+
+def _registration(env_type: type, task: str | type[Task] | None) -> EnvSpec | None:
+    """The first id that was registered for this task or, if the class names its task itself, for this class."""
+    names = env_type, f"{env_type.__module__}:{env_type.__name__}"
+    for spec in gym.registry.values():
+        if spec.entry_point in names if task is None else spec.kwargs.get("task") == task:
+            return spec
     return None
-
-
-def settings_of_id(env_id: str, shown: dict[str, str], given: dict[str, Any]) -> dict[str, Any]:
-    """The settings of `gym.make` that an id holds. Anyone may have written the id, so none names a file or a module."""
-    entry_point = gym.spec(env_id).entry_point
-    env_type = load_env_creator(entry_point) if isinstance(entry_point, str) else entry_point
-    if not (isinstance(env_type, type) and issubclass(env_type, PuzzleEnv)):
-        raise UserError(f"{env_id} is not an environment of avr-gym")
-    valid = [*(env_type.task_type.settings_type.model_fields.keys() - PATH_SETTINGS), "tools", "max_steps", "reward"]
-    settings: dict[str, Any] = {}
-    for name, text in shown.items():
-        if name not in valid:
-            raise unknown("setting in a puzzle id:", name, sorted(valid))
-        if name in given:
-            continue
-        try:
-            if name == "tools":
-                pairs = (pair.split(":") for pair in text.split(",") if pair != "none")
-                settings[name] = {tool: int(limit) for tool, limit in pairs}
-            else:
-                settings[name] = json.loads(text) if name == "max_steps" or text[0] in "[{" else text
-        except (ValueError, RecursionError):
-            raise UserError(f"the value of {name} in the puzzle id is damaged") from None
-    declared = {tool if isinstance(tool, str) else tool.name for tool in env_type.task_type.tools}
-    if settings.get("reward") == _OWN or not declared.issuperset(settings.get("tools", ())):
-        own = "reward" if settings.get("reward") == _OWN else "tools"
-        raise UserError(f"this puzzle was played with your own {own}, so pass {own}= as you did to gym.make")
-    return settings

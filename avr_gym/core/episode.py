@@ -1,11 +1,12 @@
 """The record of one episode. Reward functions, traces and reports read it; agents never get it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from avr_gym.core.images import Image
 from avr_gym.core.task import Judgement, Task
+from avr_gym.imaging.images import Image
 
 Status = Literal["tool", "answer", "invalid", "refused", "late"]
 
@@ -19,6 +20,8 @@ class Turn(NamedTuple):
 
 
 class Step(NamedTuple):
+    """A reply, what it was understood to be, and what came of it."""
+
     reply: str
     action: str
     """The tool's name, or "submit". "unknown" if there is no such tool, and empty if the reply held no action."""
@@ -28,13 +31,32 @@ class Step(NamedTuple):
     """A tool ran; an answer was given; the action was malformed; the tool was off or used up; no step was left."""
     text: str
     image: Image | None = None
+    ignored: int = 0
+    """How many other actions the reply held."""
+
+
+class Conditions(NamedTuple):
+    """What holds for every episode of one level, under an environment's settings."""
+
+    prompt: str
+    max_steps: int
+    calls: Mapping[tuple[str, ...], int]
+    """The tools that are on. Those of one tuple share their number of calls."""
+
+    @property
+    def limits(self) -> dict[str, int]:
+        """The most calls of each tool that is on."""
+        return {name: limit for names, limit in self.calls.items() for name in names}
 
 
 @dataclass
 class Episode:
+    """A puzzle, the steps that were taken on it and, once it is done, their verdict and reward."""
+
     task: Task
     puzzle: Any
     puzzle_id: str
+    conditions: Conditions
     prompt: str
     """The text of the first observation."""
     steps: list[Step] = field(default_factory=list)
@@ -61,7 +83,7 @@ class Episode:
 
     @property
     def correct(self) -> bool:
-        return self.judgement is not None and self.judgement.correct
+        return self.judgement is not None and bool(self.judgement.correct)
 
     @property
     def turns(self) -> list[Turn]:
@@ -72,5 +94,18 @@ class Episode:
             turns[-1] = Turn(self.steps[-1].reply)
         return turns
 
+    @property
+    def steps_left(self) -> int:
+        return self.conditions.max_steps - len(self.steps)
+
+    @property
+    def calls_left(self) -> dict[str, int]:
+        """For each tool that is on, how often it can still be called."""
+        left: dict[str, int] = {}
+        for names, limit in self.conditions.calls.items():
+            left |= dict.fromkeys(names, limit - sum(map(self.calls, names)))
+        return left
+
     def calls(self, tool: str) -> int:
+        """How often a tool has run."""
         return sum(step.action == tool and step.status == "tool" for step in self.steps)

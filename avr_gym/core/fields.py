@@ -57,6 +57,11 @@ class Arguments(BaseModel):
         }
 
     @classmethod
+    def takes_boxes(cls) -> bool:
+        """Whether the prompt must say in which units a box is given."""
+        return "bbox" in cls.model_fields
+
+    @classmethod
     def parameters(cls) -> dict[str, Any]:
         """The JSON schema, with references written out, since several APIs and chat templates do not follow them."""
         schema = cls.model_json_schema()

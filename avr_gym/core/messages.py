@@ -11,7 +11,8 @@ import PIL.Image
 from avr_gym.core.episode import Episode, Turn
 from avr_gym.core.errors import UserError
 from avr_gym.core.fields import Arguments
-from avr_gym.core.images import Image, fresh_rgb
+from avr_gym.imaging.images import Image, fresh_rgb
+from avr_gym.imaging.png import data_uri, to_png
 from avr_gym.replies import closed, cut_off, format_action
 
 Message = dict[str, Any]
@@ -28,15 +29,19 @@ _MEDIA_TOKEN = re.compile(
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
-def _pil_part(image: Image) -> dict[str, Any]:
+def pil_part(image: Image) -> dict[str, Any]:
     return {"type": "image", "image": PIL.Image.fromarray(fresh_rgb(image))}
+
+
+def json_part(image: Image) -> dict[str, Any]:
+    return {"type": "image_url", "image_url": {"url": data_uri(to_png(image))}}
 
 
 def to_messages(
     episode: Episode | Iterable[Turn],
     *,
     result_role: Literal["user", "tool"] = "user",
-    image_part: Callable[[Image], dict[str, Any]] = _pil_part,
+    image_part: Callable[[Image], dict[str, Any]] = pil_part,
 ) -> list[Message]:
     """The episode so far, in the chat format of transformers.
 

@@ -1,66 +1,56 @@
-"""Image metrics that need no torch."""
+"""The numbers that a task declares. Runs record these, and tables show these and no others."""
 
-import cv2
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
 import numpy as np
+from numpy.typing import NDArray
 
-from avr_gym.core.images import Image
+if TYPE_CHECKING:
+    from avr_gym.core.episode import Episode
 
-_WINDOW = 7
-_KERNEL = _WINDOW, _WINDOW
-_AREA = _WINDOW**2
-_REACH = _WINDOW // 2
-# The stabilising constants of SSIM, scaled to go with window sums in place of means and sample variances.
-_C1 = np.float32((0.01 * 255) ** 2 * _AREA**2)
-_C2 = np.float32((0.03 * 255) ** 2 * _AREA * (_AREA - 1))
+Column = NDArray[np.float64]
+Measure = Callable[["Episode"], Mapping[str, float]]
 
 
-def ssim(a: Image, b: Image) -> float:
-    """SSIM of two grey images, equal to scikit-image's with `data_range=255` within 1e-6.
+class Columns(Protocol):
+    """The numbers of a run, with a row for each episode and NaN where an episode has no such number."""
 
-    A window in which the images are equal scores exactly 1, so only the box around their differences is computed.
+    def __getitem__(self, name: str) -> Column: ...
+
+    def __len__(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A number of each episode, whose mean a run reports with its interval.
+
+    Attributes:
+        name: Its key in `Judgement.metrics` and in summaries.
+        label: What tables call it; by default its name.
+        share: Whether it reads best as a percentage.
+        unanswered: Its value for an episode with no answer, so that silence never pays. None leaves those episodes out.
+        over: The episodes that it is the mean of, in words.
+        measure: For a number that no reward needs and `step` should not wait for: a function of the answered episode
+            that evaluation calls. It returns numbers by name, so several metrics may share one.
     """
-    difference = cv2.absdiff(a, b)
-    left, top, width, height = cv2.boundingRect(difference)
-    if not width:
-        return 1.0
-    windows = (a.shape[0] - 2 * _REACH) * (a.shape[1] - 2 * _REACH)
-    margin = 2 * _REACH
-    box = np.s_[max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin]
-    a, b, difference = a[box], b[box], difference[box]
 
-    # In the images' difference d, SSIM is (1 - mean(d)² / (mean(a)² + mean(b)² + C1)) (1 - var(d) / (var(a) + var(b)
-    # + C2)). Window sums, and 49 times those of squares, fit 32-bit integers, so all before the division is exact.
-    lowest, highest, _, _ = cv2.minMaxLoc(b)
-    flat = lowest == highest
-    sum_a, sum_b = _sums(a), np.int32(lowest * _AREA) if flat else _sums(b)
-    gap = np.square(sum_a - sum_b)
-    means = np.square(sum_a, out=sum_a)
-    means += sum_b * sum_b
-    variances = gap_variance = _AREA * _sums(np.square(difference, dtype=np.int32)) - gap
-    if not flat:
-        squares = np.square(a, dtype=np.int32)
-        squares += np.square(b, dtype=np.int32)
-        variances = _AREA * _sums(squares) - means
-    scores = _closeness(gap, means, _C1)
-    scores *= _closeness(gap_variance, variances, _C2)
-    scores = scores[_REACH:-_REACH, _REACH:-_REACH]
-    # OpenCV's sum of floats is quicker, but its last digits depend on where the array happens to lie in memory.
-    return 1.0 - (scores.size - float(scores.sum(dtype=np.float64))) / windows
+    name: str
+    label: str = ""
+    share: bool = False
+    unanswered: float | None = 0.0
+    over: str = "all episodes"
+    measure: Measure | None = None
 
 
-def _sums(values: np.ndarray) -> np.ndarray:
-    return cv2.boxFilter(values, cv2.CV_32S, _KERNEL, normalize=False)
+def declared(metrics: Sequence[Metric | str]) -> list[Metric]:
+    """A name alone stands for a metric with the defaults."""
+    return [Metric(metric) if isinstance(metric, str) else metric for metric in metrics]
 
 
-def _closeness(gap: np.ndarray, scale: np.ndarray, constant: np.float32) -> np.ndarray:
-    ratio = scale.astype(np.float32)
-    ratio += constant
-    np.divide(gap.astype(np.float32), ratio, out=ratio)
-    return np.subtract(1, ratio, out=ratio)
-
-
-def ink_iou(a: Image, b: Image) -> float:
-    """Σ min / Σ max of the ink of two grey images on white, so that a wrong grey counts as well as a wrong outline."""
-    paper = 255 * a.size
-    union = paper - cv2.sumElems(cv2.min(a, b))[0]
-    return (paper - cv2.sumElems(cv2.max(a, b))[0]) / union if union else 1.0
+def of_no_answer(metrics: Sequence[Metric | str]) -> dict[str, float]:
+    """`info["metrics"]` of an episode that ended with no answer."""
+    return {m.name: m.unanswered for m in declared(metrics) if m.measure is None and m.unanswered is not None}

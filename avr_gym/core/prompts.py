@@ -2,12 +2,14 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
+from avr_gym.core.episode import Conditions
 from avr_gym.core.errors import UserError
-from avr_gym.core.files import blame
 from avr_gym.core.limits import MAX_PROMPT_CHARS, check_size
 from avr_gym.core.task import Task
-from avr_gym.core.tools import Toolbox
+from avr_gym.core.toolbox import Toolbox
+from avr_gym.runtime.files import blame
 
 _PLACEHOLDER = re.compile(r"\{(task|answer|tools|boxes|steps)\}")
 _MOST_BYTES_A_CHARACTER = 4
@@ -24,27 +26,28 @@ def read_prompt(prompt: str | Path) -> str:
     return prompt
 
 
-def write_prompt(task: Task, toolbox: Toolbox, max_steps: int, own: str | None = None) -> str:
+def write_prompt(task: Task, level: Any, toolbox: Toolbox, conditions: Conditions, own: str | None) -> str:
     """Fill in the placeholders of a prompt, and add the parts that it needs and has no placeholder for."""
     own = "{task}" if own is None else own
+    models = [task.answer_type, *map(toolbox.model, conditions.limits)]
     parts = {
         "answer": task.answer_format(),
-        "tools": f"Tools:\n{toolbox.describe()}" if toolbox.limits else "",
-        "boxes": task.frame.describe() if toolbox.takes_boxes else "",
-        "steps": _steps(max_steps, bool(toolbox.limits)),
+        "tools": f"Tools:\n{toolbox.describe(conditions.calls)}" if conditions.calls else "",
+        "boxes": task.frame.describe() if any(model.takes_boxes() for model in models) else "",
+        "steps": _steps(conditions),
     }
     placed = set(_PLACEHOLDER.findall(own))
     if "task" in placed:
         placed.add("answer")
     missing = [part for name, part in parts.items() if name not in placed]
-    parts["task"] = task.instructions()
+    parts["task"] = "\n\n".join(filter(None, [task.instructions(), task.level_instructions(level)]))
     return "\n\n".join(filter(None, [_PLACEHOLDER.sub(lambda found: parts[found[1]], own), *missing]))
 
 
-def _steps(max_steps: int, has_tools: bool) -> str:
-    budget = "1 step" if max_steps == 1 else f"{max_steps} steps"
-    call = 'call a tool with <tool_call>{"name": "...", "arguments": {...}}</tool_call>, or ' if has_tools else ""
+def _steps(conditions: Conditions) -> str:
+    budget = "1 step" if conditions.max_steps == 1 else f"{conditions.max_steps} steps"
+    call = 'call a tool with <tool_call>{"name": "...", "arguments": {...}}</tool_call>, or '
     return (
-        f"You have {budget}; each reply is one step and holds one action. "
-        f"Reason first if you like, then {call}submit your answer as <answer>{{...}}</answer>. An answer is final."
+        f"You have {budget}; each reply is one step and holds one action. Reason first if you like, then "
+        f"{call if conditions.calls else ''}submit your answer as <answer>{{...}}</answer>. An answer is final."
     )

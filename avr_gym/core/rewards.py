@@ -1,8 +1,12 @@
 """The rewards that every task has. A reward maps a finished episode to a number, or to named terms that are summed."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
+from avr_gym.core import references
 from avr_gym.core.episode import Episode
+from avr_gym.core.errors import UserError, unknown
+from avr_gym.core.task import Task
 from avr_gym.replies import REFLECT, SUBMIT
 
 Reward = Callable[[Episode], float | Mapping[str, float]]
@@ -30,11 +34,13 @@ def foresight(episode: Episode) -> dict[str, float]:
         return dict.fromkeys(FORESIGHT_WEIGHTS, 0.0)
     looks = [step.status for step in episode.steps if step.action not in ("", REFLECT, SUBMIT)]
     drafts = [step.status for step in episode.steps if step.action == REFLECT]
-    good_enough = episode.judgement.overlap >= GOOD_ENOUGH_OVERLAP
+    judged = episode.judgement
+    overlap, attributes = (judged.reward if part is None else part for part in (judged.overlap, judged.attributes))
+    good_enough = overlap >= GOOD_ENOUGH_OVERLAP
     terms = {
         "format": all(step.status != "invalid" for step in episode.steps),
-        "iou": episode.judgement.overlap,
-        "f1": episode.judgement.attributes,
+        "iou": overlap,
+        "f1": attributes,
         "tool": -1.0 if set(looks) - {"tool"} else bool(looks) and good_enough,
         # Keeping a right draft and mending a wrong one are, together, any right answer that follows a draft.
         "verify": -0.5 if set(drafts) - {"tool"} else bool(drafts) and episode.correct,
@@ -43,3 +49,28 @@ def foresight(episode: Episode) -> dict[str, float]:
 
 
 PRESETS: dict[str, Reward] = {"default": default, "exact": exact, "foresight": foresight}
+_OWN = "own"
+
+
+def choose(task: Task, reward: Any) -> Reward:
+    """The function that the setting `reward` stands for: a preset, a function, or a reference to one."""
+    presets = {**PRESETS, **task.rewards}
+    if isinstance(reward, str) and reward in presets:
+        task.check_reward(reward)
+        return presets[reward]
+    reference = isinstance(reward, str) and (reward if ":" in reward else references.installed("rewards").get(reward))
+    function = references.load(reference) if reference else reward
+    if not callable(function):
+        raise unknown("reward", reward, [*presets, *references.installed("rewards"), "or a function of the episode"])
+    return function
+
+
+def name_in_id(task: Task, reward: Any) -> str:
+    """A puzzle's id names a preset. Of any other reward it says only that there was one."""
+    return reward if isinstance(reward, str) and reward in {**PRESETS, **task.rewards} else _OWN
+
+
+def from_id(task_type: type[Task], name: str) -> str:
+    if name not in PRESETS and name not in task_type.rewards:
+        raise UserError("this puzzle was played with your own reward, so pass reward= as you did to gym.make")
+    return name

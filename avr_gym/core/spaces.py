@@ -13,7 +13,7 @@ from gymnasium.vector.utils import read_from_shared_memory, write_to_shared_memo
 
 from avr_gym.core.limits import MAX_TEXT_CHARS
 from avr_gym.core.task import Task
-from avr_gym.core.tools import Toolbox
+from avr_gym.core.toolbox import Toolbox
 from avr_gym.replies import SUBMIT
 
 
@@ -83,7 +83,7 @@ class ActionSpace(gym.Space[Any]):
         self._toolbox = toolbox
 
     def sample(self, mask: Any = None, probability: Any = None) -> str:
-        names = [*self._toolbox.limits, SUBMIT]
+        names = [*self._toolbox.tools, SUBMIT]
         name = names[self.np_random.integers(len(names))]
         arguments = None if name == SUBMIT else self._toolbox.model(name).sample(self._task, self.np_random)
         if arguments is None:
@@ -104,4 +104,4 @@ class ActionSpace(gym.Space[Any]):
         return isinstance(other, ActionSpace) and repr(self) == repr(other)
 
     def __repr__(self) -> str:
-        return f"ActionSpace({', '.join(self._toolbox.limits)}; {self._task.answer_type.__name__})"
+        return f"ActionSpace({', '.join(self._toolbox.tools)}; {self._task.answer_type.__name__})"

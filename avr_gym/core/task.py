@@ -10,16 +10,21 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, 
 
 import numpy as np
 
-from avr_gym.core import images
+from avr_gym.core import kinds
 from avr_gym.core.boxes import Frame, Region
 from avr_gym.core.errors import UserError
 from avr_gym.core.fields import Arguments
-from avr_gym.core.images import Image
+from avr_gym.core.kinds import AnswerView, Form
+from avr_gym.core.ladder import Ladder
+from avr_gym.core.metrics import Metric
 from avr_gym.core.randomness import Split
-from avr_gym.core.settings import Controls, Settings
+from avr_gym.core.settings import Controls, Settings, ViewSettings
+from avr_gym.imaging import images
+from avr_gym.imaging.images import Image
 from avr_gym.replies import SUBMIT
 
 if TYPE_CHECKING:
+    from avr_gym.core.episode import Episode
     from avr_gym.core.rewards import Reward
     from avr_gym.core.tools import Tool
 
@@ -37,7 +42,7 @@ class Puzzle(Protocol):
         """The puzzle with its answer, as JSON."""
 
     def traits(self) -> dict[str, list[str]]:
-        """The groups that the puzzle is in, by kind, for breakdowns: `{"layout": ["grid_2x2"], ...}`."""
+        """The groups that the puzzle is in, by kind, for breakdowns: `{"difficulty": ["3"], ...}`."""
 
 
 P = TypeVar("P", bound=Puzzle)
@@ -70,56 +75,110 @@ class Judgement(NamedTuple):
 
     correct: bool
     reward: float
-    """The default reward, in [0, 1]."""
-    overlap: float
-    """How near the answer is in the picture, in [0, 1]: IoU, or Raven's similarity."""
-    attributes: float
-    """How much of its description is right, in [0, 1]: F1, or Raven's share of right attributes."""
-    metrics: dict[str, float]
+    """The default reward: 1 for a right answer, and at most 0.5 for a wrong one."""
+    overlap: float | None = None
+    """For the reward `foresight`: how near the answer is in the picture, in [0, 1]. By default, the reward."""
+    attributes: float | None = None
+    """For the reward `foresight`: how much of the answer's description is right, in [0, 1]. By default, the reward."""
+    metrics: Mapping[str, float] = {}
+    """The values of the task's `metrics`."""
     mistakes: tuple[str, ...] = ()
     """What was wrong, in words for people."""
 
 
+class Budget(NamedTuple):
+    """What an episode may use. It belongs to a level: one made for the puzzle would give the puzzle away."""
+
+    steps: int = 8
+    calls: Mapping[str | tuple[str, ...], int] = {}
+    """Calls an episode, by tool. The tools of a tuple share their number. One that is not here has its own `limit`."""
+
+
 class Task(ABC, Generic[P, A]):
-    """Puzzles, how they are shown and how answers are judged. A task holds no state of an episode."""
+    """Puzzles, how they are shown and how answers are judged. A task holds no state of an episode, and never changes.
+
+    Five methods are required: `generator`, `instructions`, `picture`, `judge` and `solution`.
+
+    Args:
+        settings: The settings of `gym.make` that `settings_type` declares.
+    """
 
     name: ClassVar[str]
     """Starts each puzzle id. Tasks that pose the same puzzles share it; other puzzles need another version in it."""
     answer_type: ClassVar[type[Arguments]]
+    """A field of a shared kind, from `avr_gym.answers`, brings its reading, sampling, agreement, form and view."""
     settings_type: ClassVar[type[Settings]] = Settings
+    """How a puzzle is shown. With `ViewSettings` the task has a text view, which `statement` writes."""
     controls_type: ClassVar[type[Controls]] = Controls
-    submit_names: ClassVar[tuple[str, ...]] = (SUBMIT,)
+    """Which puzzles are posed."""
+    ladder: ClassVar[Ladder[Any] | None] = None
     tools: ClassVar[tuple[str | type[Tool], ...]] = ("zoom", "canny", "color", "reflect")
     """Those that are on by default: the names of common ones, and classes of its own."""
+    submit_names: ClassVar[tuple[str, ...]] = (SUBMIT,)
     rewards: ClassVar[Mapping[str, Reward]] = {}
     """Presets of its own, beside those in `avr_gym.core.rewards`."""
-    metrics: ClassVar[tuple[str, ...]] = ()
-    """The keys of `Judgement.metrics`, which an episode with no answer reports as 0."""
-    difficulties: ClassVar[range] = range(1)
+    metrics: ClassVar[tuple[Metric | str, ...]] = ()
+    aspects: ClassVar[Mapping[str, str]] = {}
+    """What the specialists of `multi-agent` look at: each subject with its question. By default, the answer's keys."""
+    reasoning_request: ClassVar[str] = ""
+    """A sentence that agents add when they ask a model to reason, such as where to put what it found."""
     shows_choices: ClassVar[bool] = False
+    """Whether the answer is picked from some that are shown, which reports then say."""
     export_formats: ClassVar[tuple[str, ...]] = ("parquet", "jsonl", "jsonl.gz", "verl")
     """Those of `avr_gym.export` that suit the task; the first is the default."""
 
     frame: Frame
+    """The size of every picture, at every level."""
     shows_image = True
+    shows_text = False
 
     def __init__(self, settings: Any) -> None:
         self.settings = settings
+        if isinstance(settings, ViewSettings):
+            self.shows_image, self.shows_text = settings.view != "text", settings.view != "image"
+            self.frame = self.frame._replace(coordinates=settings.coordinates)
+
+    # Which puzzles
 
     @abstractmethod
     def generator(self, split: Split, controls: Any) -> Callable[[str], P]:
         """A picklable, pure function from a puzzle id to a puzzle in `split`. Raises if none can meet `controls`."""
 
     def open(self, source: Path) -> Sequence[Entry]:
-        """List a data set in natural order. The loop calls this once, before it asks for `instructions`."""
+        """List a data set in natural order, and change nothing."""
         raise UserError(f"{self.name} has no file format, so it takes no source")
+
+    def for_source(self, entries: Sequence[Entry]) -> Task[P, Any]:
+        """The task that plays a data set: another one if, say, its puzzles lack a part of the answer."""
+        return self
 
     def admits(self, entry: Entry, controls: Any) -> bool:
         """Whether a data set's puzzle meets `controls`."""
         raise UserError(f"{controls.to_query()} applies to generated puzzles only, not to a source")
 
-    def check_reward(self, name: str) -> None:
-        """Raise if this reward cannot be given on the opened source."""
+    def export_row(self, puzzle: P) -> tuple[Image, dict[str, Any]]:
+        """The image and the columns from which `open` can read the puzzle back."""
+        return self.picture(puzzle), {"puzzle": json.dumps(puzzle.to_dict())}
+
+    # Levels
+
+    @property
+    def difficulties(self) -> range:
+        return range(len(self.ladder.rows) if self.ladder else 1)
+
+    def level(self, puzzle: P) -> Any:
+        """The dials that a puzzle was made with, if its instructions or its budget depend on them."""
+        return None
+
+    def level_instructions(self, level: Any) -> str:
+        """What follows `instructions` at one level, such as its language of rules. `level` may be None."""
+        return ""
+
+    def budget(self, level: Any) -> Budget:
+        """The steps and calls of one level. `level` may be None."""
+        return Budget()
+
+    # What the agent is shown
 
     @abstractmethod
     def instructions(self) -> str:
@@ -141,36 +200,76 @@ class Task(ABC, Generic[P, A]):
         """A region of the picture at the picture's size. Override it to show more than the picture holds."""
         return images.enlarge(picture, region)
 
-    def check(self, answer: A) -> None:
-        """Raise `ActionError` if the answer is malformed in a way that its type cannot tell."""
-
-    @abstractmethod
     def show_draft(self, puzzle: P, picture: Image, draft: A) -> Shown:
-        """Show a draft in the picture, without using the truth and without writing into `picture`."""
+        """What `reflect` returns: the draft in the picture, without using the truth or writing into `picture`."""
+        return Shown(self.recite_draft(draft))
 
     def recite_draft(self, draft: A) -> str:
         """What `reflect` returns in a view with no image."""
         return "Draft noted. Check it against the puzzle."
 
-    @abstractmethod
-    def judge(self, puzzle: P, answer: A) -> Judgement: ...
+    # Answers
+
+    def check(self, answer: A) -> None:
+        """Raise `ActionError` if the answer is malformed in a way that its type cannot tell."""
+        kinds.check(answer, self.frame)
 
     @abstractmethod
-    def sample_answer(self, rng: np.random.Generator) -> dict[str, Any]:
-        """A random well-formed answer."""
+    def judge(self, puzzle: P, answer: A) -> Judgement:
+        """The verdict on a well-formed answer. It must accept every answer that is right."""
+
+    def check_reward(self, name: str) -> None:
+        """Raise if this reward cannot be given on the task's puzzles."""
 
     @abstractmethod
     def solution(self, puzzle: P, near: A | None = None) -> dict[str, Any]:
         """A right answer: if there are several, the one nearest to `near`. For traces and reports."""
 
-    def export_row(self, puzzle: P) -> tuple[Image, dict[str, Any]]:
-        """The image and the columns from which `open` can read the puzzle back."""
-        return self.picture(puzzle), {"puzzle": json.dumps(puzzle.to_dict())}
-
     def explain(self, puzzle: P) -> list[str]:
         """Why the solution is right, in sentences for people."""
         return []
 
-    def figures(self, puzzle: P, answer: A, *, lpips: bool = False) -> dict[str, float]:
-        """Figures for evaluation that no reward needs. One that has nothing to go on is left out."""
-        return {}
+    def describe(self, puzzle: P) -> dict[str, Any]:
+        """The puzzle as a judge model reads it."""
+        return {name: value for name, value in puzzle.to_dict().items() if name not in ("id", "split")}
+
+    def sample_answer(self, rng: np.random.Generator) -> dict[str, Any]:
+        """A random well-formed answer."""
+        return kinds.sample(self.answer_type, self.frame, rng)
+
+    def agreement(self, first: A, second: A) -> float:
+        """How far two answers say the same: 1 if they do wholly, and else the share of their parts that do."""
+        return kinds.agreement(first, second)
+
+    # For people
+
+    def form(self) -> Form:
+        """How a person enters an answer in `avr-gym play`. It knows no puzzle."""
+        return kinds.form(self.answer_type, self.frame)
+
+    def preview(self, answer: A) -> Image | None:
+        """An answer drawn on its own, beside its form. Seeing it in the puzzle is `reflect`, and costs a call."""
+        return None
+
+    def view(self, puzzle: P, answer: A) -> AnswerView:
+        """An answer as reports show it."""
+        return kinds.view(answer, self.frame)
+
+
+class DiscreteTask(Task[P, A]):
+    """A task for policies that read no text: its observation is one array, and its actions are numbers."""
+
+    @abstractmethod
+    def actions(self) -> list[dict[str, Any]]:
+        """The action that each number stands for."""
+
+    def observation_shape(self) -> tuple[int, ...]:
+        return self.frame.height, self.frame.width, 3
+
+    def observation(self, episode: Episode) -> Image:
+        """The latest observation, as a fresh array."""
+        return images.fresh_rgb(episode.latest_image)
+
+    def picture_of(self, observation: Image) -> Image:
+        """An observation as a person sees it in `avr-gym play`, with no more detail than a policy gets."""
+        return observation

@@ -14,13 +14,12 @@ from typing import Any
 
 import avr_gym
 from avr_gym.core.errors import UserError, unknown
-from avr_gym.core.files import atomic, write_json
-from avr_gym.core.parallel import parallel_map
-from avr_gym.core.settings import with_absolute_paths
 from avr_gym.export.formats import FORMAT_VERSION, FORMATS
 from avr_gym.export.selection import Batch, batches, select
-from avr_gym.replaying import make, shared_env
+from avr_gym.registry import make, shared_env, with_absolute_paths
+from avr_gym.runtime.files import atomic, write_json
 from avr_gym.runtime.locks import reserved
+from avr_gym.runtime.parallel import parallel_map
 
 MANIFEST = "export.json"
 _STAGING, _LOCK = ".incomplete", ".export.lock"
@@ -56,7 +55,7 @@ def export(
     kind = FORMATS[name]
     if implied and not out.name.lower().endswith(kind.ending or "/"):
         raise UserError(f"{out.name} is not a name for an export in the format {name}")
-    settings = with_absolute_paths(kind.default_settings | settings)
+    settings = with_absolute_paths(env_id, kind.default_settings | settings)
     try:
         json.dumps(settings)
     except TypeError as error:

@@ -10,8 +10,8 @@ from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
 from avr_gym.core.randomness import SPLIT_OF_DIGIT, SPLITS, Split
 from avr_gym.datasets import checked_size
-from avr_gym.raven.controls import RavenControls
-from avr_gym.raven.generator import Generator
+from avr_gym.families.raven.controls import RavenControls
+from avr_gym.families.raven.generator import Generator
 
 _BATCH = 50
 

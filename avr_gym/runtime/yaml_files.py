@@ -1,7 +1,6 @@
 """YAML as people write it: a key that stands twice is refused, and 1e-3 is a number."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,6 @@ import yaml
 
 from avr_gym.core.errors import DataError, UserError
 from avr_gym.core.limits import MAX_PUZZLE_BYTES, check_size
-from avr_gym.core.prompts import read_prompt
 
 
 class _Loader(yaml.SafeLoader):
@@ -43,21 +41,3 @@ def read_yaml(path: Path) -> Any:
         return parse_yaml(path.read_bytes())
     except UserError as error:
         raise DataError(path, str(error)) from None
-
-
-def env_settings_from_yaml(settings: Mapping[str, Any], folder: Path = Path()) -> dict[str, Any]:
-    """The settings of `gym.make` as a person meant them in YAML or in `--set`. Call it once on what was typed.
-
-    `tools:` with nothing after it means no tools. YAML reads it as None, which in Python stands for all of them.
-    The prompt `@file` stands for the text of that file, and `@@text` for `@text`.
-
-    Args:
-        settings: As YAML gave them.
-        folder: Where a prompt's file is looked for.
-    """
-    meant = dict(settings)
-    if meant.get("tools", []) is None:
-        meant["tools"] = []
-    if isinstance(prompt := meant.get("prompt"), str) and prompt.startswith("@"):
-        meant["prompt"] = prompt[1:] if prompt.startswith("@@") else read_prompt(folder / Path(prompt[1:]).expanduser())
-    return meant

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 import avr_gym
-from avr_gym.raven.drawing import draw_matrix
-from avr_gym.raven.layouts import LAYOUTS
+from avr_gym.families.raven.drawing import draw_matrix
+from avr_gym.families.raven.layouts import LAYOUTS
 
 HERE = Path(__file__).parent
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import avr_gym
-from avr_gym.odd_one_out import FEATURES
+from avr_gym.families.odd_one_out import FEATURES
 
 HERE = Path(__file__).parent
 

@@ -4,8 +4,8 @@ import pytest
 from pydantic import Field
 
 from avr_gym.core.fields import Arguments, Whole
-from avr_gym.odd_one_out.answers import BoxAnswer, FeaturesAnswer
-from avr_gym.raven.answers import PanelAnswer
+from avr_gym.families.odd_one_out.answers import BoxAnswer, FeaturesAnswer
+from avr_gym.families.raven.answers import PanelAnswer
 from avr_gym.replies import Call, Parser, format_action, json_objects
 
 

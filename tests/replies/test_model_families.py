@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from avr_gym.odd_one_out.answers import BoxAnswer
+from avr_gym.families.odd_one_out.answers import BoxAnswer
 from avr_gym.replies import Call, Parser, closed, cut_off, format_action, without_thinking
 
 parse = Parser(BoxAnswer, ["zoom", "color"]).parse

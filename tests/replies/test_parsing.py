@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from avr_gym.core.limits import MAX_REPLY_CHARS
-from avr_gym.raven.answers import ChoiceAnswer
+from avr_gym.families.raven.answers import ChoiceAnswer
 from avr_gym.replies import Call, Parser, closed, format_action, lenient_json
 
 parse = Parser(ChoiceAnswer, ["zoom", "canny"]).parse

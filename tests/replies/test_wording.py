@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from avr_gym.raven.answers import ChoiceAnswer
+from avr_gym.families.raven.answers import ChoiceAnswer
 from avr_gym.replies import Parser
 
 parse = Parser(ChoiceAnswer, ["zoom", "canny", "color", "roi", "generate_visual_panel"]).parse

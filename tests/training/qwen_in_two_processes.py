@@ -11,9 +11,9 @@ from accelerate import PartialState
 from trl.chat_template_utils import qwen3_vl_chat_template
 
 from avr_gym import to_messages
+from avr_gym.core.teacher import Habits
 from avr_training import grpo, recipes, rollouts, sft
 from avr_training.traces.stream import TraceSource
-from avr_training.traces.teacher import Habits
 from avr_training.vlm.scratch import make_tokenizer
 
 SETTINGS = {"image_size": 64, "features": "color", "difficulty": 2, "tools": ["color"], "prompt": "Find it."}

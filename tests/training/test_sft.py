@@ -6,11 +6,11 @@ import tiny_vlm
 
 import avr_agents
 from avr_gym import UserError
+from avr_gym.core.teacher import Habits
 from avr_gym.runtime.locks import locked
 from avr_training import recipes
 from avr_training.traces.pipeline import make_traces
 from avr_training.traces.stream import TraceSource
-from avr_training.traces.teacher import Habits
 
 pytestmark = tiny_vlm.MARKS
 BRIEF = {

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from avr_gym.core.files import atomic
+from avr_gym.runtime.files import atomic
 
 _COLUMNS = 3
 _POINTS_A_WINDOW = 25

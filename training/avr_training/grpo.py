@@ -21,7 +21,7 @@ def train(given: dict[str, Any], out: Path) -> None:
     recipe = Recipe.for_stage(given, "grpo")
     env = training_env(recipe.env_id, recipe.env_settings)
     # The last step must be an answer, so a call in the turn after these would not be run anyway.
-    arguments = recipe.trainer_arguments("grpo", GRPOConfig, out, max_tool_calling_iterations=env.loop.max_steps - 1)
+    arguments = recipe.trainer_arguments("grpo", GRPOConfig, out, max_tool_calling_iterations=env.max_steps - 1)
     with opened("grpo", recipe, out, arguments) as run:
         if run.finished(arguments):
             return

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from avr_gym.core.errors import DataError, UserError
-from avr_gym.runtime.yaml_files import env_settings_from_yaml, read_yaml
+from avr_gym.registry import env_settings_from_yaml
+from avr_gym.runtime.yaml_files import read_yaml
 
 _SHIPPED = Path(__file__).parent / "configs"
 FOLDER = _SHIPPED if _SHIPPED.is_dir() else Path(__file__).parents[1] / "configs"

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
 from typing import Any
 
-from avr_gym import Episode, Turn, to_messages
+from avr_gym import Episode, Session, Turn, to_messages
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError, needs_extra
 from avr_gym.core.ids import bare_id
 from avr_gym.core.messages import Message, reply_of
 from avr_gym.core.randomness import stable_hash
-from avr_gym.replaying import env_for
+from avr_gym.registry import env_for
 from avr_gym.replies import cut_off, format_action
 from avr_training.puzzles import first_index, training_env
 from avr_training.traces.cleaning import replayed
@@ -44,7 +44,7 @@ def grpo_inputs(env_id: str, *, size: int | None = None, seed: int = 0, **settin
     if size is not None and size < 1:
         raise UserError(f"size must be a whole number from 1, not {size!r}")
     env = training_env(env_id, settings)
-    ids = [env.loop.shown_id(puzzle_id) for puzzle_id in _puzzle_ids(env, size, seed)]
+    ids = [env.shown_id(puzzle_id) for puzzle_id in _puzzle_ids(env, size, seed)]
     name = f"{env_id}/{stable_hash(repr(sorted(settings.items()))):x}"
     _envs[name] = env
     _factories.append(Factories(env))
@@ -179,7 +179,7 @@ def _env_of(row: Mapping[str, Any], default: PuzzleEnv) -> PuzzleEnv:
     if made_by is not None and made_by not in _envs:
         raise UserError(f"the row of {puzzle_id} is from other settings than any grpo_inputs call of this process")
     env = default if made_by is None else _envs[made_by]
-    if not puzzle_id.startswith(f"{env.task.name}/") or env.loop.shown_id(bare_id(puzzle_id)) != puzzle_id:
+    if not puzzle_id.startswith(f"{env.task.name}/") or env.shown_id(bare_id(puzzle_id)) != puzzle_id:
         env = env_for(puzzle_id)
     for name in (*env.task.controls_type.model_fields, *env.task.settings_type.model_fields, "tools", "max_steps"):
         if row.get(name) is not None:
@@ -195,7 +195,7 @@ def _metrics(env: PuzzleEnv, episode: Episode) -> dict[str, float]:
         "episode/accuracy": float(episode.correct),
         "episode/answered": float(episode.answer is not None),
         **{f"episode/{name}": value for name, value in episode.metrics.items()},
-        **{f"calls/{tool}": float(episode.calls(tool)) for tool in env.loop.toolbox.limits},
+        **{f"calls/{tool}": float(episode.calls(tool)) for tool in env.tools},
         **{f"reward_terms/{name}": value for name, value in episode.reward_terms.items()},
     }
 
@@ -203,7 +203,7 @@ def _metrics(env: PuzzleEnv, episode: Episode) -> dict[str, float]:
 @lru_cache(maxsize=1)
 def _opening(env: PuzzleEnv, puzzle_id: str) -> tuple[Episode, Any]:
     """A puzzle and its first message. A group's rollouts are reset one after another, so they share one drawing."""
-    episode = env.start(puzzle_id)
+    episode = Session.from_id(puzzle_id, env=env).episode
     return episode, _content(env, episode.turns[0])
 
 

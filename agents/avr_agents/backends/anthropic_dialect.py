@@ -7,7 +7,7 @@ from avr_agents.backends.base import Chat, Ending, Reply
 from avr_agents.backends.dialect import IGNORED, Dialect, Json, as_text, decoded_arguments, png_base64, refusal_note
 from avr_agents.backends.faults import ReportedError
 from avr_agents.backends.settings import ModelSettings
-from avr_gym.core.images import Image
+from avr_gym.imaging.images import Image
 
 DEFAULT_MAX_TOKENS = 8192
 """The API wants a limit."""

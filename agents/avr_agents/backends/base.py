@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
 
-from avr_agents.agent import Usage
+from avr_gym.core.agent import Usage
 from avr_gym.core.episode import Turn
 from avr_gym.core.errors import UserError, needs_extra
-from avr_gym.core.images import Image
+from avr_gym.imaging.images import Image
 from avr_gym.replies import cut_off, without_thinking
 
 Ending = Literal["stop", "cut_off", "refused"]

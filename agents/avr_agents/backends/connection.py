@@ -10,12 +10,12 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import Field
 
-from avr_agents.agent import ServiceError, Usage
 from avr_agents.backends.base import check_installed
 from avr_agents.backends.dialect import DONE, Dialect, Json
 from avr_agents.backends.faults import Cause, Fault, ReportedError, diagnose
 from avr_agents.backends.providers import Endpoint
 from avr_agents.backends.settings import path_secrets
+from avr_gym.core.agent import ServiceError, Usage
 from avr_gym.core.errors import UserError
 from avr_gym.core.settings import Settings
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from avr_agents.backends.base import Chat, Reply
 from avr_agents.backends.settings import ModelSettings
-from avr_gym.core.images import Image
 from avr_gym.core.messages import to_messages
+from avr_gym.imaging.images import Image
 from avr_gym.replies import closed, format_action, without_thinking
 
 Json = dict[str, Any]

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from avr_agents.agent import Usage
 from avr_agents.backends.base import check_installed
 from avr_agents.backends.batching import Batcher
 from avr_agents.backends.connection import Connection, Patience
@@ -17,6 +16,7 @@ from avr_agents.backends.loading import check_folder, loading
 from avr_agents.backends.openai_dialect import OpenAIDialect
 from avr_agents.backends.providers import locate
 from avr_agents.backends.settings import ModelSettings
+from avr_gym.core.agent import Usage
 from avr_gym.core.errors import UserError
 
 Vector = NDArray[np.float64]

@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from avr_gym.core.files import blame, write_json
-from avr_gym.core.settings import PATH_SETTINGS, with_absolute_paths
+from avr_gym.registry import path_settings, with_absolute_paths
+from avr_gym.runtime.files import blame, write_json
 
 RECORD_NAME = "avr_gym.json"
 
@@ -68,11 +68,11 @@ class ModelRecord(BaseModel):
             env_id: The environment that the model is about to play.
             settings: All of that environment's `gym.make` settings.
         """
-        if self.prompt is None or env_id != self.env_id:
+        if self.prompt is None or env_id is None or env_id != self.env_id:
             return {}
         # A source can change the instructions too, as when it has no boxes.
-        then, now = with_absolute_paths(self.trained_on), with_absolute_paths(settings)
-        if any(then.get(name) != now.get(name) for name in (*_PROMPT_DEPENDS_ON, *PATH_SETTINGS)):
+        then, now = with_absolute_paths(env_id, self.trained_on), with_absolute_paths(env_id, settings)
+        if any(then.get(name) != now.get(name) for name in (*_PROMPT_DEPENDS_ON, *path_settings(env_id))):
             return {}
         return {"prompt": self.prompt, "exact_prompt": True}
 

@@ -2,11 +2,11 @@
 
 import json
 
-from avr_agents.agent import Usage
 from avr_agents.backends.base import Backend, Chat, Reply, check_installed
 from avr_agents.backends.batching import Batcher
 from avr_agents.backends.loading import check_folder
 from avr_agents.backends.settings import ModelSettings
+from avr_gym.core.agent import Usage
 from avr_gym.core.errors import UserError, needs_extra
 
 DEFAULT_BATCH_SIZE = 64

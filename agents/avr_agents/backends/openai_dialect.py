@@ -19,7 +19,7 @@ from avr_agents.backends.dialect import (
 )
 from avr_agents.backends.faults import HIDDEN_ERROR, ReportedError
 from avr_agents.backends.settings import ModelSettings
-from avr_gym.core.images import Image
+from avr_gym.imaging.images import Image
 
 READ_FROM_REASONING = "the server put a whole reply among the reasoning, and it was read from there"
 

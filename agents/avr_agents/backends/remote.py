@@ -5,7 +5,6 @@ import json
 from dataclasses import replace
 from typing import Literal
 
-from avr_agents.agent import ServiceError, Usage
 from avr_agents.backends.anthropic_dialect import AnthropicDialect
 from avr_agents.backends.base import Backend, Chat, Counted, Reply, cannot_see
 from avr_agents.backends.connection import Connection, Patience
@@ -16,6 +15,7 @@ from avr_agents.backends.openai_dialect import OpenAIDialect
 from avr_agents.backends.providers import Endpoint, locate
 from avr_agents.backends.responses_dialect import ResponsesDialect
 from avr_agents.backends.settings import ModelSettings
+from avr_gym.core.agent import ServiceError, Usage
 from avr_gym.core.errors import UserError
 
 EMPTY_RETRIES = 2

@@ -4,7 +4,7 @@ from avr_agents.backends.base import Chat, Ending, Reply
 from avr_agents.backends.dialect import IGNORED, Dialect, Json, as_text, data_url, decoded_arguments, refusal_note
 from avr_agents.backends.faults import ReportedError
 from avr_agents.backends.settings import ModelSettings
-from avr_gym.core.images import Image
+from avr_gym.imaging.images import Image
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from avr_agents.agent import Agent, AgentFactory
+from avr_gym.core.agent import Agent, AgentFactory
 from avr_gym.core.errors import DataError, UserError, needs_extra
 
 LATEST = "model.zip"

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from avr_agents.agent import ServiceError
 from avr_agents.evaluation.dry_run import Preview, preview
 from avr_agents.evaluation.folder import Run
 from avr_agents.evaluation.plan import Plan
@@ -15,6 +14,7 @@ from avr_agents.evaluation.rescoring import score_run
 from avr_agents.evaluation.runner import carry_out
 from avr_agents.evaluation.table import align, cells, format_summary
 from avr_agents.reports.text import one_line
+from avr_gym.core.agent import ServiceError
 
 INTERRUPTED = 130
 GO_ON = "Run the same command again to go on."

@@ -31,12 +31,13 @@ def preview(plan: Plan, folder: Path) -> Preview:
     episodes = settings["episodes"] * settings["runs"]
     if (folder / SETTINGS).exists() and len((earlier := Run(folder)).scores):
         episodes = max(episodes - len(earlier.scores), 0)
-    _, obs, _ = plan.puzzles.start(0)
+    session = plan.puzzles.start(0)
+    obs = session.observation
     if entrant.llm is None:
         return Preview(obs["text"] if isinstance(obs, dict) else f"An array of shape {obs.shape}", episodes, 0, 0)
     from avr_agents import llm
 
-    briefing = plan.puzzles.briefing(episode_seed(plan.request.seed, (0, 0)))
+    briefing = session.briefing(plan.request.env_id, episode_seed(plan.request.seed, (0, 0)))
     first = llm.first_request(entrant.name, entrant.llm, plan.request.env_id, plan.env_settings, briefing, obs)
     calls = round(first["calls"] * episodes)
     text = Redactor(plan.request.model_settings()).text(first["text"])

@@ -8,10 +8,10 @@ from typing import Any
 
 from avr_agents.evaluation.plan import folder_name
 from avr_agents.evaluation.request import MODEL_SETTINGS, Request
-from avr_agents.registry import BASELINES, POLICY
+from avr_agents.loading import BASELINES, POLICY
 from avr_gym.core.errors import DataError, UserError, unknown
-from avr_gym.core.settings import with_absolute_paths
-from avr_gym.runtime.yaml_files import env_settings_from_yaml, read_yaml
+from avr_gym.registry import env_settings_from_yaml, with_absolute_paths
+from avr_gym.runtime.yaml_files import read_yaml
 
 _AXES = {"envs": "env", "agents": "agent", "models": "model"}
 _MERGED = ("env_settings", "model_args", "agent_args")
@@ -86,5 +86,5 @@ def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
 def _beside(request: Request, folder: Path, overridden: Mapping[str, Any]) -> Request:
     """A source or a prompt's file is looked for from the study's own folder."""
     own = {name: value for name, value in request.env_settings.items() if name not in overridden}
-    settings = request.env_settings | with_absolute_paths(env_settings_from_yaml(own, folder), folder)
+    settings = request.env_settings | with_absolute_paths(request.env_id, env_settings_from_yaml(own, folder), folder)
     return request.model_copy(update={"env_settings": settings})

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from avr_agents import registry
+from avr_agents import loading as registry
 from avr_agents.evaluation import boxes, fingerprints, format_1, resuming
 from avr_agents.evaluation.folder import EPISODES, SETTINGS, Run
 from avr_agents.evaluation.journal import read_lines
@@ -17,7 +17,8 @@ from avr_agents.evaluation.request import Request
 from avr_agents.evaluation.settings import check_same, decisive, describe_run, with_test_split
 from avr_agents.evaluation.writer import check_usable
 from avr_gym.core.errors import DataError, UserError
-from avr_gym.core.settings import PATH_SETTINGS, paths_of
+from avr_gym.core.settings import paths_of
+from avr_gym.registry import path_settings
 
 DEFAULT_EPISODES = 200
 DEFAULT_CONCURRENCY = 16
@@ -122,7 +123,7 @@ class Plan:
             settings["agent_settings"]["agent_code"] = format_1.code_hash(self.entrant.code)
         if callable(reward):
             setup["reward"] = f"{fingerprints.name_of(reward)}#{format_1.code_hash(reward)}"
-        for name in PATH_SETTINGS:
+        for name in path_settings(self.request.env_id):
             if name in setup and setup[name] != earlier["setup"].get(name):
                 setup[name] = fingerprints.of_files(paths_of(self.env_settings[name]))
         return settings | {"begun_in_format_1": True, "notes": earlier.get("notes", [])}
@@ -143,7 +144,7 @@ class Plan:
     def _pick_coordinates(self) -> None:
         env, model = self.puzzles.env, self.entrant.model
         usual = model and boxes.usual_coordinates(model)
-        if usual and env.loop.toolbox.takes_boxes and "coordinates" in env.task.settings_type.model_fields:
+        if usual and env.task.frame.describe() in env.prompt and "coordinates" in env.task.settings_type.model_fields:
             self.env_settings["coordinates"] = usual
             self.puzzles = Puzzles(self.request.env_id, self.env_settings, self.request.balance)
             self._notes.append(

@@ -5,11 +5,11 @@ import time
 from collections.abc import Generator, Iterable
 from typing import Any, NamedTuple
 
-from avr_agents.agent import Agent, AgentFactory, ServiceError, Usage
 from avr_agents.evaluation.overlap import BackgroundLoop, in_thread
 from avr_agents.evaluation.puzzles import Puzzles
 from avr_agents.evaluation.records import Record, episode_record
-from avr_agents.registry import is_async
+from avr_agents.loading import is_async
+from avr_gym.core.agent import Agent, AgentFactory, ServiceError, Usage
 from avr_gym.core.randomness import stable_hash
 
 Job = tuple[int, int]
@@ -36,21 +36,23 @@ class _Match:
 
     def __init__(self, puzzles: Puzzles, agent: Agent, seed: int, job: Job) -> None:
         self.agent, self.done, self._job = agent, False, job
-        self._env, self.obs, info = puzzles.start(job[1])
-        agent.briefing, agent.usage = puzzles.briefing(episode_seed(seed, job), job[0]), Usage()
-        agent.new_image = info["new_image"]
+        self._session = session = puzzles.start(job[1])
+        agent.briefing, agent.usage = session.briefing(puzzles.env_id, episode_seed(seed, job), job[0]), Usage()
+        self.obs, agent.new_image = session.observation, session.new_image
         self._started = time.perf_counter()
 
     def step(self, action: Any) -> None:
         if action is None:
-            self.done = self._env.give_up().done
-            return
-        self.obs, _, self.done, _, info = self._env.step(action)
-        self.agent.new_image = info["new_image"]
+            self._session.give_up()
+        else:
+            self._session.reply(action)
+        self.done = self._session.done
+        if not self.done:
+            self.obs, self.agent.new_image = self._session.observation, self._session.new_image
 
     def record(self) -> Record:
         run, index = self._job
-        return episode_record(self._env.episode, index, run, self.agent.usage, time.perf_counter() - self._started)
+        return episode_record(self._session.episode, index, run, self.agent.usage, time.perf_counter() - self._started)
 
     def failure(self, error: ServiceError) -> Failure:
         return Failure(self._job, str(error), self.agent.usage.input_tokens + self.agent.usage.output_tokens)

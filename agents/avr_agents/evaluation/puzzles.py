@@ -5,7 +5,7 @@ import warnings
 from typing import Any, Literal
 
 import avr_gym
-from avr_agents.agent import Briefing
+from avr_gym import Session
 from avr_gym.core.catalog import Stored
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError, unknown
@@ -36,11 +36,8 @@ class Puzzles:
         sizes = [env.num_puzzles for env in self._strata if env.num_puzzles is not None]
         return min(sizes) * len(sizes) if sizes else None
 
-    def start(self, index: int) -> tuple[PuzzleEnv, Any, dict[str, Any]]:
-        """An environment of its own for one episode, which shares the opened source; and what `reset` returned."""
-        stratum, place = self._locate(index)
-        env = copy.copy(stratum)
-        return env, *env.reset(options={"index": place})
+    def start(self, index: int) -> Session:
+        return Session(*self._locate(index))
 
     def name_of(self, index: int) -> str | None:
         """The puzzle's id up to the hash of its content, so that it need not be loaded. None past a source's end."""
@@ -55,14 +52,6 @@ class Puzzles:
         turn, stratum = divmod(index, len(self._strata))
         env = self._strata[stratum]
         return env, env.catalog.sampled(turn) if self.order == "sampled" else turn
-
-    def briefing(self, seed: int, run: int = 0) -> Briefing:
-        env, action_space = self.env, copy.copy(self.env.action_space)
-        action_space.seed(seed)
-        schemas = list(self._tool_schemas)
-        return Briefing(
-            self.env_id, schemas, env.observation_space, action_space, env.task.frame, env.loop.max_steps, seed, run
-        )
 
 
 def _strata(env: PuzzleEnv, balance: str) -> list[PuzzleEnv]:

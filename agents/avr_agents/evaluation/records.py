@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from avr_agents.agent import Usage
 from avr_gym import Episode
+from avr_gym.core.agent import Usage
 from avr_gym.core.errors import ActionError
 
 Record = dict[str, Any]
@@ -42,6 +42,8 @@ def episode_record(
 
 def task_figures(episode: Episode, lpips: bool = False) -> dict[str, float]:
     task, puzzle = episode.task, episode.puzzle
+    if not hasattr(task, "figures"):
+        return {}
     if episode.answer is not None:
         return _floats(task.figures(puzzle, episode.answer, lpips=lpips))
     # No answer is a miss wherever a right one would be a hit. Leaving it out would reward silence.

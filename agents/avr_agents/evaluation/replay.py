@@ -8,13 +8,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from avr_agents.evaluation.records import Record
-from avr_gym import Episode
+from avr_gym import Episode, Session
 from avr_gym.core.episode import Step
 from avr_gym.core.errors import ActionError
 from avr_gym.core.fields import Arguments
-from avr_gym.core.loop import Loop
 from avr_gym.core.task import Judgement
-from avr_gym.replaying import shared_env
+from avr_gym.registry import shared_env
 from avr_gym.replies import json_objects
 
 _REGION = re.compile(r"\[(\d+), (\d+), (\d+), (\d+)\]")
@@ -26,13 +25,14 @@ def replay_record(record: Record, env_id: str, env_settings: dict[str, Any]) -> 
     """The episode with its puzzle and pictures. Its steps and its verdict are the recorded ones."""
     # The reward is on record, and computing it again could need torch.
     env = shared_env(env_id, {name: value for name, value in env_settings.items() if name != "reward"})
-    episode = env.start(record["puzzle_id"])
+    session = Session.from_id(record["puzzle_id"], env=env)
+    episode = session.episode
     for stored in record["steps"]:
         step = Step(stored["reply"], stored["action"], stored.get("arguments", {}), stored["status"], stored["text"])
         if "arguments" not in stored:
-            step = _with_arguments(step, record, env.loop, episode)
+            step = _with_arguments(step, record, session)
         try:
-            env.loop.retrace(episode, step)
+            session.retrace([step])
         except (ActionError, KeyError, ValidationError):
             # The tool is a user's own and not at hand, or the action would be refused today.
             episode.steps.append(step)
@@ -44,21 +44,20 @@ def replay_record(record: Record, env_id: str, env_settings: dict[str, Any]) -> 
     return episode
 
 
-def _with_arguments(step: Step, record: Record, loop: Loop, episode: Episode) -> Step:
+def _with_arguments(step: Step, record: Record, session: Session) -> Step:
     """Format 1 stored which tool ran and what it said, but not its arguments.
 
     They are those, of all that the step holds, for which the tool says the same again.
     """
     if step.status == "answer":
         return step._replace(arguments=record["answer"])
-    if step.status != "tool" or step.action not in loop.toolbox.limits:
+    if step.status != "tool" or step.action not in session.episode.conditions.limits:
         return step
-    for _, arguments in zip(range(_MOST_CANDIDATES), _candidates(step, loop.task.answer_type)):
+    for _, arguments in zip(range(_MOST_CANDIDATES), _candidates(step, session.env.task.answer_type)):
         with suppress(ActionError, ValidationError):
-            text, image = loop.use(episode, step.action, arguments)
+            text, image = session.peek(step.action, arguments)
             if step.text.startswith(text.partition(". ")[0]):
-                understood = loop.toolbox.model(step.action).model_validate(arguments).to_json()
-                return step._replace(arguments=understood, image=image)
+                return step._replace(arguments=arguments, image=image)
     return step
 
 

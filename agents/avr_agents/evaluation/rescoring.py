@@ -15,9 +15,9 @@ from avr_agents.evaluation.progress import progress_bar
 from avr_agents.evaluation.records import Record, task_figures
 from avr_agents.evaluation.writer import write_summary
 from avr_gym.core.errors import UserError
-from avr_gym.core.files import write_json
-from avr_gym.core.parallel import parallel_map
+from avr_gym.runtime.files import write_json
 from avr_gym.runtime.locks import locked
+from avr_gym.runtime.parallel import parallel_map
 
 Scorer = Callable[[Iterator[Record]], Generator[dict[str, Any], None, None]]
 

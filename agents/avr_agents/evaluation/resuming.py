@@ -11,7 +11,7 @@ from avr_agents.evaluation.redaction import HIDDEN
 from avr_agents.evaluation.settings import decisive
 from avr_gym.core.errors import UserError
 from avr_gym.core.ids import bare_id
-from avr_gym.core.settings import PATH_SETTINGS
+from avr_gym.registry import path_settings
 from avr_gym.runtime.resume import flatten
 
 _FOLLOW_FROM_THE_RELEASE = (
@@ -39,7 +39,7 @@ def asks_the_same(earlier: Mapping[str, Any], now: Mapping[str, Any], picked: se
     """
 
     def asked(settings: Mapping[str, Any]) -> dict[str, Any]:
-        left_out = {*picked, *PATH_SETTINGS, "exact_prompt"}
+        left_out = {*picked, *path_settings(earlier["env_id"]), "exact_prompt"}
         given = {name: value for name, value in settings["env_settings"].items() if name not in left_out}
         rest = decisive(settings)
         return flatten({"given": given}) | {
@@ -81,13 +81,16 @@ def check_verdicts(run: Run, puzzles: Puzzles) -> None:
 
 
 def _change_in(record: Record, puzzles: Puzzles) -> str:
-    env, _, _ = puzzles.start(record["index"])
+    session = puzzles.start(record["index"])
     for number, step in enumerate(record["steps"], 1):
-        env.step(step["reply"])
-        was, now = (step["action"], step["status"]), (env.episode.steps[-1].action, env.episode.steps[-1].status)
+        session.reply(step["reply"])
+        was, now = (
+            (step["action"], step["status"]),
+            (session.episode.steps[-1].action, session.episode.steps[-1].status),
+        )
         if was[1] != now[1] or (was[1] == "tool" and was != now):
             return f"step {number} was {' '.join(was).strip()!r} and is now {' '.join(now).strip()!r}"
-    episode = env.give_up()
+    episode = session.give_up()
     if episode.correct != record["correct"]:
         return f"the answer was {'right' if record['correct'] else 'wrong'} and is now not"
     if abs(episode.reward - record["reward"]) > 1e-6:

@@ -12,8 +12,8 @@ import avr_gym
 from avr_agents.evaluation import fingerprints
 from avr_gym.core.boxes import Frame
 from avr_gym.core.env import PuzzleEnv
-from avr_gym.core.settings import PATH_SETTINGS, paths_of, with_absolute_paths
-from avr_gym.core.tools import BUILT_IN
+from avr_gym.core.settings import paths_of
+from avr_gym.registry import path_settings, with_absolute_paths
 from avr_gym.runtime import resume
 
 _DECISIVE = ("env_id", "setup", "agent", "model", "agent_settings", "seed")
@@ -49,8 +49,8 @@ def describe_run(
         "runs": runs,
         "seed": seed,
         "order": "sampled",
-        "env_settings": _for_replay(env, env_settings),
-        "setup": _setup(env, env_settings) | {"balance": balance},
+        "env_settings": _for_replay(env, env_id, env_settings),
+        "setup": _setup(env, env_id, env_settings) | {"balance": balance},
         "agent_settings": agent_settings or {},
         "shows_choices": env.task.shows_choices,
         "prompt": env.prompt,
@@ -79,20 +79,21 @@ def decisive(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in resume.flatten(found).items() if value is not None}
 
 
-def _setup(env: PuzzleEnv, given: Mapping[str, Any]) -> dict[str, Any]:
+def _setup(env: PuzzleEnv, env_id: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """What the environment is, with defaults written out and files named by content: equal for comparable runs."""
     reward, frame = given.get("reward", "default"), env.task.frame
     return {
         "split": env.catalog.split or "all",
         **env.catalog.controls.model_dump(mode="json", exclude_defaults=True),
-        **env.task.settings.model_dump(mode="json", exclude=set(PATH_SETTINGS)),
+        **env.task.settings.model_dump(mode="json", exclude=set(path_settings(env_id))),
         **{
             name: fingerprints.of_files(paths_of(given[name]), ignored=fingerprints.NOT_DATA)
-            for name in PATH_SETTINGS
+            for name in path_settings(env_id)
             if given.get(name) is not None
         },
-        "tools": env.loop.toolbox.limits,
-        "max_steps": env.loop.max_steps,
+        "tools": env.tools,
+        "max_steps": env.max_steps,
+        **({"placebo": True} if env.settings.placebo else {}),
         "reward": reward
         if isinstance(reward, str)
         else f"{fingerprints.name_of(reward)}#{fingerprints.of_code(reward)}",
@@ -103,14 +104,11 @@ def _setup(env: PuzzleEnv, given: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _for_replay(env: PuzzleEnv, given: Mapping[str, Any]) -> dict[str, Any]:
+def _for_replay(env: PuzzleEnv, env_id: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """The settings as `gym.make` takes them from any working directory. JSON cannot hold a user's reward or tool."""
     settings = {name: value for name, value in given.items() if value is not None and not callable(value)}
-    if "prompt" in settings:
-        settings["prompt"] = env.loop.own_prompt
-    if "tools" in settings:
-        settings["tools"] = {name: limit for name, limit in env.loop.toolbox.limits.items() if name in BUILT_IN}
-    return with_absolute_paths(settings)
+    settings |= env.portable_settings
+    return with_absolute_paths(env_id, settings)
 
 
 def _plain(value: Any) -> Any:

@@ -8,7 +8,7 @@ from itertools import islice
 from avr_agents.evaluation.plan import Plan
 from avr_agents.evaluation.playing import Job, Outcome, Player
 from avr_agents.evaluation.puzzles import Puzzles
-from avr_gym.core.parallel import parallel_map
+from avr_gym.runtime.parallel import parallel_map
 
 Play = Callable[[Iterable[Job]], Generator[Outcome, None, None]]
 

@@ -12,7 +12,7 @@ from avr_agents.evaluation.journal import Journal
 from avr_agents.evaluation.records import Record
 from avr_agents.evaluation.settings import check_same
 from avr_gym import DataError, UserError
-from avr_gym.core.files import write_json
+from avr_gym.runtime.files import write_json
 from avr_gym.runtime.locks import locked
 
 

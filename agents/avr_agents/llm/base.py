@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
-from avr_agents.agent import Agent
 from avr_agents.backends.base import Backend, Chat, Reply
 from avr_agents.llm import prompts
 from avr_agents.llm.settings import Options
 from avr_agents.llm.shortening import sent_back, shortened
 from avr_agents.llm.stage import Stage
+from avr_gym.core.agent import Agent
 from avr_gym.replies import SUBMIT
 
 T = TypeVar("T")

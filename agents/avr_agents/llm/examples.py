@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 from avr_agents.llm import prompts
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
-from avr_gym.core.images import Image
-from avr_gym.core.settings import PATH_SETTINGS
-from avr_gym.replaying import make
+from avr_gym.imaging.images import Image
+from avr_gym.registry import make, path_settings
 
 # An evaluation counts its puzzles up from 0, also when it is run on the train split.
 _FIRST_GENERATED = 10**12
@@ -28,7 +27,7 @@ def solved_examples(
         return []
     settings = env_settings | {"split": "train"}
     if evaluated.catalog.split in (None, "train"):
-        settings = {name: value for name, value in settings.items() if name not in PATH_SETTINGS}
+        settings = {name: value for name, value in settings.items() if name not in path_settings(env_id)}
     env = make(env_id, **settings)
     size = env.num_puzzles
     if size is not None and size < count:

@@ -6,10 +6,11 @@ from avr_agents.backends.base import Chat
 from avr_agents.llm import prompts
 from avr_agents.llm.examples import solved_examples
 from avr_agents.llm.settings import LLMSettings
+from avr_gym import Session
 from avr_gym.core.env import DiscreteEnv
 from avr_gym.core.episode import Turn
 from avr_gym.core.errors import UserError
-from avr_gym.replaying import make
+from avr_gym.registry import make
 
 
 class Stage:
@@ -32,19 +33,19 @@ class Stage:
         env = make(env_id, **env_settings)
         if isinstance(env, DiscreteEnv):
             raise UserError(f"{env_id} has no text, so a language model cannot play it; use an id without Discrete")
-        self.rehearse = env.loop.rehearse
+        self.rehearse = Session(env).briefing(env_id).rehearse
         self._env_prompt = env.prompt
         if not uses_tools:
             env_settings |= {"tools": [], "max_steps": 1}
             env = make(env_id, **env_settings)
         self._prompt = env.prompt
-        self.max_steps = env.loop.max_steps
+        self.max_steps = env.max_steps
         self.tools = tuple(env.tool_schemas)
         self.answer_fields: dict[str, Any] = self.tools[-1]["function"]["parameters"]["properties"]
         self.wording = prompts.Wording(
             "none" if not cot else "private" if settings.thinks else "written",
             "rules" in self.answer_fields,
-            "default" if env.loop.own_prompt is None else "exact" if env.loop.exact_prompt else "own",
+            "default" if env.own_prompt is None else "exact" if env.settings.exact_prompt else "own",
         )
         self._system = settings.system_prompt
         explained = self.wording.reasoning == "written"

@@ -4,11 +4,11 @@ from typing import Any
 
 from avr_agents.reports.answers import cell_boxes, choice_boxes
 from avr_gym.core.env import PuzzleEnv
-from avr_gym.core.tools import BUILT_IN
-from avr_gym.odd_one_out.answers import BoxAnswer, CellAnswer, FeaturesAnswer
-from avr_gym.odd_one_out.features import FEATURES
-from avr_gym.raven.answers import ChoiceAnswer, PanelAnswer
-from avr_gym.raven.layouts import GREYS, LAYOUTS, SHAPES, SIZES, Component
+from avr_gym.core.tools import COMMON
+from avr_gym.families.odd_one_out.answers import BoxAnswer, CellAnswer, FeaturesAnswer
+from avr_gym.families.odd_one_out.features import FEATURES
+from avr_gym.families.raven.answers import ChoiceAnswer, PanelAnswer
+from avr_gym.families.raven.layouts import GREYS, LAYOUTS, SHAPES, SIZES, Component
 
 
 def answer_form(env: PuzzleEnv) -> dict[str, Any]:
@@ -31,7 +31,7 @@ def tool_buttons(env: PuzzleEnv) -> list[dict[str, Any]]:
     return [
         {"name": tool["name"], "help": tool["description"], "needs": tool["parameters"].get("required", [])}
         for tool in (schema["function"] for schema in env.tool_schemas)
-        if tool["name"] in BUILT_IN
+        if tool["name"] in COMMON
     ]
 
 

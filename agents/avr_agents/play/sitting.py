@@ -8,7 +8,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from avr_agents.agent import Agent
 from avr_agents.evaluation import Run, RunWriter, episode_record
 from avr_agents.evaluation.plan import Plan
 from avr_agents.evaluation.records import Record
@@ -18,16 +17,15 @@ from avr_agents.play.forms import answer_form, tool_buttons
 from avr_agents.reports.answers import shares
 from avr_agents.reports.episodes import replayed
 from avr_agents.reports.gallery import Gallery, image_uri
-from avr_gym import UserError
+from avr_gym import Session, UserError
+from avr_gym.core.agent import Agent
 from avr_gym.core.env import DiscreteEnv
 from avr_gym.core.episode import Step
 from avr_gym.core.errors import describe
-from avr_gym.core.images import Image, resize
 from avr_gym.core.tools import RegionTool
-from avr_gym.raven.answers import PanelAnswer
-from avr_gym.raven.drawing import draw_panel, draw_sheet
-from avr_gym.raven.envs import RavenFairDiscreteEnv
-from avr_gym.raven.sprites import SIDE
+from avr_gym.families.raven.answers import PanelAnswer
+from avr_gym.families.raven.drawing import draw_panel
+from avr_gym.imaging.images import Image
 
 DEFAULT_EPISODES = 20
 
@@ -35,6 +33,7 @@ DEFAULT_EPISODES = 20
 class Sitting:
     """Until an episode has ended, `state` holds only what an agent would have seen. Not thread-safe."""
 
+    _session: Session
     _record: Record | None
     """Of the episode in hand, once it has ended."""
     _started: float | None
@@ -89,13 +88,13 @@ class Sitting:
             return state | {"finished": {"accuracy": accuracy, "interval": interval}}
         if self._started is None:
             self._started = time.monotonic()
-        env, episode, gallery = self._env, self._env.episode, Gallery()
+        env, episode, gallery = self._session.env, self._session.episode, Gallery()
         state |= {
             "statement": env.task.statement(episode.puzzle),
             "picture": gallery.add(self._picture()) if env.task.shows_image else None,
             "steps": [self._shown(step, gallery) for step in episode.steps],
-            "steps_left": env.loop.max_steps - len(episode.steps),
-            "calls_left": {tool: limit - episode.calls(tool) for tool, limit in env.loop.toolbox.limits.items()},
+            "steps_left": env.max_steps - len(episode.steps),
+            "calls_left": {tool: limit - episode.calls(tool) for tool, limit in env.tools.items()},
         }
         if self._record is not None:
             state["verdict"] = replayed(self._record, episode, gallery)
@@ -106,9 +105,10 @@ class Sitting:
         if turn != self._turn or self._index is None or self._record is not None:
             return
         self._turn += 1
-        if self._env.step(action)[2]:
+        self._session.reply(action)
+        if self._session.done:
             seconds = time.monotonic() - (self._started or time.monotonic())
-            self._record = episode_record(self._env.episode, self._index, seconds=seconds)
+            self._record = episode_record(self._session.episode, self._index, seconds=seconds)
             self._save(self._record)
 
     def advance(self, turn: int) -> None:
@@ -125,22 +125,21 @@ class Sitting:
     def _begin(self) -> None:
         index = next((index for _, index in self._writer.missing()), None)
         if index is not None:
-            self._env, self._observation, _ = self._puzzles.start(index)
+            self._session = self._puzzles.start(index)
         self._index, self._record, self._started = index, None, None
 
     def _picture(self) -> Image:
         """A stack of small panels is laid out as the sheet, with no more detail than a policy gets."""
-        if isinstance(self._env, RavenFairDiscreteEnv):
-            panels = [resize(panel, SIDE, SIDE) for panel in self._observation]
-            return draw_sheet(panels[:8], panels[8:])
-        return self._env.episode.picture
+        if isinstance(self._session.env, DiscreteEnv):
+            return self._session.env.task.picture_of(self._session.observation)
+        return self._session.episode.picture
 
     def _shown(self, step: Step, gallery: Gallery) -> dict[str, Any]:
         """With the region that its image shows, so that a box can be drawn on a zoom."""
         shown: dict[str, Any] = {"action": step.action, "status": step.status, "text": step.text}
         if step.image is not None:
-            frame, bbox = self._env.task.frame, step.arguments.get("bbox")
-            regional = bbox and issubclass(self._env.loop.toolbox.model(step.action), RegionTool)
+            frame, bbox = self._session.env.task.frame, step.arguments.get("bbox")
+            regional = bbox and issubclass(self._session.env.loop.toolbox.model(step.action), RegionTool)
             region = frame.around(frame.to_pixels(bbox)) if bbox and regional else frame.whole
             shown |= {"image": gallery.add(step.image), "region": shares(region, frame)}
         return shown

@@ -6,11 +6,11 @@ from typing import Any
 from avr_agents.reports.gallery import Gallery
 from avr_gym import Episode
 from avr_gym.core.boxes import Box, Frame
-from avr_gym.odd_one_out.answers import CellAnswer, FeaturesAnswer
-from avr_gym.odd_one_out.puzzle import GRID
-from avr_gym.raven.answers import ChoiceAnswer, PanelAnswer
-from avr_gym.raven.drawing import SHEET_CHOICES, draw_panel
-from avr_gym.raven.layouts import LAYOUTS
+from avr_gym.families.odd_one_out.answers import CellAnswer, FeaturesAnswer
+from avr_gym.families.odd_one_out.puzzle import GRID
+from avr_gym.families.raven.answers import ChoiceAnswer, PanelAnswer
+from avr_gym.families.raven.drawing import SHEET_CHOICES, draw_panel
+from avr_gym.families.raven.layouts import LAYOUTS
 
 
 def shares(box: Box, frame: Frame) -> list[float]:

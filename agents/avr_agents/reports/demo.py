@@ -6,7 +6,7 @@ from pathlib import Path
 
 from avr_agents import Run, evaluate
 from avr_agents.evaluation.folder import SETTINGS
-from avr_agents.registry import BASELINES
+from avr_agents.loading import BASELINES
 from avr_gym import ENV_IDS
 
 EPISODES = 100

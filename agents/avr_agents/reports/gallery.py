@@ -6,7 +6,7 @@ from io import BytesIO
 
 import PIL.Image
 
-from avr_gym.core.images import Image
+from avr_gym.imaging.images import Image
 
 _MOST_LOSSLESS_BYTES = 200_000
 _REPEAT_SAVING = 5

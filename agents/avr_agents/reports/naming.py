@@ -6,7 +6,7 @@ from typing import Any
 
 from avr_agents.evaluation import Run
 from avr_agents.reports.text import one_line, shortened
-from avr_gym.core.settings import PATH_SETTINGS
+from avr_gym.registry import path_settings
 
 _MOST_VALUE_CHARS = 64
 
@@ -46,7 +46,7 @@ def telling_settings(run: Run, siblings: list[Run]) -> list[str]:
     given, setup = run.settings["env_settings"], board_setup(run)
     setups = [other.settings["setup"] for other in siblings]
     shown = {name: given[name] for name in given if name not in ("split", "prompt", "render_mode", "coordinates")}
-    for name in shown.keys() & PATH_SETTINGS:
+    for name in shown.keys() & path_settings(run.settings["env_id"]):
         shown[name] = Path(str(shown[name])).name
         alike = [other for other in siblings if Path(str(other.settings["env_settings"].get(name))).name == shown[name]]
         if any(other.settings["setup"].get(name) != setup.get(name) for other in alike):

@@ -11,7 +11,7 @@ from markupsafe import Markup
 import avr_gym
 from avr_agents.reports.text import counted
 from avr_gym import UserError
-from avr_gym.core.files import atomic
+from avr_gym.runtime.files import atomic
 
 _COMPACT: dict[str, Any] = {"separators": (",", ":")}
 

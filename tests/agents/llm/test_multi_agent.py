@@ -4,7 +4,7 @@ from chatting import CHOICE, answer, play
 from avr_agents import ServiceError
 from avr_agents.backends import Reply
 from avr_agents.llm.specialists import specialists
-from avr_gym.odd_one_out import FEATURES
+from avr_gym.families.odd_one_out import FEATURES
 
 RAVEN = ["shape", "color", "position", "angle", "size"]
 

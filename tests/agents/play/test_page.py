@@ -5,7 +5,7 @@ from evaluations import lines
 import avr_gym
 from avr_agents.play.forms import answer_form
 from avr_agents.reports.gallery import image_uri
-from avr_gym.raven import render_panel
+from avr_gym.families.raven import render_panel
 
 pytestmark = pytest.mark.extras
 

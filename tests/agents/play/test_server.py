@@ -12,7 +12,7 @@ from avr_agents.play import server as serving
 from avr_agents.play.server import MAX_REQUEST_BYTES, PlayServer
 from avr_agents.reports.gallery import image_uri
 from avr_gym import UserError
-from avr_gym.raven import render_panel
+from avr_gym.families.raven import render_panel
 
 
 def ask(url, route="", body=None, **headers):

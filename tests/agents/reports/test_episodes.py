@@ -13,7 +13,7 @@ from avr_agents.reports.episodes import Replayer
 from avr_agents.reports.gallery import Gallery, image_uri
 from avr_agents.reports.report import write_page
 from avr_agents.reports.viewer import MOST_TEXT_CHARS, viewer_data
-from avr_gym.raven import render_panel
+from avr_gym.families.raven import render_panel
 
 
 def pixels(uri):

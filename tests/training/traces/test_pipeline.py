@@ -11,12 +11,12 @@ import avr_gym
 from avr_agents import Run
 from avr_gym import UserError
 from avr_gym.core.ids import bare_id
+from avr_gym.core.teacher import Habits
 from avr_gym.export import export
 from avr_gym.runtime.locks import locked
 from avr_training import grpo_inputs, stream_traces
 from avr_training.traces.pipeline import make_traces
 from avr_training.traces.stream import TraceSource
-from avr_training.traces.teacher import Habits
 
 SMALL = {"image_size": 112}
 

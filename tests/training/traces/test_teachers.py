@@ -4,9 +4,9 @@ import re
 import pytest
 
 import avr_gym
+from avr_gym.core.teacher import Habits
 from avr_training.traces.cleaning import replayed
 from avr_training.traces.stream import built_in_teacher
-from avr_training.traces.teacher import Habits
 
 ALWAYS = {"tools": "always", "reflect": 0.8, "corrected": 0.5}
 

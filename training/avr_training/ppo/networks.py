@@ -13,7 +13,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn import functional
 
-from avr_gym.odd_one_out.puzzle import GRID
+from avr_gym.families.odd_one_out.puzzle import GRID
 
 _CONTEXT = 8
 _PATCH, _PATCHES = 5, 4

@@ -19,9 +19,9 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor
 import avr_gym
 from avr_agents.baselines.policy import CHECKPOINT_FORMAT, LATEST, RECORD, load
 from avr_gym.core.errors import UserError, unknown
-from avr_gym.core.files import atomic
 from avr_gym.core.randomness import stable_hash
 from avr_gym.core.settings import Settings
+from avr_gym.runtime.files import atomic
 from avr_gym.runtime.locks import locked
 from avr_gym.runtime.resume import check_same
 from avr_training import curves

@@ -50,7 +50,7 @@ def replayed(
         if episode.done:
             return Trace(episode, "goes on after its end")
         if actions is None:
-            ignored += env.loop.play(episode, reply)
+            ignored += env.loop.play(episode, reply).ignored
         else:
             env.loop.play(episode, actions[number])
             episode.steps[-1] = episode.steps[-1]._replace(reply=reply)

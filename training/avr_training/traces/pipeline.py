@@ -12,14 +12,14 @@ from avr_agents.evaluation.progress import progress_bar
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
 from avr_gym.core.ids import bare_id
-from avr_gym.core.parallel import parallel_map
-from avr_gym.core.settings import with_absolute_paths
+from avr_gym.core.teacher import Habits
+from avr_gym.registry import with_absolute_paths
 from avr_gym.runtime.locks import locked
+from avr_gym.runtime.parallel import parallel_map
 from avr_training.puzzles import training_env, training_settings
 from avr_training.traces import agents, store
 from avr_training.traces.cleaning import replayed
 from avr_training.traces.stream import built_in_teacher
-from avr_training.traces.teacher import Habits
 
 _CANDIDATES_A_TRACE = 4
 _BATCH = 64
@@ -66,7 +66,7 @@ def make_traces(
     with locked(out):
         if (out / store.NAME).exists():
             raise UserError(f"{out} already holds traces; choose another --out")
-        if env.loop.toolbox.limits and habits.tools == "needed":
+        if env.tools and habits.tools == "needed":
             jobs = _balanced(sort, episodes, min(env.num_puzzles or 2**63, _CANDIDATES_A_TRACE * episodes))
         else:
             jobs = [Job(number, habits.tools == "always") for number in range(episodes)]
@@ -121,7 +121,7 @@ class _Writer:
     """Makes the rows of a batch of jobs, here or in a worker."""
 
     def __init__(self, env_id: str, settings: dict[str, Any], habits: Habits) -> None:
-        self._env_id, self.settings, self._habits = env_id, with_absolute_paths(settings), habits
+        self._env_id, self.settings, self._habits = env_id, with_absolute_paths(env_id, settings), habits
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker opens the source for itself."""
@@ -144,7 +144,7 @@ class _Writer:
         for number, needs_tools, played, replies in jobs:
             puzzle_id, puzzle = self.puzzle(number, played)
             if replies is None:
-                replies = self.teacher.write(puzzle_id, puzzle, needs_tools)
+                replies = self.teacher.write(self.env.loop.start(puzzle_id, puzzle), needs_tools)
             trace = replayed(self.env, puzzle_id, puzzle, replies)
             if trace.flaw:
                 flaws.append(trace.flaw)

@@ -12,7 +12,7 @@ import PIL.Image
 from avr_gym import Turn, to_messages
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import DataError
-from avr_gym.core.files import atomic
+from avr_gym.runtime.files import atomic
 from avr_training.traces.cleaning import Trace
 
 NAME = "train.parquet"

@@ -10,11 +10,11 @@ from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.episode import Step
 from avr_gym.core.errors import DataError
 from avr_gym.core.ids import bare_id
-from avr_gym.core.images import resize
-from avr_gym.core.settings import PATH_SETTINGS
+from avr_gym.core.teacher import Teacher
+from avr_gym.imaging.images import resize
+from avr_gym.registry import path_settings
 from avr_training.traces.cleaning import Trace, replayed
 from avr_training.traces.store import TraceFile
-from avr_training.traces.teacher import Teacher
 
 
 class StoredTraces:
@@ -70,8 +70,10 @@ class StoredTraces:
     def _made_in(self) -> PuzzleEnv:
         """The environment that the traces were made in, with the recipe's source, since theirs may have moved."""
         catalog, own = self._env.catalog, self._env.task.settings
-        settings = {name: value for name, value in self._file.env_settings.items() if name not in PATH_SETTINGS}
-        paths = {name: value for name, value in own if name in PATH_SETTINGS and value}
+        settings = {
+            name: value for name, value in self._file.env_settings.items() if name not in path_settings(self._env_id)
+        }
+        paths = {name: value for name, value in own if name in path_settings(self._env_id) and value}
         source = catalog.source if isinstance(catalog, Stored) else None
         return avr_gym.make(self._env_id, source=source, **paths, **settings)
 
@@ -79,12 +81,12 @@ class StoredTraces:
         """A trace from its stored messages and images, after the recipe's own first message. No reply is read."""
         turns = self._file.turns(number)
         env, made_in = self._env, self._made_in
-        frame, limits = env.task.frame, env.loop.toolbox.limits
+        frame, limits = env.task.frame, env.tools
         has_the_tools = env.task.shows_image == made_in.task.shows_image and all(
-            limits.get(tool, 0) >= limit for tool, limit in made_in.loop.toolbox.limits.items()
+            limits.get(tool, 0) >= limit for tool, limit in made_in.tools.items()
         )
         same_boxes = frame.describe() == made_in.task.frame.describe()
-        if len(turns) > env.loop.max_steps or not same_boxes or (len(turns) > 1 and not has_the_tools):
+        if len(turns) > env.max_steps or not same_boxes or (len(turns) > 1 and not has_the_tools):
             raise DataError(
                 self._file.path,
                 f"the trace of {puzzle_id} can be trained on only with the tools, steps, view and coordinates "

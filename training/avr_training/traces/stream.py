@@ -1,30 +1,29 @@
 """Clean traces by number: fresh ones from the built-in teacher, or those of a stored set."""
 
-import importlib
 import itertools
 import random
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from avr_gym.core import references
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
+from avr_gym.core.family import family_of
+from avr_gym.core.teacher import Habits, Teacher
 from avr_training.puzzles import training_env
 from avr_training.traces import store
 from avr_training.traces.cleaning import Trace, replayed
 from avr_training.traces.stored import StoredTraces
-from avr_training.traces.teacher import Habits, Teacher
 
-_TEACHERS = {"raven-v0": ("raven", "RavenTeacher"), "odd-v0": ("odd_one_out", "OddOneOutTeacher")}
 _TRIES = 100
 _FAR = 10**15 + 37
 
 
 def built_in_teacher(env: PuzzleEnv, habits: Habits) -> Teacher:
-    if env.task.name not in _TEACHERS:
-        return Teacher(env, habits)
-    module, name = _TEACHERS[env.task.name]
-    return getattr(importlib.import_module(f"avr_training.traces.{module}"), name)(env, habits)
+    family = family_of(env.task.name)
+    teacher_type = references.load(family.reference(family.teacher)) if family and family.teacher else Teacher
+    return teacher_type(env.task, habits)
 
 
 class TraceSource:
@@ -58,7 +57,7 @@ class TraceSource:
         for attempt in range(_TRIES):
             number = index + attempt * _FAR
             puzzle_id, puzzle = self.env.catalog.get(number % self.size if self.size else number)
-            replies = self._teacher.write(puzzle_id, puzzle, self._teacher.needs_tools(puzzle))
+            replies = self._teacher.write(self.env.loop.start(puzzle_id, puzzle), self._teacher.needs_tools(puzzle))
             trace = replayed(self.env, puzzle_id, puzzle, replies)
             if not trace.flaw:
                 return trace

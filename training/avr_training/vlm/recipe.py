@@ -10,7 +10,7 @@ from pydantic import Field, PositiveInt, model_validator
 from avr_agents.backends.folders import ModelRecord
 from avr_gym.core.errors import UserError
 from avr_gym.core.settings import Settings
-from avr_training.traces.teacher import Habits
+from avr_gym.core.teacher import Habits
 
 Stage = Literal["sft", "grpo"]
 HEAD_WIDTH = 32

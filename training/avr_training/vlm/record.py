@@ -7,9 +7,9 @@ import gymnasium as gym
 import avr_gym
 from avr_agents.backends.folders import ModelRecord, TrainedStage
 from avr_gym.core.env import PuzzleEnv
-from avr_gym.core.settings import PATH_SETTINGS, with_absolute_paths
+from avr_gym.registry import with_absolute_paths
 
-_DATA_AND_SCORING = (*PATH_SETTINGS, "split", "reward")
+_DATA_AND_SCORING = ("source", "split", "reward")
 
 
 def describe(env: PuzzleEnv, stages: list[TrainedStage]) -> ModelRecord:
@@ -19,7 +19,7 @@ def describe(env: PuzzleEnv, stages: list[TrainedStage]) -> ModelRecord:
     tested on that layout alone unless the user asks for it.
     """
     *earlier, last = stages
-    settings = with_absolute_paths(last.env_settings)
+    settings = with_absolute_paths(last.env_id, last.env_settings)
     left_out = {*_DATA_AND_SCORING, *env.task.controls_type.model_fields}
     not_kept = {name for stage in earlier for name in _controls_not_kept(stage, env)}
     return ModelRecord(

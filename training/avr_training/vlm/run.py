@@ -17,7 +17,7 @@ from transformers import TrainerCallback
 from avr_agents.backends.folders import RECORD_NAME, ModelRecord, TrainedStage, settings_of_format_1
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import DataError, UserError
-from avr_gym.core.files import write_json
+from avr_gym.runtime.files import write_json
 from avr_gym.runtime.locks import locked
 from avr_gym.runtime.resume import check_same
 from avr_training import curves

@@ -17,7 +17,7 @@ from transformers import (
     SiglipVisionConfig,
 )
 
-from avr_gym.core.images import Image, fresh_rgb
+from avr_gym.imaging.images import Image, fresh_rgb
 from avr_training.vlm import templates
 from avr_training.vlm.recipe import HEAD_WIDTH, Scratch
 from avr_training.vlm.templates import ASSISTANT, END, IMAGE, PAD, USER

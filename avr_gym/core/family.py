@@ -1,0 +1,91 @@
+"""The declaration of a family of puzzles, and the table of those that are registered."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import gymnasium as gym
+
+from avr_gym.core.errors import UserError
+
+
+@dataclass(frozen=True)
+class Family:
+    """All that the suite knows of a family before it is played.
+
+    Code is named by reference, so nothing is imported until it is needed. A reference is `module:Name`, where a module
+    that starts with a dot lies in the family's own package. The tasks declare the rest: controls, ladder, kind of
+    answer, tools, budgets, metrics, aspects and file formats.
+
+    Attributes:
+        package: The name of the family's package. Pass `__name__`.
+        name: Makes that package `avr_gym.NAME`.
+        title: What it is called in the gallery and in `avr-gym envs`.
+        puzzles: The `name` of its tasks, which starts each puzzle id.
+        tasks: The task of each environment id. A puzzle id that names no environment is played in the first.
+        agents: Agents by the name that `--agent` takes. The first must solve the puzzles.
+        teacher: The `Teacher` that writes its traces. By default they are made of `explain` and `solution`.
+        presets: For each name that `--preset` takes, a function from the options that were given to a `Preset`.
+    """
+
+    package: str
+    name: str
+    title: str
+    puzzles: str
+    tasks: Mapping[str, str]
+    agents: Mapping[str, str] = field(default_factory=dict)
+    teacher: str | None = None
+    presets: Mapping[str, str] = field(default_factory=dict)
+
+    def reference(self, given: str) -> str:
+        """One of its references, with the package written out."""
+        return self.package + given if given.startswith(".") else given
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A named set-up of an evaluation. Whatever the user has set outranks it.
+
+    Attributes:
+        env_settings: Settings of `gym.make`.
+        options: Options of `avr_agents.evaluate`, such as `episodes` and `runs`.
+        model_options: Those that apply only to an agent with a model, such as `temperature` and `agent_args`.
+    """
+
+    env_settings: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    model_options: Mapping[str, Any] = field(default_factory=dict)
+
+
+FAMILIES: dict[str, Family] = {}
+"""The registered families, by name."""
+
+ENV_IDS: dict[str, Family] = {}
+"""The environment ids of the registered families, each with its family."""
+
+ENTRY_POINT = "avr_gym.core.env:create"
+
+
+def register(family: Family) -> Family:
+    """Make a family's ids known to Gymnasium and to every command. Returns the family."""
+    for other in FAMILIES.values():
+        shared = {family.name, family.puzzles, *family.tasks} & {other.name, other.puzzles, *other.tasks}
+        if shared and other.package != family.package:
+            raise UserError(f"{family.package} and {other.package} both use the name {min(shared)}")
+    FAMILIES[family.name] = family
+    sys.modules.setdefault(f"avr_gym.{family.name}", sys.modules[family.package])
+    for env_id, task in family.tasks.items():
+        ENV_IDS[env_id] = family
+        gym.register(env_id, ENTRY_POINT, kwargs={"task": family.reference(task)})
+    return family
+
+
+def family_of(task_name: str) -> Family | None:
+    """The family whose puzzle ids start with this name. A task that stands alone has none."""
+    return next((family for family in FAMILIES.values() if family.puzzles == task_name), None)
+
+
+def default_env_id(task_name: str) -> str | None:
+    family = family_of(task_name)
+    return next(iter(family.tasks)) if family else None

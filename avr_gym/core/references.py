@@ -1,0 +1,49 @@
+"""Code that is named by text: `my_module:Name`, `path/to/file.py:Name`, or the name of a package's entry point."""
+
+import importlib
+import sys
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Literal
+
+from avr_gym.core.errors import UserError
+
+Group = Literal["families", "tools", "rewards", "agents"]
+
+
+@cache
+def installed(group: Group) -> dict[str, str]:
+    """The references that installed packages offer in the entry-point group `avr_gym.GROUP`, by name."""
+    return {point.name: point.value for point in metadata.entry_points(group=f"avr_gym.{group}")}
+
+
+def load(reference: str) -> Any:
+    """What a reference names. A module that is not installed is looked for in the working directory."""
+    place, _, name = reference.rpartition(":")
+    module = import_module(place)
+    if not hasattr(module, name):
+        raise UserError(f"{getattr(module, '__file__', place)} defines no {name}")
+    return getattr(module, name)
+
+
+def import_module(place: str) -> Any:
+    """A module by its name, or by the path of its file."""
+    folder, name = (Path(place).absolute().parent, Path(place).stem) if place.endswith(".py") else (Path.cwd(), place)
+    if not all(part.isidentifier() for part in name.replace("-", "_").split(".")):
+        raise UserError(f"{place!r} names no module: write my_module:Name or path/to/file.py:Name")
+    if name.partition(".")[0] not in sys.modules and str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise
+        raise UserError(f"there is no module {name} in {folder} or among the installed packages") from None
+
+
+def reference_to(code: Any) -> str | None:
+    """The reference that loads a class or function in another process; None for one of a script or a function."""
+    module, name = getattr(code, "__module__", "__main__"), getattr(code, "__name__", "")
+    found = module != "__main__" and getattr(sys.modules.get(module), name, None) is code
+    return f"{module}:{name}" if found else None

@@ -1,0 +1,84 @@
+"""One item of a scene, and how it is drawn."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from avr_gym.families.odd_one_out.shapes import outline
+from avr_gym.imaging.images import Image
+
+Color = tuple[int, int, int]
+
+PATTERNS = ("stripes", "checks", "dots")
+
+_SAMPLES_PER_SCENE_PIXEL = 1.7
+_FRACTION_BITS = 4
+_RIM = 2.5
+_RAMP = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
+
+
+class Form(NamedTuple):
+    """All of an item's look but its colour. `levels.Level` gives the units."""
+
+    shape: str
+    angle: int
+    size: int
+    toward: str
+    morph: int = 0
+    pattern: str = ""
+    period: int = 0
+    depth: int = 0
+    blur: int = 0
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        _, width, height = outline(self.shape, self.toward, self.morph, self.angle)
+        return width * self.size, height * self.size
+
+
+def paint(cover: Image, color: Color, ground: Color) -> Image:
+    change = np.array([front - back for front, back in zip(color, ground)], np.float32)
+    palette = (_RAMP * change + np.array([back + 0.5 for back in ground], np.float32)).astype(np.uint8)
+    return palette.take(cover, axis=0)
+
+
+def coverage(form: Form, scale: float) -> Image:
+    """How much of each pixel the item covers, centred in an array with even sides."""
+    sigma = form.blur / 10 * scale
+    width, height = (2 * math.ceil(side * scale / 2 + 2.5 * sigma + 0.01) for side in form.extent)
+    factor = math.ceil(_SAMPLES_PER_SCENE_PIXEL / scale)
+    fine = np.zeros((height * factor, width * factor), np.uint8)
+    points = outline(form.shape, form.toward, form.morph, form.angle)[0] * (form.size * scale * factor)
+    points += ((width * factor - 1) / 2, (height * factor - 1) / 2)
+    corners = (points * 2**_FRACTION_BITS).round().astype(np.int32)
+    cv2.fillPoly(fine, [corners], 255, shift=_FRACTION_BITS)
+    if form.pattern:
+        _mark(fine, corners, form, scale * factor)
+    cover = cv2.resize(fine, (width, height), interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.GaussianBlur(cover, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT) if sigma else cover)
+
+
+shared_coverage = lru_cache(maxsize=1024)(coverage)
+"""For the like items, of which there are few forms. Callers must not write into the result."""
+
+
+@lru_cache(maxsize=32)
+def _tile(pattern: str, depth: int) -> Image:
+    """One period of a pattern: what it takes away from a full cover."""
+    y, x = np.mgrid[-7.5:8, -7.5:8]
+    marks = {"stripes": abs(x) < 4, "checks": x * y > 0, "dots": x * x + y * y < 30}[pattern]
+    return (marks * (255 * depth // 100)).astype(np.uint8)
+
+
+def _mark(fine: Image, corners: np.ndarray, form: Form, scale: float) -> None:
+    """Cut the pattern out of an item, but for a rim that keeps its shape and size as they were."""
+    tile = _tile(form.pattern, form.depth)
+    height, width = fine.shape
+    to_tile = cv2.getRotationMatrix2D((width / 2, height / 2), form.angle, len(tile) / (form.period * scale))
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    marks = cv2.warpAffine(tile, to_tile, (width, height), flags=flags, borderMode=cv2.BORDER_WRAP)
+    cv2.polylines(marks, [corners], True, 0, round(2 * _RIM * scale), shift=_FRACTION_BITS)
+    cv2.subtract(fine, marks, dst=fine)

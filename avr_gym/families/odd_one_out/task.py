@@ -1,0 +1,197 @@
+"""Odd-one-out for the episode loop: answered with a box and features, or with a cell."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, TypeVar
+
+import numpy as np
+from pydantic import Field
+
+from avr_gym.core.boxes import Coordinates, Frame, Region
+from avr_gym.core.errors import ActionError, UserError
+from avr_gym.core.fields import Arguments, Whole
+from avr_gym.core.randomness import Split
+from avr_gym.core.settings import Paths, Settings
+from avr_gym.core.task import DiscreteTask, Entry, Judgement, Shown, Task
+from avr_gym.core.tools import sample_box
+from avr_gym.families.odd_one_out import verdict
+from avr_gym.families.odd_one_out.answers import BoxAnswer, CellAnswer, FeaturesAnswer
+from avr_gym.families.odd_one_out.controls import SceneControls
+from avr_gym.families.odd_one_out.features import FEATURES, in_order
+from avr_gym.families.odd_one_out.generator import SceneGenerator
+from avr_gym.families.odd_one_out.levels import LADDER
+from avr_gym.families.odd_one_out.puzzle import GRID, TASK_NAME, OddPuzzle
+from avr_gym.families.odd_one_out.sources.listing import fingerprints_of, list_records
+from avr_gym.families.odd_one_out.sources.photos import load_photo
+from avr_gym.imaging.images import Image
+from avr_gym.replies import SUBMIT
+
+A = TypeVar("A", bound=Arguments)
+ImageSize = Annotated[Whole, Field(ge=56, le=4096)]
+
+_UNBOXED = "no box: "
+_SETTING = "The image shows many like items, and exactly one that differs from the others."
+_NO_BOXES = "This source has none; for SalBench, name the P3 and O3 folders in masks"
+_MEANINGS = {"pattern": "its texture", "focus": "how sharp it is", "location": "it is out of line with the rest"}
+
+
+class SceneSettings(Settings):
+    image_size: ImageSize = 672
+    coordinates: Coordinates = "relative"
+    masks: Paths = ()
+    """The P3 and O3 folders, whose masks give boxes to a source that has none."""
+
+
+class CellSettings(SceneSettings):
+    image_size: ImageSize = 112
+
+
+class SceneTask(Task[OddPuzzle, A]):
+    """The puzzles and their pictures, whatever the form of the answer."""
+
+    name = TASK_NAME
+    controls_type = SceneControls
+    has_boxes = True
+    ladder = LADDER
+    export_formats = ("images", "parquet", "jsonl", "jsonl.gz", "verl")
+
+    def __init__(self, settings: SceneSettings) -> None:
+        super().__init__(settings)
+        self.frame = Frame(settings.image_size, settings.image_size, settings.coordinates)
+
+    def generator(self, split: Split, controls: SceneControls) -> Callable[[str], OddPuzzle]:
+        if self.settings.masks or not self.has_boxes:
+            raise UserError("generated scenes have their own boxes: they go with neither masks nor data without boxes")
+        return SceneGenerator(split, controls, self.frame)
+
+    def open(self, source: Path) -> Sequence[Entry]:
+        records = list_records(source, self.settings.masks)
+        vocabulary = in_order(name for names in {r.vocabulary or r.features for r in records} for name in names)
+        return [
+            Entry(
+                record.name,
+                record.split,
+                partial(load_photo, record, self.frame, vocabulary),
+                ("" if record.target else _UNBOXED) + "+".join(record.features),
+                fingerprint,
+            )
+            for record, fingerprint in zip(records, fingerprints_of(records))
+        ]
+
+    def admits(self, entry: Entry, controls: SceneControls) -> bool:
+        if controls.difficulty:
+            raise UserError("difficulty applies to generated scenes only, not to a source")
+        return controls.allows(tuple(entry.group.removeprefix(_UNBOXED).split("+")))
+
+    def picture(self, puzzle: OddPuzzle) -> Image:
+        return puzzle.draw(self.frame.whole)
+
+    def detail(self, puzzle: OddPuzzle, picture: Image, region: Region) -> Image:
+        return puzzle.draw(region)
+
+    def export_row(self, puzzle: OddPuzzle) -> tuple[Image, dict[str, Any]]:
+        box = {} if puzzle.box is None else {"bbox": list(map(float, puzzle.box))}
+        return self.picture(puzzle), box | {"features": list(puzzle.features)}
+
+    def explain(self, puzzle: OddPuzzle) -> list[str]:
+        if puzzle.bbox is None:
+            return puzzle.differences()
+        return [f"The odd item is at {[round(side) for side in puzzle.bbox]}.", *puzzle.differences()]
+
+
+class BoxTask(SceneTask[FeaturesAnswer]):
+    """Find the item that differs, and give its box and the features in which it does."""
+
+    answer_type: ClassVar[type[FeaturesAnswer]] = BoxAnswer
+    settings_type = SceneSettings
+    metrics: ClassVar[tuple[str, ...]] = ("iou", "f1")
+
+    def for_source(self, entries: Sequence[Entry]) -> "BoxTask":
+        return self if _has_boxes(entries) else FeaturesTask(self.settings)
+
+    def instructions(self) -> str:
+        names = ", ".join(f"{name} ({_MEANINGS[name]})" if name in _MEANINGS else name for name in FEATURES)
+        box, key = ("a tight box around it, and ", '"bbox": [x1, y1, x2, y2], ') if self.has_boxes else ("", "")
+        return (
+            f"{_SETTING} Give {box}every feature in which it differs, and no more.\nFeatures: {names}.\n"
+            f'An answer reads {{{key}"features": ["...", ...]}}.'
+        )
+
+    def check(self, answer: FeaturesAnswer) -> None:
+        if answer.bbox is not None:
+            self.frame.check(answer.bbox)
+
+    def show_draft(self, puzzle: OddPuzzle, picture: Image, draft: FeaturesAnswer) -> Shown:
+        if draft.bbox is None:
+            raise ActionError("The draft needs a bbox to black out.")
+        x1, y1, x2, y2 = self.frame.to_pixels(draft.bbox)
+        masked = picture.copy()
+        masked[int(y1) : math.ceil(y2), int(x1) : math.ceil(x2)] = 0
+        return Shown("The drafted box is blacked out. If something odd is still there, change the draft.", masked)
+
+    def judge(self, puzzle: OddPuzzle, answer: FeaturesAnswer) -> Judgement:
+        return verdict.judge(puzzle, answer)
+
+    def sample_answer(self, rng: np.random.Generator) -> dict[str, Any]:
+        return {"bbox": list(sample_box(self, rng)), "features": [FEATURES[rng.integers(len(FEATURES))]]}
+
+    def solution(self, puzzle: OddPuzzle, near: FeaturesAnswer | None = None) -> dict[str, Any]:
+        return ({} if puzzle.box is None else {"bbox": puzzle.bbox}) | {"features": list(puzzle.features)}
+
+    def figures(self, puzzle: OddPuzzle, answer: FeaturesAnswer, *, lpips: bool = False) -> dict[str, float]:
+        return verdict.feature_counts(puzzle, answer.features)
+
+
+class FeaturesTask(BoxTask):
+    """For a source with no boxes: only the features are asked for."""
+
+    answer_type = FeaturesAnswer
+    metrics = ("f1",)
+    has_boxes = False
+
+    def check_reward(self, name: str) -> None:
+        if name == "foresight":
+            raise UserError(f"the reward foresight needs boxes. {_NO_BOXES}")
+
+
+def _has_boxes(entries: Sequence[Entry]) -> bool:
+    return not entries[0].group.startswith(_UNBOXED)
+
+
+class CellTask(SceneTask[CellAnswer], DiscreteTask[OddPuzzle, CellAnswer]):
+    """Name the cell of a 7×7 grid that holds the odd item."""
+
+    answer_type = CellAnswer
+    settings_type = CellSettings
+    tools = ("canny", "color")
+
+    def for_source(self, entries: Sequence[Entry]) -> "CellTask":
+        if not _has_boxes(entries):
+            raise UserError(f"a cell cannot be judged without boxes. {_NO_BOXES}")
+        return self
+
+    def actions(self) -> list[dict[str, Any]]:
+        cells = [{"name": SUBMIT, "arguments": {"cell": cell}} for cell in range(GRID**2)]
+        return [*cells, *({"name": tool, "arguments": {}} for tool in self.tools)]
+
+    def instructions(self) -> str:
+        return (
+            f"{_SETTING} Of a {GRID}x{GRID} grid over the image, give the cell that holds its centre, counted row by "
+            'row from 0.\nAn answer reads {"cell": n}.'
+        )
+
+    def show_draft(self, puzzle: OddPuzzle, picture: Image, draft: CellAnswer) -> Shown:
+        raise ActionError("A cell cannot be drafted.")
+
+    def judge(self, puzzle: OddPuzzle, answer: CellAnswer) -> Judgement:
+        right = answer.cell == puzzle.cell
+        mistakes = () if right else (f"The odd item is in cell {puzzle.cell}, not {answer.cell}.",)
+        return Judgement(right, float(right), float(right), float(right), {}, mistakes)
+
+    def sample_answer(self, rng: np.random.Generator) -> dict[str, Any]:
+        return {"cell": int(rng.integers(GRID**2))}
+
+    def solution(self, puzzle: OddPuzzle, near: CellAnswer | None = None) -> dict[str, Any]:
+        return {"cell": puzzle.cell}

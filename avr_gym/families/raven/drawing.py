@@ -1,0 +1,145 @@
+"""Panels, the matrix and the sheet with choices, as grey images."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import cv2
+import numpy as np
+
+from avr_gym.families.raven.layouts import LAYOUTS, OUTER
+from avr_gym.families.raven.panels import Item, Panel
+from avr_gym.families.raven.sprites import SIDE, is_standard, sprite
+from avr_gym.imaging.images import Image
+
+MATRIX_SIDE = 3 * SIDE
+SHEET_WIDTH, SHEET_HEIGHT = 672, 896
+RULE_GREY = 150
+
+Region = tuple[slice, slice]
+Drawable = Panel | Image
+"""A panel, or the pixels that a file holds for it."""
+
+
+def _cell(top: int, left: int) -> Region:
+    return slice(top, top + SIDE), slice(left, left + SIDE)
+
+
+MATRIX_CELLS = [_cell(row * SIDE, column * SIDE) for row in range(3) for column in range(3)]
+SHEET_MATRIX = slice(8, 8 + MATRIX_SIDE), slice(96, 96 + MATRIX_SIDE)
+SHEET_CHOICES = [_cell(top, 4 + 168 * column) for top in (532, 728) for column in range(4)]
+
+_ACROSS, _MIDDLE = slice(None), slice(SIDE // 2, SIDE // 2 + 1)
+DIVIDERS = {"left_right": (_ACROSS, _MIDDLE), "up_down": (_MIDDLE, _ACROSS)}
+_pastes: dict[str, dict[Item, tuple[Region, Image, np.ndarray | None]]] = {name: {} for name in LAYOUTS}
+
+
+def _paste_for(layout: str, item: Item) -> tuple[Region, Image, np.ndarray | None]:
+    """Where an object goes, its pixels and, if its box may overlap other ink, which of them are ink."""
+    drawn = sprite(LAYOUTS[layout].slots[item.position], item.shape, item.size, item.angle)
+    pixels = drawn.shades[item.color]
+    standard = is_standard(item.shape, item.size, item.angle)
+    alone = standard and not (item.position and LAYOUTS[layout].components[0] is OUTER)
+    paste = drawn.region, pixels, None if alone else pixels < 255
+    if standard:
+        _pastes[layout][item] = paste
+    return paste
+
+
+def paint(cell: Image, panel: Drawable, divider: bool = True) -> None:
+    """Draw a panel into a white 160×160 view."""
+    if not isinstance(panel, Panel):
+        np.minimum(cell, panel, out=cell)
+        return
+    layout, objects = panel
+    known, overlaps = _pastes[layout], False
+    for item in objects:
+        paste = known.get(item)
+        if paste is None:
+            paste = _paste_for(layout, item)
+            overlaps = overlaps or paste[2] is not None
+        region, pixels, mask = paste
+        if mask is not None:
+            np.copyto(cell[region], pixels, where=mask)
+        elif overlaps:
+            np.copyto(cell[region], pixels, where=pixels < 255)
+        else:
+            cell[region] = pixels
+    if divider and layout in DIVIDERS:
+        cell[DIVIDERS[layout]] = 0
+
+
+def draw_panel(panel: Drawable, divider: bool = True) -> Image:
+    cell = np.full((SIDE, SIDE), 255, np.uint8)
+    paint(cell, panel, divider)
+    return cell
+
+
+def draw_panels(panels: Sequence[Drawable]) -> Image:
+    """An array of shape (number of panels, 160, 160)."""
+    stack = np.full((len(panels), SIDE, SIDE), 255, np.uint8)
+    for cell, panel in zip(stack, panels):
+        paint(cell, panel)
+    return stack
+
+
+def draw_matrix(panels: Sequence[Drawable]) -> Image:
+    """The 3×3 matrix: with eight panels the last cell holds a question mark."""
+    matrix = _empty_matrix(len(panels) < 9).copy()
+    for cell, panel in zip(MATRIX_CELLS, panels):
+        paint(matrix[cell], panel)
+    return matrix
+
+
+def draw_sheet(panels: Sequence[Drawable], choices: Sequence[Drawable]) -> Image:
+    """The matrix above its eight numbered choices."""
+    sheet = _empty_sheet(len(panels) < 9).copy()
+    matrix = sheet[SHEET_MATRIX]
+    for cell, panel in zip(MATRIX_CELLS, panels):
+        paint(matrix[cell], panel)
+    for cell, choice in zip(SHEET_CHOICES, choices):
+        paint(sheet[cell], choice)
+    return sheet
+
+
+@cache
+def _empty_matrix(question_mark: bool) -> Image:
+    matrix = np.full((MATRIX_SIDE, MATRIX_SIDE), 255, np.uint8)
+    # No object of a puzzle reaches a panel's last row or column, so these lines hide nothing.
+    matrix[[SIDE - 1, 2 * SIDE - 1], :] = matrix[:, [SIDE - 1, 2 * SIDE - 1]] = RULE_GREY
+    if question_mark:
+        _write(matrix, "?", 2.5 * SIDE, 2.5 * SIDE, 30)
+    return matrix
+
+
+@cache
+def _empty_sheet(question_mark: bool) -> Image:
+    sheet = np.full((SHEET_HEIGHT, SHEET_WIDTH), 255, np.uint8)
+    for rows, columns in (SHEET_MATRIX, *SHEET_CHOICES):
+        cv2.rectangle(sheet, (columns.start - 1, rows.start - 1), (columns.stop, rows.stop), RULE_GREY)
+    sheet[SHEET_MATRIX] = _empty_matrix(question_mark)
+    for number, (rows, columns) in enumerate(SHEET_CHOICES, 1):
+        _write(sheet, str(number), columns.start + SIDE / 2, rows.start - 15, 9)
+    return sheet
+
+
+# Strokes on a grid of 7×11, because fonts differ between library versions and an observation's pixels must not.
+_GLYPHS = {
+    "?": "0,2 1,0.6 3,0 5,0.6 6,2 5.6,3.6 3,5.4 3,7.2 | 3,9.8 3,10",
+    "1": "1,2 3.4,0 3.4,10",
+    "2": "0,2 1,0.5 3,0 5,0.5 6,2 5.6,4 0,10 6,10",
+    "3": "0,1.2 2,0 4.5,0.2 5.7,2.2 4.8,4.2 2.6,4.8 5,5.4 6,7.4 5,9.4 2.6,10 0,8.8",
+    "4": "4.6,10 4.6,0 0,7 6.4,7",
+    "5": "5.6,0 0.8,0 0.4,4.4 3,3.8 5.2,4.6 6,6.8 5.2,9.2 2.8,10 0,9",
+    "6": "5.2,0.4 3,0 1,1.4 0,5 0.4,8.6 3,10 5.4,9 6,6.8 5,4.6 3,4 0,5.8",
+    "7": "0,0 6,0 2.2,10",
+    "8": "3,4.6 0.6,3.4 0.6,1.2 3,0 5.4,1.2 5.4,3.4 3,4.6 0,6.2 0.2,8.8 3,10 5.8,8.8 6,6.2 3,4.6",
+}
+
+
+def _write(image: Image, glyph: str, x: float, y: float, half_height: int) -> None:
+    """Draw a glyph centred on (x, y)."""
+    scale = half_height / 5
+    for stroke in _GLYPHS[glyph].split("|"):
+        points = np.array([point.split(",") for point in stroke.split()], float)
+        corners = np.rint((points - (3, 5)) * scale + (x, y)).astype(np.int32)
+        cv2.polylines(image, [corners], False, 0, max(2, half_height // 5))

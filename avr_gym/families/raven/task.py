@@ -1,0 +1,231 @@
+"""Raven on the episode loop: the open task, whose answer is a panel, and the one with choices."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from pydantic import Field
+
+from avr_gym.core.boxes import Frame
+from avr_gym.core.episode import Episode
+from avr_gym.core.errors import DataError, UserError
+from avr_gym.core.fields import Arguments
+from avr_gym.core.randomness import Split
+from avr_gym.core.rewards import outcome_terms
+from avr_gym.core.settings import Settings, ViewSettings
+from avr_gym.core.task import DiscreteTask, Entry, Judgement, Shown, Task
+from avr_gym.core.tools import Color, Tool
+from avr_gym.families.raven import drawing, scoring, verdict, wording
+from avr_gym.families.raven.answers import ChoiceAnswer, PanelAnswer
+from avr_gym.families.raven.choices import CHOICES
+from avr_gym.families.raven.controls import LADDER, RavenControls
+from avr_gym.families.raven.figures import panel_figures, rule_figures
+from avr_gym.families.raven.formats import list_puzzles
+from avr_gym.families.raven.generator import Generator
+from avr_gym.families.raven.layouts import ANGLES, LAYOUTS
+from avr_gym.families.raven.panels import Item, Panel
+from avr_gym.families.raven.pixel_puzzles import PixelPuzzle, described
+from avr_gym.families.raven.puzzle import RavenPuzzle
+from avr_gym.families.raven.sprites import SIDE
+from avr_gym.imaging.images import Image, resize
+from avr_gym.imaging.lpips import network
+from avr_gym.replies import SUBMIT
+
+A = TypeVar("A", bound=Arguments)
+AnyPuzzle = RavenPuzzle | PixelPuzzle
+
+
+class DiscreteSettings(Settings):
+    image_size: int = Field(80, ge=36, le=SIDE)
+    """The side of one panel. Stable-Baselines3's default network needs 36 or more."""
+
+
+class Greys(Color):
+    remark = " Its greys are changed, so compare them here, but read their values in the first image."
+
+
+class _Raven(Task[Any, A]):
+    name = "raven-v0"
+    settings_type: ClassVar[type[Settings]] = ViewSettings
+    controls_type = RavenControls
+    tools: ClassVar[tuple[str | type[Tool], ...]] = ("zoom", "canny", Greys, "reflect")
+    ladder = LADDER
+    export_formats = ("npz", "jsonl", "jsonl.gz", "parquet", "verl")
+    frame = Frame(drawing.MATRIX_SIDE, drawing.MATRIX_SIDE)
+
+    def generator(self, split: Split, controls: RavenControls) -> Callable[[str], RavenPuzzle]:
+        return Generator(split, controls)
+
+    def open(self, source: Path) -> Sequence[Entry]:
+        entries = list_puzzles(source, need_descriptions=not self.shows_choices or self.shows_text)
+        if self.shows_choices and _lacks_choices(entries):
+            raise DataError(source, "its puzzles have no choices, so they can be played in RavenFair-v0 only")
+        return entries
+
+    def admits(self, entry: Entry, controls: RavenControls) -> bool:
+        if entry.group and controls.layouts:
+            if entry.group not in controls.layouts:
+                return False
+            if controls.model_dump(exclude_defaults=True).keys() == {"layouts"}:
+                return True
+        puzzle = described(entry.load())
+        if puzzle is None:
+            raise DataError(entry.name, f"its .xml is needed to tell whether it meets {controls.to_query()}")
+        return (
+            puzzle.layout in (controls.layouts or LAYOUTS)
+            and all(controls.allows(puzzle.split, label.attribute, label.rule) for label in puzzle.rules)
+            and controls.allows_difficulty(sum(label.rule != "constant" for label in puzzle.rules))
+        )
+
+    def instructions(self) -> str:
+        return wording.instructions(getattr(self.settings, "view", "image"), self.shows_choices)
+
+    def answer_format(self) -> str:
+        return wording.answer_format(self.shows_choices)
+
+    def statement(self, puzzle: Any) -> str:
+        parts = [wording.context_text(puzzle.context)] if self.shows_text else []
+        if parts and self.shows_choices:
+            parts.append(wording.choices_text(puzzle.choices))
+        if not self.shows_choices and puzzle.packed:
+            parts.append(wording.PACKED_NOTE)
+        return "\n\n".join(parts)
+
+    def explain(self, puzzle: AnyPuzzle) -> list[str]:
+        known = described(puzzle)
+        return wording.explain(known.layout, known.readings) if known else []
+
+
+def _lacks_choices(entries: Sequence[Entry]) -> bool:
+    first = entries[0].load()
+    return isinstance(first, RavenPuzzle) and not first.choices
+
+
+def _perceptual(episode: Episode) -> dict[str, float]:
+    if episode.answer is None:
+        return outcome_terms(episode, 0.0)
+    judged = scoring.judge_panel(episode.puzzle, episode.answer.panel, perceptual=True)
+    episode.metrics |= judged.metrics
+    return outcome_terms(episode, judged.reward)
+
+
+def _paper(episode: Episode) -> dict[str, float]:
+    return {"paper": episode.answer is not None and scoring.right_by_paper(episode.puzzle, episode.answer.panel)}
+
+
+class RavenTask(_Raven[PanelAnswer]):
+    """The matrix with its last panel missing. The answer is that panel, as JSON."""
+
+    answer_type = PanelAnswer
+    submit_names = (SUBMIT, "generate_visual_panel")
+    rewards = {"perceptual": _perceptual, "paper": _paper}  # noqa: RUF012
+    metrics = ("ssim", "iou")
+
+    def for_source(self, entries: Sequence[Entry]) -> "RavenTask":
+        return QuestionTask(self.settings) if _lacks_choices(entries) else self
+
+    def check_reward(self, name: str) -> None:
+        if name in self.rewards:
+            network()
+
+    def picture(self, puzzle: RavenPuzzle) -> Image:
+        return drawing.draw_matrix(puzzle.shown_context)
+
+    def show_draft(self, puzzle: RavenPuzzle, picture: Image, draft: PanelAnswer) -> Shown:
+        return Shown("Your draft is in the last cell.", drawing.draw_matrix([*puzzle.shown_context, draft.panel]))
+
+    def recite_draft(self, draft: PanelAnswer) -> str:
+        return f"Your draft, to check against the rows above. Row 3, column 3: {wording.panel_text(draft.panel)}"
+
+    def judge(self, puzzle: RavenPuzzle, answer: PanelAnswer) -> Judgement:
+        return scoring.judge_panel(puzzle, answer.panel)
+
+    def sample_answer(self, rng: np.random.Generator) -> dict[str, Any]:
+        return random_panel(rng, list(LAYOUTS)[rng.integers(len(LAYOUTS))]).to_dict()
+
+    def solution(self, puzzle: RavenPuzzle, near: PanelAnswer | None = None) -> dict[str, Any]:
+        if near is None or near.panel.layout != puzzle.layout or not near.panel.objects:
+            return puzzle.answer.to_dict()
+        return verdict.complete(puzzle.readings, puzzle.layout, near.panel).to_dict()
+
+    def figures(self, puzzle: RavenPuzzle, answer: PanelAnswer, *, lpips: bool = False) -> dict[str, float]:
+        return panel_figures(puzzle, answer.panel, lpips) | rule_figures(puzzle, answer.rules)
+
+
+class QuestionTask(RavenTask):
+    """For a source whose puzzles have no choices."""
+
+    def check_reward(self, name: str) -> None:
+        if name == "paper":
+            raise UserError('reward="paper" compares with the eight choices, and this source has none')
+        super().check_reward(name)
+
+
+def random_panel(rng: np.random.Generator, layout: str) -> Panel:
+    """A legal panel. The objects of a component are alike, as most rules ask."""
+    items = []
+    for component in LAYOUTS[layout].components:
+        scales = (component.slot_sets.values, *(scale.values for scale in component.scales), ANGLES)
+        mask, shape, size, color, angle = (values[int(u * len(values))] for values, u in zip(scales, rng.random(5)))
+        items += [Item(position, shape, size, color, angle) for position in component.slot_sets.positions[mask]]
+    return Panel(layout, tuple(items))
+
+
+class RavenChoiceTask(_Raven[ChoiceAnswer]):
+    """The matrix with eight numbered choices. The answer is a number."""
+
+    answer_type = ChoiceAnswer
+    shows_choices = True
+    frame = Frame(drawing.SHEET_WIDTH, drawing.SHEET_HEIGHT)
+
+    def picture(self, puzzle: AnyPuzzle) -> Image:
+        return drawing.draw_sheet(puzzle.shown_context, puzzle.shown_choices)
+
+    def show_draft(self, puzzle: AnyPuzzle, picture: Image, draft: ChoiceAnswer) -> Shown:
+        choices = puzzle.shown_choices
+        sheet = drawing.draw_sheet([*puzzle.shown_context, choices[draft.choice - 1]], choices)
+        return Shown(f"Choice {draft.choice} is in the last cell.", sheet)
+
+    def judge(self, puzzle: AnyPuzzle, answer: ChoiceAnswer) -> Judgement:
+        """All or nothing: partial credit would pay for a blind pick. In a file, a second choice may be valid."""
+        mistakes: tuple[str, ...] = ()
+        if answer.choice - 1 != puzzle.target:
+            mistakes = ("choice",)
+            if known := described(puzzle):
+                judged = verdict.judge(known.readings, known.choices[answer.choice - 1])
+                mistakes = scoring.describe_mistakes(known.layout, judged.mistakes)
+        earned = float(not mistakes)
+        return Judgement(not mistakes, earned, earned, earned, {}, mistakes)
+
+    def sample_answer(self, rng: np.random.Generator) -> dict[str, Any]:
+        return {"choice": int(rng.integers(CHOICES)) + 1}
+
+    def solution(self, puzzle: AnyPuzzle, near: ChoiceAnswer | None = None) -> dict[str, Any]:
+        return {"choice": near.choice if near and self.judge(puzzle, near).correct else puzzle.target + 1}
+
+    def figures(self, puzzle: AnyPuzzle, answer: ChoiceAnswer, *, lpips: bool = False) -> dict[str, float]:
+        known = described(puzzle) if answer.rules else None
+        return rule_figures(known, answer.rules) if known else {}
+
+
+class RavenDiscreteTask(RavenChoiceTask, DiscreteTask[Any, ChoiceAnswer]):
+    """Sixteen stacked panels, context then choices. The action is a choice, from 0."""
+
+    settings_type = DiscreteSettings
+    tools = ()
+
+    def actions(self) -> list[dict[str, Any]]:
+        return [{"name": SUBMIT, "arguments": {"choice": choice + 1}} for choice in range(CHOICES)]
+
+    def observation_shape(self) -> tuple[int, ...]:
+        return 8 + CHOICES, self.settings.image_size, self.settings.image_size
+
+    def observation(self, episode: Episode) -> Image:
+        side = self.settings.image_size
+        stack = drawing.draw_panels([*episode.puzzle.shown_context, *episode.puzzle.shown_choices])
+        return resize(stack.reshape(-1, SIDE), side, len(stack) * side).reshape(-1, side, side)
+
+    def picture_of(self, observation: Image) -> Image:
+        panels = [resize(panel, SIDE, SIDE) for panel in observation]
+        return drawing.draw_sheet(panels[:8], panels[8:])

@@ -1,0 +1,1 @@
+"""Images: scaling, filters, measures of similarity, drawing and PNG."""

@@ -1,0 +1,69 @@
+import hashlib
+import math
+
+import numpy as np
+import pytest
+
+from avr_gym.families.raven import render_panel, sprites
+from avr_gym.families.raven.drawing import MATRIX_CELLS, draw_matrix, draw_panel
+from avr_gym.families.raven.layouts import GREYS, LAYOUTS
+from avr_gym.families.raven.panels import Item, Panel, size_value
+
+
+def test_every_official_panel_hash_matches(official):
+    panels = [pair for puzzle in official for pair in zip(puzzle["context"] + puzzle["choices"], puzzle["sha256"])]
+    assert len(panels) == 56_000
+    assert not [p for p, wanted in panels if hashlib.sha256(render_panel(p).tobytes()).hexdigest()[:12] != wanted]
+
+
+def plainly_drawn(panel):
+    """Each object on a whole layer of its own, in its own colour, with no cache, crop or shared rotation."""
+    ink = np.zeros((160, 160), int)
+    y, x = np.mgrid[:160, :160]
+    for item in panel.objects:
+        slot = LAYOUTS[panel.layout].slots[item.position]
+        cx, cy = sprites.centre(slot)
+        codes = sprites._trace(cx, cy, slot.width * 80, item.shape, size_value(item.size))[40:-40, 40:-40]
+        layer = np.pad(np.array([0, 255 - GREYS[item.color], 255])[codes], 200)
+        a, b = math.cos(math.radians(item.angle)), math.sin(math.radians(item.angle))
+        sx = (np.rint(1024 * a * x) + np.rint(1024 * (cx - a * cx + b * cy - b * y)) + 16).astype(int) >> 5
+        sy = (np.rint(1024 * b * x) + np.rint(1024 * (cy - b * cx - a * cy + a * y)) + 16).astype(int) >> 5
+        weights = [
+            (dx, dy, abs(32 * (1 - dx) - sx % 32) * abs(32 * (1 - dy) - sy % 32)) for dx in (0, 1) for dy in (0, 1)
+        ]
+        turned = sum(w * layer[sy // 32 + dy + 200, sx // 32 + dx + 200] for dx, dy, w in weights) + 512 >> 10
+        ink = np.where(turned > 0, turned, ink)
+    ink[:, 80] = 255 if panel.layout == "left_right" else ink[:, 80]
+    ink[80, :] = 255 if panel.layout == "up_down" else ink[80, :]
+    return 255 - ink
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_cached_sprites_equal_the_plain_definition_also_for_odd_objects(layout):
+    rng = np.random.default_rng(0)
+    for _ in range(12):
+        sizes, angles = [0, 2, 5, 5, 6, -3, 2.4], [0, 45, 90, -135, 180, 30, -7.5]
+        items = [
+            Item(slot, int(rng.integers(7)), sizes[rng.integers(7)], int(rng.integers(10)), angles[rng.integers(7)])
+            for slot in range(len(LAYOUTS[layout].slots))
+        ]
+        panel = Panel(layout, tuple(items))
+        assert np.array_equal(draw_panel(panel), plainly_drawn(panel))
+
+
+def test_any_finite_angle_is_drawn():
+    def square(angle):
+        shape = {"shape": "square", "size": 0.5, "color": 3, "angle": angle}
+        return render_panel({"config_type": "singleton_center", "objects": [shape]})
+
+    assert np.array_equal(square(360 * 10**6 + 30), square(30))
+    assert square(1e308).min() == 0
+
+
+def test_the_matrix_holds_each_panel_whole(generated):
+    for puzzle in generated[:300]:
+        matrix = draw_matrix(puzzle.context)
+        for cell, panel in zip(MATRIX_CELLS, puzzle.context):
+            alone = draw_panel(panel)
+            assert np.array_equal(matrix[cell][:-1, :-1], alone[:-1, :-1])
+            assert np.array_equal(matrix[cell][alone < 255], alone[alone < 255])
