@@ -58,7 +58,7 @@ def registered_id(env_id: str) -> str:
         name = f"{code.__module__}.{name}"
         if name not in gym.registry:
             if issubclass(code, PuzzleEnv):
-                gym.register(name, code)  # type: ignore[arg-type]
+                gym.register(name, code)
             else:
                 gym.register(name, ENTRY_POINT, kwargs={"task": code})
     elif place:

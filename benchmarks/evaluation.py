@@ -97,7 +97,7 @@ def faults(folders):
 def intervals(_):
     import numpy as np
 
-    from avr_agents.evaluation.statistics import mean
+    from avr_agents.analysis.statistics import mean
 
     rng, truths = np.random.default_rng(0), (0.002, 0.02, 0.2, 0.5, 0.95, 0.998)
 

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 import avr_agents
-from avr_agents.evaluation import Run, compare
+from avr_agents.analysis.comparison import compare
+from avr_agents.runs.reader import Run
 from avr_gym.core.boxes import Frame
 from avr_gym.families.odd_one_out.solver import SaliencyAgent
 from avr_gym.imaging.images import resize

@@ -48,7 +48,7 @@ def timed(owner, method, spent, name):
 def measure(model, out):
     from trl import GRPOTrainer
 
-    from avr_agents.backends.folders import ModelRecord
+    from avr_agents.model_folders import ModelRecord
     from avr_training import grpo, recipes
     from avr_training.rollouts import EpisodeReward, Rollout
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from avr_agents.evaluation import fingerprints
+from avr_agents.runs import fingerprints
 from avr_gym.core.agent import Agent, AgentFactory
 from avr_gym.core.errors import UserError, unknown
 from avr_gym.registry import path_settings
@@ -58,7 +58,7 @@ class Entrant:
             path = Path(self.model.partition("/")[2]).expanduser()
             settings = getattr(policy.load(path), policy.RECORD, {}).get("recipe", {}).get("env_settings", {})
         else:
-            from avr_agents.backends.folders import read_record
+            from avr_agents.model_folders import read_record
 
             if (record := read_record(self.model)) is None:
                 return None

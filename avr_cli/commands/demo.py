@@ -14,7 +14,7 @@ def command(
     from avr_agents.reports.boards import Standings
     from avr_agents.reports.demo import demo_runs
     from avr_agents.reports.report import write_page
-    from avr_agents.reports.terminal import format_standings
+    from avr_cli.standings import format_standings
 
     out, console = out.expanduser(), Console(stderr=True)
     with console.status("Playing the built-in agents"):

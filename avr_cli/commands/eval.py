@@ -87,12 +87,12 @@ def command(
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
 
-    from avr_agents.evaluation import console
     from avr_agents.evaluation.request import Request
+    from avr_cli import evaluating as console
     from avr_gym import UserError
 
     if target.lower().endswith((".yaml", ".yml")):
-        from avr_agents.evaluation.grid import read_grid
+        from avr_agents.evaluation.studies import read_grid
 
         raise typer.Exit(console.run_grid(read_grid(Path(target), given), dry_run))
     if agent is None:

@@ -29,8 +29,8 @@ def command(
     from avr_agents.reports.boards import Standings
     from avr_agents.reports.finding import find_runs
     from avr_agents.reports.pages import page_path
-    from avr_agents.reports.terminal import format_standings
     from avr_agents.reports.text import counted, printable
+    from avr_cli.standings import format_standings
 
     out = page_path(out)
     found, idle = find_runs(runs)

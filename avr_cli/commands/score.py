@@ -18,7 +18,7 @@ def command(
     workers: options.Workers = 1,
 ) -> None:
     """Add figures to runs from their transcripts, and print them. Run again, it goes on where it stopped."""
-    from avr_agents.evaluation import console
+    from avr_cli import evaluating as console
 
     given: dict[str, Any] = {"base_url": base_url, "model_args": options.read_pairs(model_arg)}
     settings = {name: value for name, value in given.items() if value}

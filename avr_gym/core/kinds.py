@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from avr_gym.core.boxes import Box, Frame
+from avr_gym.core.boxes import Box
 from avr_gym.core.fields import Arguments
 from avr_gym.imaging.images import Image
 
@@ -24,11 +24,11 @@ class Form(NamedTuple):
     parts: tuple[dict[str, Any], ...] = ()
 
 
-def check(answer: Arguments, frame: Frame) -> None:
+def check(task: Any, answer: Arguments) -> None:
     pass
 
 
-def sample(answer_type: type[Arguments], frame: Frame, rng: np.random.Generator) -> dict[str, Any]:
+def sample(task: Any, rng: np.random.Generator) -> dict[str, Any]:
     raise NotImplementedError
 
 
@@ -36,9 +36,13 @@ def agreement(first: Arguments, second: Arguments) -> float:
     return float(first == second)
 
 
-def form(answer_type: type[Arguments], frame: Frame) -> Form:
+def form(task: Any) -> Form:
     return Form()
 
 
-def view(answer: Arguments, frame: Frame) -> AnswerView:
+def preview(task: Any, answer: Arguments) -> Image | None:
+    return None
+
+
+def view(task: Any, puzzle: Any, answer: Arguments) -> AnswerView:
     return AnswerView([json.dumps(answer.to_json(), ensure_ascii=False)])

@@ -212,7 +212,7 @@ class Task(ABC, Generic[P, A]):
 
     def check(self, answer: A) -> None:
         """Raise `ActionError` if the answer is malformed in a way that its type cannot tell."""
-        kinds.check(answer, self.frame)
+        kinds.check(self, answer)
 
     @abstractmethod
     def judge(self, puzzle: P, answer: A) -> Judgement:
@@ -235,7 +235,7 @@ class Task(ABC, Generic[P, A]):
 
     def sample_answer(self, rng: np.random.Generator) -> dict[str, Any]:
         """A random well-formed answer."""
-        return kinds.sample(self.answer_type, self.frame, rng)
+        return kinds.sample(self, rng)
 
     def agreement(self, first: A, second: A) -> float:
         """How far two answers say the same: 1 if they do wholly, and else the share of their parts that do."""
@@ -245,15 +245,15 @@ class Task(ABC, Generic[P, A]):
 
     def form(self) -> Form:
         """How a person enters an answer in `avr-gym play`. It knows no puzzle."""
-        return kinds.form(self.answer_type, self.frame)
+        return kinds.form(self)
 
     def preview(self, answer: A) -> Image | None:
         """An answer drawn on its own, beside its form. Seeing it in the puzzle is `reflect`, and costs a call."""
-        return None
+        return kinds.preview(self, answer)
 
     def view(self, puzzle: P, answer: A) -> AnswerView:
         """An answer as reports show it."""
-        return kinds.view(answer, self.frame)
+        return kinds.view(self, puzzle, answer)
 
 
 class DiscreteTask(Task[P, A]):

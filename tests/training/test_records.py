@@ -8,7 +8,7 @@ import pytest
 
 import avr_agents
 import avr_gym
-from avr_agents.backends.folders import ModelRecord, TrainedStage, recorded_env_settings
+from avr_agents.model_folders import ModelRecord, TrainedStage, recorded_env_settings
 from avr_gym.core.teacher import Habits
 from avr_training.traces.stream import TraceSource
 from avr_training.vlm.record import describe

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from avr_agents.backends.base import Chat
-from avr_agents.backends.folders import ModelRecord
+from avr_agents.model_folders import ModelRecord
 from avr_gym.core.errors import UserError
 from avr_gym.core.messages import reply_of, to_messages
 from avr_gym.replies import without_thinking

@@ -8,9 +8,9 @@ import torch
 
 from avr_agents.backends.base import Chat, Reply, cannot_see
 from avr_agents.backends.chat_templates import ChatTemplate
-from avr_agents.backends.folders import read_record
 from avr_agents.backends.loading import load_model
 from avr_agents.backends.settings import ModelSettings
+from avr_agents.model_folders import read_record
 from avr_gym.core.errors import UserError
 
 DEFAULT_MAX_TOKENS = 1024

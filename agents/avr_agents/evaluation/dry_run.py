@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from avr_agents.evaluation.folder import SETTINGS, Run
 from avr_agents.evaluation.plan import Plan
 from avr_agents.evaluation.playing import episode_seed
-from avr_agents.evaluation.redaction import Redactor
+from avr_agents.runs.reader import SETTINGS, Run
+from avr_agents.runs.redaction import Redactor
 
 
 class Preview(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from avr_agents.backends import Backend
-from avr_agents.evaluation.records import Record
+from avr_agents.runs.records import Record
 from avr_gym import Episode
 from avr_gym.core.errors import ActionError
 from avr_gym.core.fields import Number

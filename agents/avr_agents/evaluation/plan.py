@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from avr_agents import loading as registry
-from avr_agents.evaluation import boxes, fingerprints, format_1, resuming
-from avr_agents.evaluation.folder import EPISODES, SETTINGS, Run
-from avr_agents.evaluation.journal import read_lines
+from avr_agents.analysis import conventions as boxes
+from avr_agents.evaluation import resuming
 from avr_agents.evaluation.puzzles import Puzzles
-from avr_agents.evaluation.redaction import public
 from avr_agents.evaluation.request import Request
-from avr_agents.evaluation.settings import check_same, decisive, describe_run, with_test_split
-from avr_agents.evaluation.writer import check_usable
+from avr_agents.runs import fingerprints, format_1
+from avr_agents.runs.journal import read_lines
+from avr_agents.runs.reader import EPISODES, SETTINGS, Run
+from avr_agents.runs.redaction import public
+from avr_agents.runs.settings import check_same, decisive, describe_run, with_test_split
+from avr_agents.runs.writer import check_usable
 from avr_gym.core.errors import DataError, UserError
 from avr_gym.core.settings import paths_of
 from avr_gym.registry import path_settings

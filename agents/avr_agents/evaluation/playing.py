@@ -5,10 +5,10 @@ import time
 from collections.abc import Generator, Iterable
 from typing import Any, NamedTuple
 
-from avr_agents.evaluation.overlap import BackgroundLoop, in_thread
+from avr_agents.evaluation.event_loop import BackgroundLoop, in_thread
 from avr_agents.evaluation.puzzles import Puzzles
-from avr_agents.evaluation.records import Record, episode_record
 from avr_agents.loading import is_async
+from avr_agents.runs.records import Record, episode_record
 from avr_gym.core.agent import Agent, AgentFactory, ServiceError, Usage
 from avr_gym.core.randomness import stable_hash
 

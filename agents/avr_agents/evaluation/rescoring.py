@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from avr_agents.evaluation.folder import JUDGE, LPIPS, PLACE_KEYS, SETTINGS, SUMMARY, Run
-from avr_agents.evaluation.journal import Journal
-from avr_agents.evaluation.overlap import BackgroundLoop
+from avr_agents.evaluation.event_loop import BackgroundLoop
 from avr_agents.evaluation.plan import DEFAULT_CONCURRENCY
 from avr_agents.evaluation.progress import progress_bar
-from avr_agents.evaluation.records import Record, task_figures
-from avr_agents.evaluation.writer import write_summary
+from avr_agents.runs.journal import Journal
+from avr_agents.runs.reader import JUDGE, LPIPS, PLACE_KEYS, SETTINGS, SUMMARY, Run
+from avr_agents.runs.records import Record, task_figures
+from avr_agents.runs.writer import write_summary
 from avr_gym.core.errors import UserError
 from avr_gym.runtime.files import write_json
 from avr_gym.runtime.locks import locked

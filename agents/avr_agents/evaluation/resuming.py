@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import avr_gym
-from avr_agents.evaluation.folder import FORMAT, Run
 from avr_agents.evaluation.puzzles import Puzzles
-from avr_agents.evaluation.records import Record
-from avr_agents.evaluation.redaction import HIDDEN
-from avr_agents.evaluation.settings import decisive
+from avr_agents.runs.reader import FORMAT, Run
+from avr_agents.runs.records import Record
+from avr_agents.runs.redaction import HIDDEN
+from avr_agents.runs.settings import decisive
 from avr_gym.core.errors import UserError
 from avr_gym.core.ids import bare_id
 from avr_gym.registry import path_settings

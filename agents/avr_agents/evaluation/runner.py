@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from avr_agents.evaluation.plan import Plan
 from avr_agents.evaluation.playing import Failure, Job, Outcome
 from avr_agents.evaluation.progress import progress_bar
-from avr_agents.evaluation.redaction import Redactor
 from avr_agents.evaluation.request import Request
-from avr_agents.evaluation.spreading import Play, playing
-from avr_agents.evaluation.writer import RunWriter
+from avr_agents.evaluation.workers import Play, playing
+from avr_agents.runs.redaction import Redactor
+from avr_agents.runs.writer import RunWriter
 from avr_gym.core.agent import ServiceError
 from avr_gym.core.errors import UserError
 

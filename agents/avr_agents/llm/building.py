@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 from avr_agents import backends
-from avr_agents.backends.folders import read_record
 from avr_agents.llm.base import LLMAgent
 from avr_agents.llm.embedding import Embedding
 from avr_agents.llm.foresight import Foresight, Trained
@@ -14,6 +13,7 @@ from avr_agents.llm.self_reflection import SelfReflection
 from avr_agents.llm.settings import LLMSettings, Options
 from avr_agents.llm.single_shot import SingleShot
 from avr_agents.llm.stage import Stage
+from avr_agents.model_folders import read_record
 from avr_gym.core.agent import Briefing
 from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.messages import to_messages

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from avr_agents import Run, evaluate
-from avr_agents.evaluation.folder import SETTINGS
 from avr_agents.loading import BASELINES
+from avr_agents.runs.reader import SETTINGS
 from avr_gym import ENV_IDS
 
 EPISODES = 100

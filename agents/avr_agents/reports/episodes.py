@@ -5,12 +5,12 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from avr_agents.evaluation import Run
-from avr_agents.evaluation.records import Record
-from avr_agents.evaluation.replay import replay_record
 from avr_agents.reports.answers import show_answer
 from avr_agents.reports.gallery import Gallery
 from avr_agents.reports.text import one_line
+from avr_agents.runs.reader import Run
+from avr_agents.runs.records import Record
+from avr_agents.runs.replay import replay_record
 from avr_gym import Episode, UserError
 
 View = dict[str, Any]

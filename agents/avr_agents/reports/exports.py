@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from avr_agents.evaluation import Comparison
-from avr_agents.evaluation.statistics import Estimate
+from avr_agents.analysis.comparison import Comparison
+from avr_agents.analysis.statistics import Estimate
 from avr_agents.reports import tables
 from avr_agents.reports.boards import Entry, Standings
 from avr_agents.reports.tables import NOT_MEASURED, Cell, Table

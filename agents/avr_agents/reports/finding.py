@@ -4,8 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from avr_agents.evaluation import Run
-from avr_agents.evaluation.folder import SETTINGS
+from avr_agents.runs.reader import SETTINGS, Run
 from avr_gym import DataError, UserError
 from avr_gym.core.catalog import natural_key
 

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from avr_agents.evaluation import Run
 from avr_agents.reports.text import one_line, shortened
+from avr_agents.runs.reader import Run
 from avr_gym.registry import path_settings
 
 _MOST_VALUE_CHARS = 64

@@ -5,8 +5,8 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-from avr_agents.evaluation.comparison import paired_tests
-from avr_agents.evaluation.statistics import Estimate
+from avr_agents.analysis.comparison import paired_tests
+from avr_agents.analysis.statistics import Estimate
 from avr_agents.reports import charts
 from avr_agents.reports.boards import Board, Entry
 from avr_agents.reports.charts import Bar, Chart, Point, Span

@@ -7,8 +7,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from avr_agents.evaluation import Comparison
-from avr_agents.evaluation.statistics import ALPHA
+from avr_agents.analysis.comparison import Comparison
+from avr_agents.analysis.statistics import ALPHA
 from avr_agents.reports import charts, tables
 from avr_agents.reports.boards import MOST_RUNS_PAIRED, Board, Entry, Standings
 from avr_agents.reports.exports import table_files

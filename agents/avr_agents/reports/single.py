@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from avr_agents.evaluation import Run
 from avr_agents.reports.episodes import Replayer
 from avr_agents.reports.gallery import Gallery
 from avr_agents.reports.pages import fill, save
 from avr_agents.reports.text import counted, one_line, printable
+from avr_agents.runs.reader import Run
 from avr_gym import UserError
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from avr_agents.evaluation import FIGURES, Comparison
-from avr_agents.evaluation.figures import Figure
-from avr_agents.evaluation.statistics import ALPHA, Estimate
-from avr_agents.evaluation.table import cells
+from avr_agents.analysis.comparison import Comparison
+from avr_agents.analysis.formatting import cells
+from avr_agents.analysis.metrics import FIGURES, Figure
+from avr_agents.analysis.statistics import ALPHA, Estimate
 from avr_agents.reports.boards import Board, Entry, Standings
 from avr_agents.reports.text import one_line
 from avr_gym.core.catalog import natural_key

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from avr_agents.evaluation import Scores
-from avr_agents.evaluation.figures import column
+from avr_agents.analysis.metrics import column
+from avr_agents.analysis.scores import Scores
 from avr_agents.reports.boards import Board, Entry, Standings
 from avr_agents.reports.episodes import Replayer, View
 from avr_agents.reports.gallery import Gallery

@@ -22,6 +22,7 @@ from avr_gym.families.odd_one_out.controls import SceneControls
 from avr_gym.families.odd_one_out.features import FEATURES, in_order
 from avr_gym.families.odd_one_out.generator import SceneGenerator
 from avr_gym.families.odd_one_out.levels import LADDER
+from avr_gym.families.odd_one_out.metrics import BOX_METRICS, FEATURE_METRICS
 from avr_gym.families.odd_one_out.puzzle import GRID, TASK_NAME, OddPuzzle
 from avr_gym.families.odd_one_out.sources.listing import fingerprints_of, list_records
 from avr_gym.families.odd_one_out.sources.photos import load_photo
@@ -106,7 +107,7 @@ class BoxTask(SceneTask[FeaturesAnswer]):
 
     answer_type: ClassVar[type[FeaturesAnswer]] = BoxAnswer
     settings_type = SceneSettings
-    metrics: ClassVar[tuple[str, ...]] = ("iou", "f1")
+    metrics = BOX_METRICS
 
     def for_source(self, entries: Sequence[Entry]) -> "BoxTask":
         return self if _has_boxes(entries) else FeaturesTask(self.settings)
@@ -148,7 +149,7 @@ class FeaturesTask(BoxTask):
     """For a source with no boxes: only the features are asked for."""
 
     answer_type = FeaturesAnswer
-    metrics = ("f1",)
+    metrics = FEATURE_METRICS
     has_boxes = False
 
     def check_reward(self, name: str) -> None:

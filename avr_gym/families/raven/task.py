@@ -20,10 +20,10 @@ from avr_gym.families.raven import drawing, scoring, verdict, wording
 from avr_gym.families.raven.answers import ChoiceAnswer, PanelAnswer
 from avr_gym.families.raven.choices import CHOICES
 from avr_gym.families.raven.controls import LADDER, RavenControls
-from avr_gym.families.raven.figures import panel_figures, rule_figures
 from avr_gym.families.raven.formats import list_puzzles
 from avr_gym.families.raven.generator import Generator
 from avr_gym.families.raven.layouts import ANGLES, LAYOUTS
+from avr_gym.families.raven.metrics import CHOICE_METRICS, PANEL_METRICS, panel_figures, rule_figures
 from avr_gym.families.raven.panels import Item, Panel
 from avr_gym.families.raven.pixel_puzzles import PixelPuzzle, described
 from avr_gym.families.raven.puzzle import RavenPuzzle
@@ -120,7 +120,7 @@ class RavenTask(_Raven[PanelAnswer]):
     answer_type = PanelAnswer
     submit_names = (SUBMIT, "generate_visual_panel")
     rewards = {"perceptual": _perceptual, "paper": _paper}  # noqa: RUF012
-    metrics = ("ssim", "iou")
+    metrics = PANEL_METRICS
 
     def for_source(self, entries: Sequence[Entry]) -> "RavenTask":
         return QuestionTask(self.settings) if _lacks_choices(entries) else self
@@ -177,6 +177,7 @@ class RavenChoiceTask(_Raven[ChoiceAnswer]):
 
     answer_type = ChoiceAnswer
     shows_choices = True
+    metrics = CHOICE_METRICS
     frame = Frame(drawing.SHEET_WIDTH, drawing.SHEET_HEIGHT)
 
     def picture(self, puzzle: AnyPuzzle) -> Image:

@@ -7,7 +7,7 @@ import pytest
 from chatting import answer, call, started
 
 from avr_agents.backends import Chat, Reply
-from avr_agents.backends.folders import ModelRecord
+from avr_agents.model_folders import ModelRecord
 from avr_gym import Turn
 
 pytestmark = pytest.mark.extras

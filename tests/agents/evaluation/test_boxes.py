@@ -5,9 +5,9 @@ from servers import Reply, ScriptedServer
 
 import avr_gym
 from avr_agents import Run, evaluate
+from avr_agents.analysis.formatting import format_summary
 from avr_agents.evaluation.plan import Plan
 from avr_agents.evaluation.request import Request
-from avr_agents.evaluation.table import format_summary
 from avr_agents.reports.boards import Standings
 
 ENV, EPISODES = "OddOneOut-v0", 8

@@ -3,7 +3,8 @@ from evaluations import record
 
 import avr_gym
 from avr_agents import compare
-from avr_agents.evaluation import RunWriter, describe_run
+from avr_agents.runs.settings import describe_run
+from avr_agents.runs.writer import RunWriter
 
 
 @pytest.fixture

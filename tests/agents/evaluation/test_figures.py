@@ -1,7 +1,8 @@
 import pytest
 from evaluations import record
 
-from avr_agents.evaluation import FIGURES, Scores, summarize
+from avr_agents.analysis.metrics import FIGURES, summarize
+from avr_agents.analysis.scores import Scores
 
 MISSED = {"paper_ssim": 0}
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from avr_agents.evaluation import fingerprints
+from avr_agents.runs import fingerprints
 
 NOTEBOOK = """
 THRESHOLD, EPISODES, calls = 0.5, 100, 0

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from avr_agents.evaluation.grid import read_grid
 from avr_agents.evaluation.plan import Plan
+from avr_agents.evaluation.studies import read_grid
 from avr_gym import DataError
 
 STUDY = """

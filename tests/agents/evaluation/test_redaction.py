@@ -2,8 +2,8 @@ import pytest
 
 from avr_agents import evaluate
 from avr_agents.evaluation.plan import Plan
-from avr_agents.evaluation.redaction import Redactor, public
 from avr_agents.evaluation.request import Request
+from avr_agents.runs.redaction import Redactor, public
 from avr_gym import UserError
 
 

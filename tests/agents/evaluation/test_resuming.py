@@ -11,9 +11,9 @@ from servers import Reply, ScriptedServer
 
 import avr_gym
 from avr_agents import Run, evaluate
-from avr_agents.evaluation import console
-from avr_agents.evaluation.grid import read_grid
 from avr_agents.evaluation.request import Request
+from avr_agents.evaluation.studies import read_grid
+from avr_cli import evaluating as console
 from avr_gym import UserError
 
 ENV = "RavenFairChoice-v0"

@@ -8,8 +8,8 @@ from evaluations import Faulty, choice_by_image, count_lines, finish_despite_kil
 from servers import HANG, INPUT_TOKENS, MODEL_VERSION, Reply, ScriptedServer, Status
 
 from avr_agents import Run, ServiceError, evaluate
-from avr_agents.evaluation import console
 from avr_agents.evaluation.request import Request
+from avr_cli import evaluating as console
 from avr_gym import UserError
 
 pytestmark = pytest.mark.extras

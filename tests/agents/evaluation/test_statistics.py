@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from avr_agents.evaluation import statistics
+from avr_agents.analysis import statistics
 
 TRIALS = 1000
 

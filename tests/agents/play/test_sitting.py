@@ -4,9 +4,9 @@ import pytest
 
 import avr_gym
 from avr_agents import Run, evaluate
-from avr_agents.evaluation import RunWriter
 from avr_agents.play.sitting import Sitting
 from avr_agents.reports.boards import Standings
+from avr_agents.runs.writer import RunWriter
 from avr_gym import ENV_IDS, UserError
 
 

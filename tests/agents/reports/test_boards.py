@@ -3,7 +3,7 @@ import pytest
 from avr_agents.reports import boards
 from avr_agents.reports.boards import Standings
 from avr_agents.reports.finding import find_runs
-from avr_agents.reports.terminal import format_standings
+from avr_cli.standings import format_standings
 from avr_gym import UserError
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 import avr_agents
-from avr_agents.evaluation import Run
+from avr_agents.runs.reader import Run
 
 
 def accuracy(env_id="OddOneOut-v0", episodes=None, **settings):

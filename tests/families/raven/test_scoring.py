@@ -8,8 +8,8 @@ import avr_gym
 from avr_gym.families.raven.answers import PanelAnswer
 from avr_gym.families.raven.choices import _changeable, _changed
 from avr_gym.families.raven.drawing import draw_panel
-from avr_gym.families.raven.figures import panel_figures, rule_figures
 from avr_gym.families.raven.layouts import LAYOUTS
+from avr_gym.families.raven.metrics import panel_figures, rule_figures
 from avr_gym.families.raven.panels import Item, Panel
 from avr_gym.families.raven.puzzle import Label, RavenPuzzle
 from avr_gym.families.raven.scoring import judge_panel

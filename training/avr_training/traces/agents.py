@@ -8,11 +8,11 @@ from avr_agents import Run
 from avr_agents.evaluation.plan import Plan
 from avr_agents.evaluation.playing import Failure
 from avr_agents.evaluation.progress import progress_bar
-from avr_agents.evaluation.records import Record
-from avr_agents.evaluation.redaction import Redactor
 from avr_agents.evaluation.request import Request
-from avr_agents.evaluation.spreading import playing
-from avr_agents.evaluation.writer import RunWriter
+from avr_agents.evaluation.workers import playing
+from avr_agents.runs.records import Record
+from avr_agents.runs.redaction import Redactor
+from avr_agents.runs.writer import RunWriter
 from avr_gym.core.errors import UserError
 
 

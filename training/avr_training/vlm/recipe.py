@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import torch
 from pydantic import Field, PositiveInt, model_validator
 
-from avr_agents.backends.folders import ModelRecord
+from avr_agents.model_folders import ModelRecord
 from avr_gym.core.errors import UserError
 from avr_gym.core.settings import Settings
 from avr_gym.core.teacher import Habits

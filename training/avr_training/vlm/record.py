@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 
 import avr_gym
-from avr_agents.backends.folders import ModelRecord, TrainedStage
+from avr_agents.model_folders import ModelRecord, TrainedStage
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.registry import with_absolute_paths
 

@@ -14,7 +14,7 @@ from typing import Any
 from safetensors import SafetensorError
 from transformers import TrainerCallback
 
-from avr_agents.backends.folders import RECORD_NAME, ModelRecord, TrainedStage, settings_of_format_1
+from avr_agents.model_folders import RECORD_NAME, ModelRecord, TrainedStage, settings_of_format_1
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import DataError, UserError
 from avr_gym.runtime.files import write_json

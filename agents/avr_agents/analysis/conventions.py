@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from avr_agents.evaluation.scores import Scores
+from avr_agents.analysis.scores import Scores
 from avr_gym.core.boxes import Coordinates
 
 # Anthropic's guide to coordinates, and the Qwen team's answers on grounding. Qwen2-VL and Qwen3-VL use 0 to 1000.

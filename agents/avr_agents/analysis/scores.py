@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from avr_agents.evaluation.records import Record
+from avr_agents.runs.records import Record
 from avr_gym.core.ids import bare_id
 from avr_gym.core.randomness import SPLITS
 

@@ -8,12 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from avr_agents.evaluation import boxes, format_1
-from avr_agents.evaluation.figures import summarize
-from avr_agents.evaluation.journal import read_lines, read_rows
-from avr_agents.evaluation.records import Record
-from avr_agents.evaluation.replay import replay_record
-from avr_agents.evaluation.scores import Scores
+from avr_agents.analysis import conventions as boxes
+from avr_agents.analysis.metrics import summarize
+from avr_agents.analysis.scores import Scores
+from avr_agents.runs import format_1
+from avr_agents.runs.journal import read_lines, read_rows
+from avr_agents.runs.records import Record
+from avr_agents.runs.replay import replay_record
 from avr_gym import DataError, Episode
 
 FORMAT = 2

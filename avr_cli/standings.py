@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from avr_agents.evaluation.table import align, cells
+from avr_agents.analysis.formatting import align, cells
 from avr_agents.reports.boards import Standings
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from avr_agents.backends.settings import path_secrets, public_url
-from avr_agents.evaluation.fingerprints import of_text
+from avr_agents.runs.fingerprints import of_text
 
 HIDDEN = "[hidden]"
 _LIKE_A_KEY = re.compile(r"(?!<.*>\Z)(.{16}|(?=.*[\d-]).{8})")

@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from avr_agents.evaluation.figures import FIGURES, Figure
-from avr_agents.evaluation.statistics import Estimate
+from avr_agents.analysis.metrics import FIGURES, Figure
+from avr_agents.analysis.statistics import Estimate
 from avr_agents.reports.text import one_line
 
 _MOST_GROUPS = 12

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from avr_agents.evaluation.records import Record
+from avr_agents.runs.records import Record
 from avr_gym import Episode, Session
 from avr_gym.core.episode import Step
 from avr_gym.core.errors import ActionError

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import avr_gym
-from avr_agents.evaluation import fingerprints
+from avr_agents.runs import fingerprints
 from avr_gym.core.boxes import Frame
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.settings import paths_of

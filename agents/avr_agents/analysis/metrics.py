@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from avr_agents.evaluation import statistics
-from avr_agents.evaluation.scores import Column, Scores
-from avr_agents.evaluation.statistics import Estimate
+from avr_agents.analysis import statistics
+from avr_agents.analysis.scores import Column, Scores
+from avr_agents.analysis.statistics import Estimate
 from avr_gym.core.catalog import natural_key
 
 STRONG_COT, PRESENT_COT = 8, 5

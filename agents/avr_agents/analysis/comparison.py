@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avr_agents.evaluation import statistics
-from avr_agents.evaluation.figures import FIGURES, column
-from avr_agents.evaluation.folder import Run
-from avr_agents.evaluation.scores import Column, Scores
+from avr_agents.analysis import statistics
+from avr_agents.analysis.metrics import FIGURES, column
+from avr_agents.analysis.scores import Column, Scores
+from avr_agents.runs.reader import Run
 from avr_gym.core.errors import UserError, unknown
 
 _log = logging.getLogger(__name__)

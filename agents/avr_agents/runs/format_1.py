@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
-from avr_agents.evaluation import fingerprints
-from avr_agents.evaluation.redaction import public
+from avr_agents.runs import fingerprints
+from avr_agents.runs.redaction import public
 
 
 def migrated(settings: dict[str, Any]) -> dict[str, Any]:

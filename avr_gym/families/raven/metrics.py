@@ -64,3 +64,7 @@ def rule_figures(puzzle: RavenPuzzle, claims: Sequence[RuleClaim] | None) -> dic
 
 def _subject(label: Label) -> tuple[int, str]:
     return label.component, "position" if label.attribute in ARRANGEMENTS else label.attribute
+
+
+PANEL_METRICS = ("ssim", "iou")
+CHOICE_METRICS = ()

@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
-from avr_agents.evaluation.folder import EPISODE_KEYS, EPISODES, FAILURES, FORMAT, SETTINGS, SUMMARY, Run
-from avr_agents.evaluation.journal import Journal
-from avr_agents.evaluation.records import Record
-from avr_agents.evaluation.settings import check_same
+from avr_agents.runs.journal import Journal
+from avr_agents.runs.reader import EPISODE_KEYS, EPISODES, FAILURES, FORMAT, SETTINGS, SUMMARY, Run
+from avr_agents.runs.records import Record
+from avr_agents.runs.settings import check_same
 from avr_gym import DataError, UserError
 from avr_gym.runtime.files import write_json
 from avr_gym.runtime.locks import locked

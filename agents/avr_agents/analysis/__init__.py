@@ -1,0 +1,1 @@
+"""From the episodes of runs to metrics, intervals and comparisons."""

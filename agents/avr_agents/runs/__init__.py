@@ -1,0 +1,1 @@
+"""The run folder: its typed records, its reader and its writer."""
