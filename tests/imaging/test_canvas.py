@@ -1,0 +1,44 @@
+import hashlib
+import math
+
+import numpy as np
+import pytest
+
+from avr_gym.imaging.canvas import BLUE, GREY, INK, RED, Canvas, circle, line, regular
+
+BLACK = (0, 0, 0)
+
+
+def sample(region=None):
+    canvas = Canvas(120, 90, region)
+    canvas.draw(regular(5, 14, 17), 20, 20, BLUE)
+    canvas.draw(regular(5, 14, 17).outlined(1.5), 20, 20, INK)
+    canvas.draw(line([(0, 0), (40, 13), (70, -30)], 3), 60, 20, RED)
+    canvas.text("3×4 → 908?", 60, 50, 9)
+    canvas.cells(np.array([[BLUE, RED]] * 2, np.uint8), 100, 70, 12, GREY)
+    return canvas.image
+
+
+def test_the_pixels_are_the_same_with_every_library_version():
+    digests = [hashlib.sha256(sample(region)).hexdigest()[:12] for region in (None, (8, 6, 48, 36))]
+    assert digests == ["914f627023f1", "8c02de311817"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "area"),
+    [
+        (circle(20), math.pi * 400),
+        (line([(-20, 9), (20, -21)], 4), 200 + 4 * math.pi),
+        (circle(20).outlined(2), 80 * math.pi),
+    ],
+)
+def test_the_ink_is_the_shapes_area(shape, area):
+    canvas = Canvas(60, 60)
+    canvas.draw(shape, 30, 30, BLACK)
+    assert (1 - canvas.image[..., 0] / 255).sum() == pytest.approx(area, rel=0.02)
+
+
+def test_a_zoom_shows_the_same_picture_with_sharper_edges():
+    zoom, part = sample((0, 0, 40, 30)), sample()[:30, :40]
+    assert np.abs(zoom.reshape(30, 3, 40, 3, 3).mean(axis=(1, 3)) - part).mean() < 1
+    assert (zoom[::3, ::3] != zoom[1::3, 1::3]).any()
