@@ -30,7 +30,8 @@ _ELEMENT = re.compile(r"<(?!(?:response|output|b|p|strong)>)\w[^<>|]*+>")
 _LATEX_GROUP = re.compile(r"\\(?:text\w*+|math\w++)\s?\{([^{}]*+)\}")
 _NUMBERS = re.compile(r"-?\d[\d \t,\n-]*+")
 _EXPLANATION = re.compile(
-    r"(?<=\S)(?:[.!](?=\s)|[。！，（\n]|[:;](?=\s)|[ \t]++(?:\(|[-–—] |(?=because\b|since\b))|—|です|입니다"
+    r"(?<=\S)(?:[.!](?=\s)|[。！，（\n]|[:;](?=\s)|[ \t]++(?:\(|[-–—] |[✅✓✔]"
+    r"|(?=because\b|since\b|as it\b|is (?:the )?correct\b))|—|です|입니다"
     r"|,(?= (?:the|an?|which|as|since|because|with)\b))"
 )
 _NUMBERED_LIST = re.compile(r"[\s*]*?\n[\s*]*+1[.)] ++\S|[\s*]*+1[.)] .*?\s2[.)] ", re.S)
@@ -51,6 +52,18 @@ class _Reading(NamedTuple):
     call: Call | None
     end: int
     problem: str = ""
+
+
+class _Standing(NamedTuple):
+    """The statement that counts so far."""
+
+    reading: _Reading
+    holds: bool
+    """Whether it is plainly meant, and nothing contradicts it."""
+    committed: bool
+    """Whether an answer has been meant and not corrected, so that a different one would contradict it."""
+    end: int
+    """Where the words start that have not been weighed."""
 
 
 def cut_off(text: str) -> str:
@@ -122,7 +135,8 @@ class Parser:
         if not depth and (answer := self._bare(visible, announced=False)) is not None:
             end = len(visible.rstrip())
             whole = _Reading(Statement("label", 0, end, visible), Call(SUBMIT, answer), end)
-            return Parsed(None, _NOT_PLAIN) if self._doubted(text[end:] + afterthought, whole) else Parsed(whole.call)
+            stands = self._left_standing(text[end:] + afterthought, whole)
+            return Parsed(whole.call) if stands else Parsed(None, _NOT_PLAIN)
         statements = self._statements(visible)
         ignored = max(0, sum(statement.form not in ("label", "fence") for statement in statements) - 1)
         earlier, latest = statements[:-_MOST_WEIGHED], statements[-_MOST_WEIGHED:]
@@ -155,37 +169,58 @@ class Parser:
             visible: The same without those.
             readings: Its statements, in order.
         """
-        standing, position = readings[0], readings[0].end
-        holds = self._is_plain(visible, standing)
-        # Whether an answer has been meant, and not corrected, that a different one would contradict.
-        committed = holds
+        first = readings[0]
+        plain = self._is_plain(visible, first)
+        standing = _Standing(first, plain, plain, first.end)
         for later in readings[1:]:
-            between, position = text[position : later.statement.start], later.end
-            plain, corrected = self._is_plain(visible, later), wording.corrects(between)
-            outranked = standing.statement.marked and not later.statement.marked
-            if outranked and self._is_tool(standing) and not (plain and corrected):
-                continue
-            committed = committed or self._shares_a_sentence(visible, standing, between)
-            if corrected or not (committed and self._is_answer(standing)):
-                standing, holds, committed = later, plain, plain
-                continue
-            doubted, agrees = self._doubted(between, standing), self._same(standing.call, later.call)
-            if outranked and not doubted:
-                # After a tagged answer, JSON is a quotation, but another answer that is announced contradicts it.
-                announced = later.statement.label is not None or later.statement.form == "boxed"
-                holds = holds and (agrees or not announced or not self._is_answer(later))
-                if later.statement.form == "label":
-                    position = later.statement.start - len(between)
-                continue
-            lead = _strength(later) - _strength(standing)
-            concluded = wording.concludes(between + later.statement.name) and (lead == 0 or doubted)
-            standing, holds = later, plain and (lead > 0 or concluded or (agrees and holds) or self._is_tool(later))
-        after = text[position:]
-        if holds and standing.call and not self._is_tool(standing):
-            # A bare block in the middle of a reply is more often a working step than the answer.
-            in_passing = standing.statement.form == "fence" and _strength(standing) == 0 and bool(after.strip())
-            holds = not in_passing and not self._doubted(after, standing)
-        return standing, holds
+            standing = self._weighed(standing, text[standing.end : later.statement.start], later, visible)
+        final = standing.reading
+        if final.call is None or self._is_tool(final):
+            return final, standing.holds
+        return final, standing.holds and self._left_standing(text[standing.end :], final)
+
+    def _weighed(self, standing: _Standing, between: str, later: _Reading, visible: str) -> _Standing:
+        """What stands after one more statement. The rules are those of part 3 of the manual's page, in order."""
+        earlier = standing.reading
+        plain, corrected = self._is_plain(visible, later), wording.corrects(between)
+        outranked = earlier.statement.marked and not later.statement.marked
+
+        # A tagged tool call gives way only to a tag, or to a plain correction.
+        if outranked and self._is_tool(earlier) and not (plain and corrected):
+            return standing._replace(end=later.end)
+
+        # What was corrected, never meant, or no answer gives way to the next statement.
+        committed = standing.committed or self._shares_a_sentence(visible, earlier, between)
+        if corrected or not (committed and self._is_answer(earlier)):
+            return _Standing(later, plain, plain, later.end)
+
+        # After a tagged answer, JSON is a quotation, but another answer that is announced contradicts it.
+        doubted, agrees = self._doubted(between, earlier), self._same(earlier.call, later.call)
+        announced = later.statement.label is not None
+        if outranked and not doubted:
+            contradicts = (announced or later.statement.form == "boxed") and self._is_answer(later) and not agrees
+            harmless = wording.only_explains(between, earlier.statement.body[:_LONGEST_COMPARED])
+            end = standing.end if later.statement.form == "label" else later.end
+            return _Standing(earlier, standing.holds and harmless and not contradicts, True, end)
+
+        # An answer replaces a different one only with a sign that it should.
+        lead = _strength(later) - _strength(earlier)
+        concluded = wording.concludes(between + later.statement.name) and (lead == 0 or doubted)
+        replaces = lead > 0 or concluded or (doubted and announced and lead == 0) or self._is_tool(later)
+        return _Standing(later, plain and (replaces or (agrees and standing.holds)), True, later.end)
+
+    def _left_standing(self, after: str, answer: _Reading) -> bool:
+        """Whether all that follows the final answer is known to be harmless."""
+        if not after.strip():
+            return True
+        statement = answer.statement
+        # A bare block or an "I pick 2" in the middle of a reply is more often a working step than the answer.
+        if statement.form == "fence" and statement.label is None:
+            return False
+        if statement.form == "label" and statement.name.startswith("I"):
+            return wording.ends_the_reply(after)
+        stated = statement.body[:_LONGEST_COMPARED]
+        return wording.only_explains(after, stated) and not self._doubted(after, answer)
 
     def _is_plain(self, text: str, reading: _Reading) -> bool:
         """Whether a statement's own sentence leaves it meant. A tool costs only a step, so less is asked of a call."""
@@ -296,7 +331,7 @@ class Parser:
             keys = ", ".join(f'"{name}"' for name in self._fields)
             raise ActionError(f"The answer is not one valid value. Send it as a JSON object with {keys}.")
         head = _Reading(Statement("label", 0, length, body[:length]), Call(SUBMIT, answer), length)
-        if self._doubted(body[length:], head):
+        if not self._left_standing(body[length:], head):
             raise ActionError(_NOT_PLAIN)
         return Call(SUBMIT, answer)
 

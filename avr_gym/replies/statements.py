@@ -28,6 +28,8 @@ _LABEL = (
     r"[*_ ]{0,4}+(?:[:：=]|(?:is|would be|should be|must be|will be)\b[*_ ]{0,4}+:?)"
     r"|^\#{1,4} (?:final )?answer[ \t]*+$|^\*\*(?:final )?answer\*\*[ \t]*+$"
     r"|\bI(?:'ll| will)? (?:choose|pick|select|go with)\b:?"
+    r"|\b(?:best (?:match|fit)|missing \w++) is(?=[ *]++(?:option|choice|panel) \d)"
+    r"|\b(?:option|choice)(?= \d++\**+ is (?:the )?correct(?: answer| choice| option)?[*.\s]*+\Z)"
     r"|(?:答案|答え|正解|정답)(?:应该|應該)?(?:[是为為は은][:：]?|\s?[:：])"
     r"|\b(?:respuesta|resposta|réponse|antwort|risposta|ответ)(?: finale?| correct[ae])?(?: ?:| (?:es|é|est|ist|è)\b)"
 )

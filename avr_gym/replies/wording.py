@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from avr_gym.replies.vocabulary import DESCRIBING, LINKING, all_known
+
 _LOOK_AROUND = 300
 _SHORT_SENTENCE_WORDS = 6
 _HEADING_WORDS = 3
@@ -21,7 +23,8 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\.\.)\s|(?<=[。！？])
 _LIST_NUMBER = re.compile(r"^[ \t]*+\d++[.)] (?=\S)", re.M)
 
 _CORRECTIONS = (
-    r"wait|actually|oops|sorry|correction|rather(?! than)|instead(?! of)|scratch that|strike that|never ?mind|I meant?"
+    r"wait|actually|oops|sorry|correction|corrected(?=:)"
+    r"|rather(?! than)|instead(?! of)|scratch that|strike that|never ?mind|I meant?"
     r"|on (?:second|closer|reflection)|take (?:that|it|this) back|retract\w*|withdraw\w*|disregard|ignore|hold on"
     r"|chang\w+ (?:my|that|it|to)|make (?:that|it)"
     r"|(?:no|nope|nah|edit|update|nein|non|nee|nej|nie|não)(?=\s*+(?:[,.:;!—–]|- |\Z))"
@@ -69,18 +72,43 @@ _TRIES = _any(
     r"draft\w*|reflect\w*|input is|(?:panel|option) [1-8](?: is)?(?=\W*+\Z)|candidate|consider\w*|try|trying|test"
     r"|testing|(?:let me|let's|to|will) (?:check|verify)"
 )
-_PRESENTS = _any(
-    r"answer|solution|here|then|json|choice|correct|right|complete\w*|odd|gives|get|must|should|it is|it['’]s"
+_RANKS = "final|corrected|correct|right|best|real|actual|true|revised|updated|only|most likely|endgültige|richtige"
+_NAMES_THE_OUTCOME = _any(
+    r"answer|solution|result|output|final|missing|json|correct(?:ed)?|best|belongs|complet\w++|odd|outlier|stands out"
     r"|respuesta|resposta|réponse|antwort|risposta|ответ",
-    r"答案|答え|정답|=\s*+\Z",
+    r"答案|答え|정답|所以|因此|最终|, then\s*+\Z",
 )
+_HANDS_OVER = re.compile(
+    r"(?:[^\w\s]|[^\0-ɏ]|\b(?:is|are|be|by|gives|get|leaves|so|thus|hence|therefore|then|finally"
+    r"|submit|es|é|est|ist|è))"
+    r"\s*+\Z",
+    re.I,
+)
+_OPENS_WITH_A_REASON = re.compile(
+    r"\W*+(?:since|because|as|given|based|after|from|according"
+    r"|(?:look|compar|follow|combin|consider|analy[sz]|hav|apply)ing)\b",
+    re.I,
+)
+_A_PART = _any(
+    r"(?:row|column|step|panel) (?:\d|one|two)|(?:first|second|top|middle|left)(?: \w++)? (?:row|column|panel|best)"
+    r"|second best|background"
+)
+_AN_ATTRIBUTE = _any(r"(?:count|number|size|shade|sum|difference)(?: of \w++)?(?= is\W*+\Z)|number of|how many")
+_GIVES_GROUNDS = _any(r"since|because")
+_NARROWS = _any(r"only|just|(?:case|part|question|sub-\w++)\b.*+", r"\A\W*+(?:for|by (?!elim))")
+_LABEL_WORDS = re.compile(
+    rf"(?:\b(?:the|my|our|la|die|ma|mi|meine|окончательный)\b)?(?:\s*+\b(?:{_RANKS}))*+\s*+\Z", re.I
+)
+_BELIEVES = _any(r"(?:I|we) (?:think|believe|conclude|meant?)|I(?: am|['’]m) (?:confident|sure)|.*\band(?=\W*+\Z)")
+_OPENS_A_CASE = re.compile(r"\W*+(?:suppos|assum|imagin|pretend|what if|let['’]s (?:say|suppose|assume)|sub-?q)", re.I)
+_ASKS_FOR_THE_ANSWER = _any(r"which (?:option|choice|candidate|panel|one)|missing|answer|odd")
+_NUMBERED = re.compile(r"\d|\b(?:one|two|three):", re.I)
 _LETTER = re.compile(r"[^\W\d_]")
 _PLANS_A_DRAFT = re.compile(r"(?:let me|let's|'ll|will|going to|call\w*|us(?:e|ing))\b.{0,60}\b(?:reflect|draft)", re.I)
 _OWNS_THE_LABEL = re.compile(
     r"(?:\A|[^\w\s\"“'>-]|\s-|\A-|[^\0-ɏ]|\b(?:the|my|our|so|thus|hence|therefore|and|but|then|now|wait|no|meant?|la"
     r"|die|ma|mi|meine|actually|finally|instead|окончательный))"
-    r"(?:\s*+\b(?:final|correct|right|best|real|actual|true|corrected|revised|updated|only|most likely"
-    r"|endgültige|richtige))*+\s*+\Z",
+    rf"(?:\s*+\b(?:{_RANKS}))*+\s*+\Z",
     re.I,
 )
 
@@ -136,6 +164,42 @@ _ENGLISH = _any(
     r"the|is|are|was|it|its|this|that|of|to|in|on|by|as|at|and|with|for|from|has|have|each|all|every|both|you|my|I|not"
     r"|because|since|which|across|rows?|columns?|\w{2,}(?:ing|ed|ly)"
 )
+
+# What is harmless after an answer. A sentence that is none of these stops it from being read.
+_COURTESY = re.compile(
+    r"\W*+(?:(?:I )?hope|let me know|would you|feel free|if you|thanks?|good luck|done\W*+\Z"
+    r"|confidence\W++(?:high|[89]\d|100)|I(?: am|['’]m) (?:\w+ly )?(?:confident|sure)|I have submitted)",
+    re.I,
+)
+_OPENS_AN_EXPLANATION = re.compile(
+    r"\W*+(?:[\w'’]++ ){0,2}?(?:explanation|reasons?|reasoning|rationale|justification|why)\s*+(?::|\Z)", re.I
+)
+_APPROVES = re.compile(
+    r"\W*+(?:(?:because|since|as)\b|(?:(?:it|this|that|which|the|option|choice)(?: (?!only)\w++)?(?: in option \d)? )?"
+    r"(?:(?:fits|matches|completes|follows|satisfies|continues|keeps|maintains|preserves|represents|stands out|differs)"
+    r"(?=\W*+\Z|,| (?:the|an?|all|both|every|each|its|in|by|from|as|because|perfectly|exactly)\b)"
+    r"|(?:is|['’]s) (?:the only|unique|consistent|based on|(?:the )?correct))\b)",
+    re.I,
+)
+_TURNS = _any(
+    r"but|yet|though|although|however|except|despite|nevertheless|nonetheless|no(?! other)|never"
+    r"|none|nor|hardly|would|could|were"
+    r"|(?:not|cannot|\w+n['’]t)(?! (?:change|vary))|one of|is the \w++ panel",
+    r";|\bonly\W*+\Z|, an? \w++ (?:that|which)\b",
+)
+# To set the answer against the others explains it. To liken it to them, where the odd one is sought, does not.
+_UNLIKE_THE_OTHERS = re.compile(
+    r"\b(?:while|whereas|but|unlike|than|from|and) (?:all )?(?:the )?(?:others?|rest|remaining|surrounding)\b[^,;]*+",
+    re.I,
+)
+_THE_OTHERS = re.compile(r"\W*+(?:(?:all|the|of) )*+(?:others|other \w+s|rest|remaining \w+s|distractors)\b", re.I)
+_LIKE_THE_OTHERS = _any(
+    r"(?:match\w*|like|same as|(?:identical|similar) to) (?:all )?(?:the|its) (?:rest|others|neighbou?rs)"
+)
+_FLAT_OBJECT = re.compile(r"\{[^{}]*+\}")
+_STAYS = re.compile(r"\bdo(?:es)? not (?:change|vary)\b|^Check:")
+_REST_OF = re.compile(r"\brest of\b")
+_CANDIDATE = re.compile(r"(?:\A\W*+|\b(?:option|choice|candidate|panel|number)s? \W?|#)(\d++)(?!\.\d)", re.I)
 _GIVES_A_REASON = re.compile(r"\W*+(?:因为|因為|理由|解释|なぜなら|потому|porque|parce|weil|です|입니다)", re.I)
 
 
@@ -184,15 +248,39 @@ def is_meant(text: str, position: int, *, marked: bool, label: int | None) -> bo
     if _HESITATES.search(clause) or "\n>" in "\n" + sentence:
         return False
     if label is not None:
-        return text.startswith("I", label) or bool(_OWNS_THE_LABEL.search(_lead_in(text, label)[0]))
+        return _announces(text, label)
     if _TRIES.search(clause) or _PLANS_A_DRAFT.search(previous):
         return False
     if not _LETTER.search(clause):
         is_heading = len(previous.split()) <= _HEADING_WORDS
         return not (is_heading and (_TRIES.search(previous) or _QUOTES.search(previous)))
     # With neither tag nor label, words that lead up to it must present it as the outcome.
-    introduces = clause.endswith(":") and len(clause.split()) > _HEADING_WORDS
-    return bool(introduces or clause != sentence or _CONCLUDES.search(clause) or _PRESENTS.search(clause))
+    if not _HANDS_OVER.search(clause) or _A_PART.search(clause) or _AN_ATTRIBUTE.search(clause):
+        return False
+    known = DESCRIBING if clause.endswith(":") and len(clause.split()) > _HEADING_WORDS else LINKING
+    return bool(_NAMES_THE_OUTCOME.search(clause)) or (all_known(clause, known) and not _NUMBERED.search(clause))
+
+
+def _announces(text: str, label: int) -> bool:
+    """Whether the label at a position is the model's own, and answers the puzzle and not a part or a case of it."""
+    sentence, previous = _lead_in(text, label)
+    chooses = text.startswith("I", label)
+    if not (chooses or _OWNS_THE_LABEL.search(sentence)):
+        return False
+    if "final" not in (sentence[-12:] + text[label : label + 5]).lower():
+        asks_less = _AN_ATTRIBUTE.search(previous) or not _ASKS_FOR_THE_ANSWER.search(previous)
+        if _OPENS_A_CASE.match(previous) or (previous.endswith("?") and asks_less):
+            return False
+    clause = _NEW_CLAUSE.split(sentence)[-1]
+    opening = clause if chooses else _LABEL_WORDS.sub("", clause)
+    if _NARROWS.search(opening) or (_A_PART.search(opening) and not _GIVES_GROUNDS.search(opening)):
+        return False
+    return bool(
+        all_known(opening, DESCRIBING if "," in opening else LINKING)
+        or _OPENS_WITH_A_REASON.match(opening)
+        or _BELIEVES.match(opening.lstrip(" ,"))
+        or _FOREIGN.search(opening)
+    )
 
 
 def concludes(before: str) -> bool:
@@ -220,6 +308,41 @@ def goes_on_plainly(text: str, position: int, *, marked: bool = False) -> bool:
     return bool(_GOES_ON_PLAINLY.match(rest)) and not _QUALIFIES.match(rest)
 
 
+def ends_the_reply(after: str) -> bool:
+    """Whether nothing follows an answer but, at most, a "because" in its own sentence."""
+    said = [sentence for sentence in sentences(after) if _LETTER.search(sentence)]
+    return not said or (len(said) == 1 and after.lstrip(" *,").startswith("because") and _is_harmless(said[0], ""))
+
+
+def only_explains(after: str, stated: str) -> bool:
+    """Whether every sentence after an answer is of a kind that is known to leave it standing.
+
+    Args:
+        after: What follows the answer.
+        stated: The text of the answer.
+    """
+    explaining = False
+    for sentence in sentences(_FLAT_OBJECT.sub("", after)):
+        explaining = explaining or bool(_OPENS_AN_EXPLANATION.match(sentence))
+        if not explaining and not _is_harmless(sentence, stated):
+            return False
+    return True
+
+
+def _is_harmless(sentence: str, stated: str) -> bool:
+    """Whether a sentence is a courtesy, a fault of other candidates, praise of the answer, or pure description."""
+    if not _LETTER.search(sentence) or _COURTESY.match(sentence) or _GIVES_A_REASON.match(sentence):
+        return True
+    if others := _THE_OTHERS.match(sentence):
+        return bool(_FINDS_FAULT.search(sentence)) or all_known(sentence[others.end() :], DESCRIBING)
+    if not _GIVES_GROUNDS.match(sentence) and any(number not in stated for number in _CANDIDATE.findall(sentence)):
+        return bool(_FINDS_FAULT.search(sentence))
+    sentence, contrasts = _UNLIKE_THE_OTHERS.subn("", _REST_OF.sub("", sentence))
+    if _TURNS.search(sentence) or _LIKE_THE_OTHERS.search(sentence):
+        return False
+    return bool(contrasts or _APPROVES.match(sentence)) or all_known(_STAYS.sub("", sentence), DESCRIBING)
+
+
 def offered_values(sentence: str) -> list[str]:
     """The parts of a sentence after an answer that would contradict it, if they were another answer."""
     words = sentence.split()
@@ -240,7 +363,7 @@ def casts_doubt(sentence: str, stated: str) -> bool:
     if sentence.endswith(("?", "？")) and not re.search(r"\byou\b", sentence):
         return True
     foreign = _FOREIGN.search(sentence) or (len(_WORD.findall(sentence)) > 3 and not _ENGLISH.search(sentence))
-    if foreign and not _GIVES_A_REASON.match(sentence):
+    if foreign and not (_GIVES_A_REASON.match(sentence) or all_known(sentence, DESCRIBING)):
         return True
     named = _NAMED_NUMBER.findall(sentence)
     another = bool(named) and not any(number in stated for number in named)
