@@ -14,7 +14,7 @@ from avr_gym.core.errors import UserError
 from avr_gym.core.splits import marked_png
 from avr_gym.export.selection import Chosen
 from avr_gym.families.raven.formats import official_writer
-from avr_gym.families.raven.pixel_puzzles import described
+from avr_gym.families.raven.puzzle import described
 from avr_gym.imaging.images import Image
 
 FORMAT_VERSION = 1

@@ -6,12 +6,10 @@ from itertools import product
 from avr_gym.core.boxes import RELATIVE_SCALE, Box, Frame
 from avr_gym.core.randomness import Draw, Split, pick, split_of, stream
 from avr_gym.families.odd_one_out.controls import SceneControls
+from avr_gym.families.odd_one_out.drawing import PATTERNS, SHAPES, UNLIKE, Color, Form
 from avr_gym.families.odd_one_out.features import Features, in_order
-from avr_gym.families.odd_one_out.items import PATTERNS, Color, Form
 from avr_gym.families.odd_one_out.levels import LADDER, LEVELS, Between, Level
-from avr_gym.families.odd_one_out.puzzle import GRID
-from avr_gym.families.odd_one_out.scenes import SCENE_SIZE, Content, Scene
-from avr_gym.families.odd_one_out.shapes import SHAPES, UNLIKE
+from avr_gym.families.odd_one_out.puzzle import GRID, SCENE_SIZE, Content, Scene
 
 ITEM_SIZE = 75
 JITTER = 15

@@ -8,8 +8,7 @@ import numpy as np
 
 from avr_gym.core.agent import Agent
 from avr_gym.core.boxes import Box
-from avr_gym.families.odd_one_out.contrast import Suspect, suspects
-from avr_gym.families.odd_one_out.perception import filled_outlines, find_items
+from avr_gym.families.odd_one_out.perception import Suspect, filled_outlines, find_items, suspects
 from avr_gym.families.odd_one_out.puzzle import GRID, cell_of
 from avr_gym.imaging.images import Image
 

@@ -20,12 +20,12 @@ from avr_gym.families.odd_one_out import verdict
 from avr_gym.families.odd_one_out.answers import BoxAnswer, CellAnswer, FeaturesAnswer
 from avr_gym.families.odd_one_out.controls import SceneControls
 from avr_gym.families.odd_one_out.features import FEATURES, in_order
+from avr_gym.families.odd_one_out.formats import fingerprints_of, list_records
+from avr_gym.families.odd_one_out.formats.photos import load_photo
 from avr_gym.families.odd_one_out.generator import SceneGenerator
 from avr_gym.families.odd_one_out.levels import LADDER
 from avr_gym.families.odd_one_out.metrics import BOX_METRICS, FEATURE_METRICS
 from avr_gym.families.odd_one_out.puzzle import GRID, TASK_NAME, OddPuzzle
-from avr_gym.families.odd_one_out.sources.listing import fingerprints_of, list_records
-from avr_gym.families.odd_one_out.sources.photos import load_photo
 from avr_gym.imaging.images import Image
 from avr_gym.replies import SUBMIT
 

@@ -6,8 +6,7 @@ from avr_gym.core.boxes import Box, iou
 from avr_gym.core.randomness import Draw, pick
 from avr_gym.core.teacher import Approach, Teacher, answer, call, think, verify
 from avr_gym.families.odd_one_out.features import FEATURES
-from avr_gym.families.odd_one_out.puzzle import GRID, OddPuzzle
-from avr_gym.families.odd_one_out.scenes import SCENE_SIZE, Scene
+from avr_gym.families.odd_one_out.puzzle import GRID, SCENE_SIZE, OddPuzzle, Scene
 
 _SUBTLE_FROM_DIFFICULTY = 2
 _FAINT = 14

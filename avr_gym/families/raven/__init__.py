@@ -27,4 +27,4 @@ def __getattr__(name: str) -> Any:
     """`render_panel` and `is_valid`, which are imported when they are first used."""
     if name not in ("render_panel", "is_valid"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.panel_tools"), name)
+    return getattr(import_module(f"{__name__}.api"), name)

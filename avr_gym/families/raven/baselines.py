@@ -6,7 +6,7 @@ import numpy as np
 
 from avr_gym.core.agent import Agent
 from avr_gym.families.raven.drawing import draw_panels
-from avr_gym.families.raven.seeing import cells, see
+from avr_gym.families.raven.solver import cells, see
 from avr_gym.families.raven.task import random_panel
 from avr_gym.imaging.similarity import ink_iou
 

@@ -1,15 +1,18 @@
-"""A Raven puzzle: eight context panels, an answer, choices and the rules it was made with."""
+"""A Raven puzzle, the checks for one that comes from a file, and a puzzle of which only the pixels are known."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from avr_gym.core.errors import DataError
+from avr_gym.core.errors import DataError, UserError
 from avr_gym.core.randomness import Split, short_hash, stream
-from avr_gym.families.raven.choices import fair_choices
+from avr_gym.families.raven import squares, verdict
+from avr_gym.families.raven.choices import CHOICES, fair_choices
 from avr_gym.families.raven.drawing import Drawable
+from avr_gym.families.raven.layouts import ATTRIBUTES, LAYOUTS
 from avr_gym.families.raven.panels import Panel
+from avr_gym.families.raven.perception import read_panels
 from avr_gym.families.raven.reading import Readings, read
 from avr_gym.imaging.images import Image
 
@@ -103,3 +106,104 @@ class RavenPuzzle:
             "rules": [label._asdict() for label in self.rules],
         }
         return described | {"packed": True} if self.packed else described
+
+
+class NoArrangementError(UserError):
+    """No arrangement rule fits a context."""
+
+
+def checked_readings(context: Sequence[Panel], packed: bool = False) -> Readings:
+    if len(context) != 8:
+        raise UserError(f"a context has 8 panels, not {len(context)}")
+    layout = LAYOUTS[context[0].layout]
+    for number, panel in enumerate(context, 1):
+        if panel.layout != layout.name:
+            raise UserError(f"panel {number} has the layout {panel.layout}, and panel 1 {layout.name}")
+        for component in layout.components:
+            part = panel.part(component)
+            if not part:
+                raise UserError(f"panel {number} has an empty component")
+            for name, values, scale in zip(ATTRIBUTES, list(zip(*part))[1:], component.scales):
+                if not all([value in scale.values for value in values]):
+                    raise UserError(f"panel {number} has a {name} that its layout does not allow")
+    readings = read(context, packed)
+    for index, (component, ways) in enumerate(zip(layout.components, readings)):
+        if not ways:
+            raise NoArrangementError(f"no rule fits the arrangement of component {index}")
+        for name, fits in zip(ATTRIBUTES, ways[0].fits):
+            if not fits and not component.is_grid:
+                raise UserError(f"no rule fits the {name} of component {index}")
+    return readings
+
+
+def labels_of(readings: Readings) -> tuple[Label, ...]:
+    """Labels for a puzzle that came without. Noise is labelled constant, as in the official files."""
+    labels = []
+    for index, (reading, *_) in enumerate(readings):
+        constant = reading.rule.name == "constant"
+        labels.append(Label(index, "position" if constant else reading.attribute, reading.rule.name))
+        for name, fits in zip(ATTRIBUTES, reading.fits):
+            labels.append(Label(index, name, next(iter(fits)).name if fits else "constant"))
+    return tuple(labels)
+
+
+def check_answer(puzzle: RavenPuzzle) -> None:
+    layout = puzzle.context[0].layout
+    if any(panel.layout != layout for panel in (puzzle.answer, *puzzle.choices)):
+        raise UserError(f"the answer and the choices must have the layout of the context, {layout}")
+    if puzzle.choices and (len(puzzle.choices) != CHOICES or puzzle.target not in range(CHOICES)):
+        raise UserError(f"a puzzle has {CHOICES} choices, and a target from 0 to {CHOICES - 1}")
+    if puzzle.choices and puzzle.choices[puzzle.target] != puzzle.answer:
+        raise UserError("the choice that target names is not the answer")
+    if mistakes := verdict.judge(puzzle.readings, puzzle.answer).mistakes:
+        raise UserError(f"the stored answer breaks the rule for the {mistakes[0][1]} of component {mistakes[0][0]}")
+
+
+@dataclass(frozen=True, eq=False)
+class PixelPuzzle:
+    id: str
+    split: Split
+    pixels: Image
+    target: int
+
+    @property
+    def shown_context(self) -> Sequence[Drawable]:
+        return list(self.pixels[:8])
+
+    @property
+    def shown_choices(self) -> Sequence[Drawable]:
+        return list(self.pixels[8:])
+
+    @cached_property
+    def described(self) -> RavenPuzzle | None:
+        """The puzzle as read from its pixels, so that a choice scores the same with and without the xml.
+
+        None if they are not pixels of RAVEN's objects and rules; then only the target is right.
+        """
+        panels = read_panels(list(self.pixels))
+        if panels is None:
+            return None
+        context, choices = tuple(squares.resolve(panels[:8])), tuple(panels[8:])
+        try:
+            readings = checked_readings(context)
+            labels, stored = labels_of(readings), (choices, self.target)
+            puzzle = RavenPuzzle(self.id, self.split, context, choices[self.target], labels, stored, pixels=self.pixels)
+            check_answer(puzzle)
+        except UserError:
+            return None
+        return puzzle
+
+    def digest(self) -> str:
+        return pixel_digest(self.pixels, self.target)
+
+    def traits(self) -> dict[str, list[str]]:
+        return self.described.traits() if self.described else {}
+
+    def to_dict(self) -> dict[str, Any]:
+        return (
+            self.described.to_dict() if self.described else {"id": self.id, "split": self.split, "target": self.target}
+        )
+
+
+def described(puzzle: RavenPuzzle | PixelPuzzle) -> RavenPuzzle | None:
+    return puzzle.described if isinstance(puzzle, PixelPuzzle) else puzzle

@@ -25,8 +25,7 @@ from avr_gym.families.raven.generator import Generator
 from avr_gym.families.raven.layouts import ANGLES, LAYOUTS
 from avr_gym.families.raven.metrics import CHOICE_METRICS, PANEL_METRICS, panel_figures, rule_figures
 from avr_gym.families.raven.panels import Item, Panel
-from avr_gym.families.raven.pixel_puzzles import PixelPuzzle, described
-from avr_gym.families.raven.puzzle import RavenPuzzle
+from avr_gym.families.raven.puzzle import PixelPuzzle, RavenPuzzle, described
 from avr_gym.families.raven.sprites import SIDE
 from avr_gym.imaging.images import Image, resize
 from avr_gym.imaging.lpips import network

@@ -10,7 +10,7 @@ from avr_gym.core.splits import read_split, split_of_path
 from avr_gym.core.task import Entry
 from avr_gym.families.raven.drawing import draw_panels
 from avr_gym.families.raven.formats import json_lines, official, questions
-from avr_gym.families.raven.pixel_puzzles import described
+from avr_gym.families.raven.puzzle import described
 from avr_gym.runtime.files import walk
 
 _FORMATS = "RAVEN_<k>_<split>.npz and .xml, JSON Lines (.jsonl or .jsonl.gz), our parquet or questionText<n>.json"

@@ -22,8 +22,7 @@ from avr_gym.families.raven import verdict
 from avr_gym.families.raven.answers import LayoutName, PanelAnswer
 from avr_gym.families.raven.controls import Attribute, RuleName
 from avr_gym.families.raven.generator import split_of_context
-from avr_gym.families.raven.integrity import check_answer, checked_readings, labels_of
-from avr_gym.families.raven.puzzle import Label, RavenPuzzle
+from avr_gym.families.raven.puzzle import Label, RavenPuzzle, check_answer, checked_readings, labels_of
 from avr_gym.runtime.files import blame
 
 _KIND = "a Raven puzzle"

@@ -16,18 +16,33 @@ from avr_gym.core.limits import MAX_PUZZLE_BYTES, check_size
 from avr_gym.core.randomness import Split, split_of, stable_hash
 from avr_gym.families.raven.choices import CHOICES
 from avr_gym.families.raven.drawing import draw_panels
-from avr_gym.families.raven.formats.vocabulary import ATTRIBUTE_OF_NAME, LAYOUT_OF_NAMES
 from avr_gym.families.raven.generator import split_of_context
-from avr_gym.families.raven.integrity import check_answer, checked_readings, labels_of
 from avr_gym.families.raven.layouts import ANGLES, GREYS, LAYOUT_OF_FOLDER, LAYOUTS, SHAPES, SIZES, Component
 from avr_gym.families.raven.panels import Item, Panel
-from avr_gym.families.raven.pixel_puzzles import PixelPuzzle
-from avr_gym.families.raven.puzzle import Label, RavenPuzzle
+from avr_gym.families.raven.puzzle import Label, PixelPuzzle, RavenPuzzle, check_answer, checked_readings, labels_of
 from avr_gym.families.raven.rules import RULE_NAMES
 from avr_gym.families.raven.sprites import SIDE
 from avr_gym.imaging.images import Image
 from avr_gym.imaging.similarity import ink_iou
 from avr_gym.runtime.files import blame
+
+STRUCTURES = {
+    "singleton_center": ("Singleton", (("Grid", "Center_Single"),)),
+    "grid_2x2": ("Singleton", (("Grid", "Distribute_Four"),)),
+    "grid_3x3": ("Singleton", (("Grid", "Distribute_Nine"),)),
+    "left_right": ("Left_Right", (("Left", "Left_Center_Single"), ("Right", "Right_Center_Single"))),
+    "up_down": ("Up_Down", (("Up", "Up_Center_Single"), ("Down", "Down_Center_Single"))),
+    "out_in": ("Out_In", (("Out", "Out_Center_Single"), ("In", "In_Center_Single"))),
+    "out_in_grid": ("Out_In", (("Out", "Out_Center_Single"), ("In", "In_Distribute_Four"))),
+}
+"""For each layout: the name of its Struct, and of each Component with its Layout."""
+
+LAYOUT_OF_NAMES = {tuple(name for _, name in parts): layout for layout, (_, parts) in STRUCTURES.items()}
+
+ATTRIBUTE_NAMES = {"number": "Number", "position": "Position", "shape": "Type", "size": "Size", "color": "Color"}
+CONSTANT_ARRANGEMENT = "Number/Position"
+ATTRIBUTE_OF_NAME = {name: ours for ours, name in ATTRIBUTE_NAMES.items()} | {CONSTANT_ARRANGEMENT: "position"}
+
 
 PANELS = 8 + CHOICES
 _NAME = re.compile(r"(?:^|/)raven_\d+_\w+\.\w+$", re.I)

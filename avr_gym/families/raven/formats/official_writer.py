@@ -10,7 +10,7 @@ import numpy as np
 
 from avr_gym.core.randomness import SPLIT_OF_DIGIT, Split
 from avr_gym.families.raven.drawing import draw_panels
-from avr_gym.families.raven.formats.vocabulary import ATTRIBUTE_NAMES, CONSTANT_ARRANGEMENT, STRUCTURES
+from avr_gym.families.raven.formats.official import ATTRIBUTE_NAMES, CONSTANT_ARRANGEMENT, STRUCTURES
 from avr_gym.families.raven.layouts import ANGLES, GREYS, LAYOUTS, Slot
 from avr_gym.families.raven.panels import Item, Panel
 from avr_gym.families.raven.puzzle import Label, RavenPuzzle

@@ -16,10 +16,9 @@ from avr_gym.core.task import Entry
 from avr_gym.families.raven import verdict
 from avr_gym.families.raven.answers import PanelAnswer
 from avr_gym.families.raven.generator import split_of_context
-from avr_gym.families.raven.integrity import NoArrangementError, checked_readings, labels_of
 from avr_gym.families.raven.layouts import LAYOUTS
 from avr_gym.families.raven.panels import Panel
-from avr_gym.families.raven.puzzle import RavenPuzzle
+from avr_gym.families.raven.puzzle import NoArrangementError, RavenPuzzle, checked_readings, labels_of
 from avr_gym.runtime.files import blame
 
 _NAME = re.compile(r"(?:^|/)questiontext[^/]*\.json$", re.I)

@@ -9,10 +9,10 @@ from pathlib import Path
 from avr_gym.core.randomness import Split, split_of
 from avr_gym.core.splits import PNG_MARK_BYTES, read_split, split_of_id, split_of_name, split_of_path, split_of_png
 from avr_gym.families.odd_one_out.features import FEATURES, P3_FEATURES, Features, known_features
-from avr_gym.families.odd_one_out.sources import records
-from avr_gym.families.odd_one_out.sources.records import Record, folded, image_key
-from avr_gym.families.odd_one_out.sources.split_lists import with_official_splits
-from avr_gym.families.odd_one_out.sources.tables import Row, read_rows
+from avr_gym.families.odd_one_out.formats import records
+from avr_gym.families.odd_one_out.formats.records import Record, folded, image_key
+from avr_gym.families.odd_one_out.formats.split_lists import with_official_splits
+from avr_gym.families.odd_one_out.formats.tables import Row, read_rows
 from avr_gym.runtime.files import blame
 
 MASK_FOLDERS = ("targ_labels", "targ_images")

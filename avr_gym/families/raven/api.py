@@ -1,4 +1,4 @@
-"""Draws and checks single panels for users, as `avr_gym.raven.render_panel` and `avr_gym.raven.is_valid`."""
+"""The functions that users call as `avr_gym.raven.render_panel` and `avr_gym.raven.is_valid`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,8 +7,8 @@ from avr_gym.core.errors import UserError
 from avr_gym.families.raven import verdict
 from avr_gym.families.raven.answers import as_panel
 from avr_gym.families.raven.drawing import draw_panel
-from avr_gym.families.raven.integrity import checked_readings
 from avr_gym.families.raven.panels import Panel
+from avr_gym.families.raven.puzzle import checked_readings
 from avr_gym.imaging.images import Image
 
 

@@ -16,8 +16,8 @@ from avr_gym.core.limits import MAX_IMAGE_BYTES, MAX_ROWS, MAX_TABLE_BYTES
 from avr_gym.core.randomness import Split, split_of
 from avr_gym.core.splits import read_split, split_of_id, split_of_path, split_of_png
 from avr_gym.families.odd_one_out.features import known_features
-from avr_gym.families.odd_one_out.sources import records
-from avr_gym.families.odd_one_out.sources.records import Record, column_name, image_key
+from avr_gym.families.odd_one_out.formats import records
+from avr_gym.families.odd_one_out.formats.records import Record, column_name, image_key
 from avr_gym.runtime.files import blame
 
 _LABELS = (*records.FEATURE_COLUMNS, "answer")

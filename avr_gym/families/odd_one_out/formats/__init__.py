@@ -1,4 +1,4 @@
-"""Finds what a source holds, whatever its format, and joins it with masks."""
+"""Finds the images of a data set (P3, O3, SalBench or a user's own), and joins them with masks."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from avr_gym.core.catalog import fingerprints, natural_key
 from avr_gym.core.errors import DataError, UserError
 from avr_gym.core.randomness import stable_hash
-from avr_gym.families.odd_one_out.sources.folders import (
+from avr_gym.families.odd_one_out.formats.folders import (
     MASK_FOLDERS,
     P3_FOLDERS,
     Listing,
@@ -14,9 +14,9 @@ from avr_gym.families.odd_one_out.sources.folders import (
     read_metadata,
     read_properties,
 )
-from avr_gym.families.odd_one_out.sources.photos import image_bytes
-from avr_gym.families.odd_one_out.sources.records import Record, image_key
-from avr_gym.families.odd_one_out.sources.split_lists import with_official_splits
+from avr_gym.families.odd_one_out.formats.photos import image_bytes
+from avr_gym.families.odd_one_out.formats.records import Record, image_key
+from avr_gym.families.odd_one_out.formats.split_lists import with_official_splits
 from avr_gym.runtime.files import blame, walk
 
 _METADATA = ("metadata.jsonl", "metadata.csv", "metadata.tsv")
@@ -103,7 +103,7 @@ def _files_in(source: Path) -> Iterator[Path]:
 
 def _read(file: Path, root: Path, source: Path) -> Iterable[Record]:
     if file.suffix.lower() == ".parquet":
-        from avr_gym.families.odd_one_out.sources.parquet import read_parquet  # pyarrow is slow to import
+        from avr_gym.families.odd_one_out.formats.parquet import read_parquet  # pyarrow is slow to import
 
         return read_parquet(file, root, source)
     if file.suffix.lower() not in (".jsonl", ".csv", ".tsv", ".txt"):

@@ -9,7 +9,7 @@ from avr_gym.core.limits import MAX_TABLE_BYTES, check_size
 from avr_gym.core.randomness import SPLITS, Split
 from avr_gym.core.splits import split_of_name
 from avr_gym.families.odd_one_out.features import P3_FEATURES
-from avr_gym.families.odd_one_out.sources.records import IMAGE_SUFFIXES, Record, image_key
+from avr_gym.families.odd_one_out.formats.records import IMAGE_SUFFIXES, Record, image_key
 from avr_gym.runtime.files import blame, walk
 
 _LIST_SUFFIXES = (".txt", ".csv", ".tsv")

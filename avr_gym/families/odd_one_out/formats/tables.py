@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 from avr_gym.core.errors import DataError
 from avr_gym.core.limits import MAX_PUZZLE_BYTES, MAX_TABLE_BYTES, check_size
-from avr_gym.families.odd_one_out.sources.records import column_name
+from avr_gym.families.odd_one_out.formats.records import column_name
 from avr_gym.runtime.files import blame
 
 Row = dict[str, Any]
