@@ -1,4 +1,4 @@
-"""The agents `random` and `copy`, which do no reasoning: the floor of every comparison."""
+"""The agent `random`, which does not look: the floor of every comparison."""
 
 from typing import Any
 
@@ -7,9 +7,8 @@ from avr_gym.core.spaces import ActionSpace
 
 
 class RandomAgent(Agent):
-    """A random legal answer. On RavenFair-v0 it has the puzzle's layout, since any other is no attempt."""
+    """A random legal answer. A family may declare a `random` of its own in its place."""
 
-    env_ids: tuple[str, ...] | None = None
     _steps = 0
 
     def act(self, obs: Any) -> Any:

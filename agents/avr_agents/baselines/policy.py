@@ -1,13 +1,13 @@
 """The agent `policy`: a Stable-Baselines3 checkpoint, playing its most likely action."""
 
 import pickle
-from collections.abc import Mapping
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from avr_gym.core.agent import Agent, AgentFactory
 from avr_gym.core.errors import DataError, UserError, needs_extra
+from avr_gym.registry import task_type
 
 LATEST = "model.zip"
 RECORD = "avr_gym_record"
@@ -53,8 +53,6 @@ def _shared(model: str) -> Any:
 
 
 class PolicyAgent(Agent):
-    env_ids = ("RavenFairDiscrete-v0", "OddOneOutDiscrete-v0")
-
     def __init__(self, model: str) -> None:
         self._name, self._model = model, _shared(model)
 
@@ -71,16 +69,21 @@ def factory(model: str) -> AgentFactory:
     return partial(PolicyAgent, model)
 
 
-def recorded_env_settings(
-    model: str, env_id: str | None = None, given: Mapping[str, Any] | None = None
-) -> dict[str, Any]:
+def trained_with(model: str) -> dict[str, Any]:
+    """The settings of `gym.make` in a checkpoint's recipe. It has none unless `avr-gym train` wrote it."""
+    return getattr(_shared(model), RECORD, {}).get("recipe", {}).get("env_settings", {})
+
+
+def recorded_env_settings(model: str, env_id: str | None = None) -> dict[str, Any]:
     """The settings that the checkpoint needs. Those that narrowed its puzzles are left to the evaluation.
 
-    A policy reads no prompt, so unlike a model folder's these do not depend on `env_id` and `given`.
+    Args:
+        model: `sb3/PATH`.
+        env_id: The environment that it is about to play, whose pictures may have only one size.
     """
-    loaded = _shared(model)
-    shape: tuple[int, ...] = loaded.observation_space.shape or ()
+    shape: tuple[int, ...] = _shared(model).observation_space.shape or ()
     if len(shape) != 3:
         raise UserError(f"{model} was not trained on images")
-    trained_with = getattr(loaded, RECORD, {}).get("recipe", {}).get("env_settings", {})
-    return {"image_size": shape[1]} | {name: trained_with[name] for name in _SETTINGS_OF_PLAY if name in trained_with}
+    needed = {name: value for name, value in trained_with(model).items() if name in _SETTINGS_OF_PLAY}
+    resizable = env_id is None or "image_size" in task_type(env_id).settings_type.model_fields
+    return {"image_size": shape[1]} | needed if resizable else needed

@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from avr_agents import loading as registry
 from avr_agents.analysis import conventions as boxes
 from avr_agents.evaluation import resuming
 from avr_agents.evaluation.puzzles import Puzzles
 from avr_agents.evaluation.request import Request
+from avr_agents.loading import load_agent
 from avr_agents.runs import fingerprints, format_1
 from avr_agents.runs.journal import read_lines
 from avr_agents.runs.reader import EPISODES, SETTINGS, Run
@@ -29,7 +29,7 @@ DEFAULT_CONCURRENCY = 16
 class Plan:
     def __init__(self, request: Request) -> None:
         self.request = request = request.with_preset()
-        self.entrant = entrant = registry.enter(request.agent, request.model_settings())
+        self.entrant = entrant = load_agent(request.agent, request.env_id, request.model_settings())
         recorded = entrant.recorded_env_settings(request.env_id, request.env_settings)
         self.env_settings = with_test_split(recorded | request.env_settings)
         self._notes = _notes_on(recorded, request.env_settings)
@@ -44,7 +44,7 @@ class Plan:
             raise UserError(f"{error}. A checkpoint plays only held-out puzzles, unless you --set split=all") from None
         if trained_on is None and "coordinates" not in self.env_settings:
             self._pick_coordinates()
-        self.concurrency = request.concurrency or (DEFAULT_CONCURRENCY if entrant.waits else 1)
+        self.concurrency = request.concurrency or (DEFAULT_CONCURRENCY if entrant.is_async else 1)
         self.settings = describe_run(
             self.puzzles.env,
             request.env_id,

@@ -8,7 +8,7 @@ from typing import Any
 
 from avr_agents.evaluation.plan import folder_name
 from avr_agents.evaluation.request import MODEL_SETTINGS, Request
-from avr_agents.loading import BASELINES, POLICY
+from avr_agents.loading import POLICY, takes_model
 from avr_gym.core.errors import DataError, UserError, unknown
 from avr_gym.registry import env_settings_from_yaml, with_absolute_paths
 from avr_gym.runtime.yaml_files import read_yaml
@@ -39,7 +39,7 @@ def _cells(config: Any, path: Path, overrides: Mapping[str, Any]) -> list[Reques
     requests = []
     for env, agent in product(envs, agents):
         name = str(agent["agent"])
-        modelless = name in BASELINES or ":" in name
+        modelless = not takes_model(name)
         fitting = [model for model in models if str(model["model"]).startswith("sb3/") == (name == POLICY)]
         for model in [{}] if modelless or "model" in agent or not fitting else fitting:
             shared = _merged(common, env, model, agent, overrides)

@@ -1,11 +1,10 @@
 """Plays the built-in agents on every environment that they know."""
 
-import pkgutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from avr_agents import Run, evaluate
-from avr_agents.loading import BASELINES
+from avr_agents.loading import model_free_agents
 from avr_agents.runs.reader import SETTINGS
 from avr_gym import ENV_IDS
 
@@ -15,9 +14,8 @@ EPISODES = 100
 def demo_runs(folder: Path, episodes: int | None = None) -> Iterator[Run]:
     """A run that the folder has already is kept, with its size unless `episodes` is given."""
     for env_id in ENV_IDS:
-        for agent, code in BASELINES.items():
-            if env_id in (pkgutil.resolve_name(code).env_ids or ENV_IDS):
-                out = folder / f"{env_id}-{agent}"
-                size = episodes or (None if (out / SETTINGS).exists() else EPISODES)
-                evaluate(agent, env_id, episodes=size, out=out, progress=False)
-                yield Run(out)
+        for agent in model_free_agents(env_id):
+            out = folder / f"{env_id}-{agent}"
+            size = episodes or (None if (out / SETTINGS).exists() else EPISODES)
+            evaluate(agent, env_id, episodes=size, out=out, progress=False)
+            yield Run(out)

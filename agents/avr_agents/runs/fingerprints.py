@@ -68,6 +68,11 @@ def name_of(code: Any) -> str:
     return getattr(code, "__name__", type(code).__name__)
 
 
+def is_built_in(code: Any) -> bool:
+    """Whether a class or function is part of avr-gym. A run knows such code by the release, and not by a hash."""
+    return getattr(code, "__module__", "").partition(".")[0] in ("avr_gym", "avr_agents")
+
+
 def of_code(code: Any) -> str:
     """Of the module that defines a class or function, and of the plain values bound into it.
 

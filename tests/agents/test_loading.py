@@ -43,7 +43,7 @@ def test_an_edited_module_cannot_go_on_with_a_run(own):
     [
         ("solvr", {}, "unknown agent 'solvr'.*solver.*single-shot"),
         ("no_such_module:A", {}, "no module no_such_module"),
-        (":A", {}, "names no agent"),
+        (":A", {}, "names no module"),
         ("my_own:Never", {}, "defines no Never"),
         ("my_own:NUMBER", {}, "is no agent"),
         ("my_own:Always", {"agent_args": {"choise": 1}}, "does not fit agent_args"),
