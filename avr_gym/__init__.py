@@ -33,8 +33,6 @@ __all__ = [
 ]
 __version__ = "0.1.0"
 
-discover()
-
 
 def __getattr__(name: str) -> ModuleType:
     """`avr_gym.NAME` is the package of the family of that name. `export` and `testing` are imported when first used."""
@@ -43,3 +41,7 @@ def __getattr__(name: str) -> ModuleType:
     if name in ("export", "testing"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+# Last, since another package's family may use any name of this module.
+discover()

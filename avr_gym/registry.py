@@ -1,7 +1,6 @@
 """Finds the families, here and in other packages, and makes their environments."""
 
 import importlib
-import json
 import pkgutil
 import threading
 import warnings
@@ -15,12 +14,12 @@ from gymnasium.envs.registration import load_env_creator
 
 from avr_gym import families
 from avr_gym.core import references, rewards
-from avr_gym.core.env import PuzzleEnv
+from avr_gym.core.env import PuzzleEnv, registration
 from avr_gym.core.errors import UserError, unknown
-from avr_gym.core.family import ENTRY_POINT, ENV_IDS, Family, default_env_id
+from avr_gym.core.family import ENTRY_POINT, ENV_IDS, Family, default_env_id, register
 from avr_gym.core.ids import shown_by
 from avr_gym.core.prompts import read_prompt
-from avr_gym.core.settings import paths_of, split_paths
+from avr_gym.core.settings import paths_of, split_paths, value_of
 from avr_gym.core.task import Task
 from avr_gym.core.toolbox import Toolbox
 
@@ -52,15 +51,17 @@ def registered_id(env_id: str) -> str:
     if place and name.isidentifier():
         code = references.load(env_id)
         if isinstance(code, Family):
-            return next(iter(code.tasks))
+            return next(iter(register(code).tasks))
         if not (isinstance(code, type) and issubclass(code, Task | PuzzleEnv)):
             raise UserError(f"{env_id} is no task, environment class or family")
-        name = f"{code.__module__}.{name}"
-        if name not in gym.registry:
-            if issubclass(code, PuzzleEnv):
-                gym.register(name, code)
-            else:
-                gym.register(name, ENTRY_POINT, kwargs={"task": code})
+        with _sharing:
+            spec = registration(code)
+            if spec and spec.kwargs.keys() <= {"task"}:
+                return spec.id
+            name = f"{code.__module__}.{name}"
+            if name not in gym.registry:
+                entry_point, kwargs = (code, {}) if issubclass(code, PuzzleEnv) else (ENTRY_POINT, {"task": code})
+                gym.register(name, entry_point, kwargs=kwargs)
     elif place:
         references.import_module(place)
     if name not in gym.registry:
@@ -168,12 +169,10 @@ def _setting(env_id: str, name: str, text: str) -> Any:
             return Toolbox.from_query(task, text)
         if name == "reward":
             return rewards.from_id(task, text)
-        if name in ("max_steps", "placebo") or (name in own and text[0] in "[{"):
-            return json.loads(text)
     except UserError:
         raise
-    except (ValueError, RecursionError):
+    except ValueError:
         raise UserError(f"the value of {name} in the puzzle id is damaged") from None
-    if name not in own:
+    if name not in (*own, "max_steps", "placebo"):
         raise unknown("setting in a puzzle id:", name, sorted([*own, "tools", "reward", "max_steps", "placebo"]))
-    return text
+    return value_of(text)

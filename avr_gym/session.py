@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, Literal, Self
 
+import gymnasium as gym
+
 from avr_gym.core.agent import Briefing
 from avr_gym.core.env import DiscreteEnv, PuzzleEnv, checked_index, outcome
 from avr_gym.core.episode import Episode, Step
@@ -38,9 +40,7 @@ class Session:
     """
 
     def __init__(self, env: str | PuzzleEnv, index: int = 0, **settings: Any) -> None:
-        if not isinstance(env, str) and settings:
-            raise UserError("an environment that is already made takes no settings")
-        self.env = shared_env(env, settings) if isinstance(env, str) else env
+        self.env = shared_env(env, settings) if isinstance(env, str) else _made(env, settings)
         self.episode: Episode = self.env.loop.start(*self.env.catalog.get(checked_index(index)))
         """The whole record, with the puzzle and its answer. Never show it to an agent."""
 
@@ -56,7 +56,7 @@ class Session:
                 `tools`. Any other outranks the id.
         """
         session = cls.__new__(cls)
-        session.env = env if isinstance(env, PuzzleEnv) else env_for(str(puzzle_id), env, **settings)
+        session.env = _made(env, settings) if isinstance(env, gym.Env) else env_for(str(puzzle_id), env, **settings)
         session.episode = session.env.loop.start(*session.env.catalog.find(bare_id(str(puzzle_id))))
         for action in session.env.actions_in(replies):
             if not session.done:
@@ -104,8 +104,9 @@ class Session:
 
     @property
     def tool_schemas(self) -> list[dict[str, Any]]:
-        """The tools that are on, and `submit`, in OpenAI's function format."""
-        return self.env.tool_schemas
+        """The tools that are on at this puzzle's level, and `submit`, in OpenAI's function format."""
+        off = self.env.loop.toolbox.tools.keys() - self.episode.conditions.limits.keys()
+        return [schema for schema in self.env.tool_schemas if schema["function"]["name"] not in off]
 
     @property
     def puzzle_id(self) -> str:
@@ -146,7 +147,7 @@ class Session:
         action_space.seed(seed)
         return Briefing(
             env_id=env_id,
-            tool_schemas=list(env.tool_schemas),
+            tool_schemas=self.tool_schemas,
             observation_space=env.observation_space,
             action_space=action_space,
             frame=env.task.frame,
@@ -174,6 +175,14 @@ class Session:
     def peek(self, tool: str, arguments: dict[str, Any]) -> Shown:
         """What a tool would return, at no cost. It is for rebuilding stored episodes, and never for an agent."""
         return self.env.loop.use(self.episode, tool, arguments)
+
+
+def _made(env: gym.Env[Any, Any], settings: dict[str, Any]) -> PuzzleEnv:
+    if settings:
+        raise UserError("an environment that is already made takes no settings")
+    if not isinstance(base := getattr(env, "unwrapped", None), PuzzleEnv):
+        raise UserError(f"{env!r} is no environment of avr-gym, and no id of one")
+    return base
 
 
 def replay(puzzle_id: str, replies: Any, env_id: str | None = None, **settings: Any) -> Episode:

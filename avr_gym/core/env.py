@@ -21,9 +21,10 @@ from avr_gym.core.ids import bare_id
 from avr_gym.core.ladder import LadderControls
 from avr_gym.core.loop import Loop
 from avr_gym.core.messages import actions_in
-from avr_gym.core.settings import EpisodeSettings
+from avr_gym.core.settings import EpisodeSettings, text_of
 from avr_gym.core.spaces import ActionSpace, AnyText
 from avr_gym.core.task import DiscreteTask, Task
+from avr_gym.core.tools import Tool
 from avr_gym.imaging.images import fresh_rgb
 from avr_gym.replies import SUBMIT, format_action
 
@@ -146,6 +147,10 @@ class PuzzleEnv(gym.Env[Any, Any]):
             if value is not None and name in self.settings.model_fields_set
         }
 
+    def tool_type(self, name: str) -> type[Tool]:
+        """The class of a tool that is on."""
+        return self.loop.toolbox.model(name)
+
     def shown_id(self, bare_id: str) -> str:
         """A catalog's id of a puzzle, with how this environment shows it."""
         return bare_id + self.loop.id_suffix
@@ -215,11 +220,11 @@ class PuzzleEnv(gym.Env[Any, Any]):
 
     def _shown(self, task: str | type[Task] | None) -> dict[str, str]:
         """What a puzzle's id must say of the environment and the task's settings: whatever is not as registered."""
-        spec, settings = _registration(type(self), task), self.task.settings
+        spec, settings = registration(type(self) if task is None else self.task_type), self.task.settings
         shown = {"env": spec.id} if spec and spec.id != default_env_id(self.task.name) else {}
         unusual = {*settings.model_dump(mode="json", exclude_defaults=True), *(spec.kwargs if spec else ())}
         for name, value in settings.model_dump(mode="json", include=unusual - {*settings.path_fields()}).items():
-            shown[name] = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+            shown[name] = text_of(value)
         return shown
 
     def _choose(self, options: dict[str, Any]) -> tuple[str, Any]:
@@ -305,10 +310,10 @@ def checked_index(index: Any) -> int:
     return operator.index(index)
 
 
-def _registration(env_type: type, task: str | type[Task] | None) -> EnvSpec | None:
-    """The first id that was registered for this task or, if the class names its task itself, for this class."""
-    names = env_type, f"{env_type.__module__}:{env_type.__name__}"
-    for spec in gym.registry.values():
-        if spec.entry_point in names if task is None else spec.kwargs.get("task") == task:
-            return spec
+def registration(code: type) -> EnvSpec | None:
+    """The first id that was registered for a task, or for an environment class that names its task itself."""
+    for spec in list(gym.registry.values()):
+        for named in (spec.entry_point, spec.kwargs.get("task")):
+            if named is code or (isinstance(named, str) and references.if_imported(named) is code):
+                return spec
     return None

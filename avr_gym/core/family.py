@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib.machinery import PathFinder
 from typing import Any
 
 import gymnasium as gym
@@ -69,9 +70,13 @@ ENTRY_POINT = "avr_gym.core.env:create"
 
 def register(family: Family) -> Family:
     """Make a family's ids known to Gymnasium and to every command. Returns the family."""
+    if FAMILIES.get(family.name) == family:
+        return family
+    if not family.name.isidentifier() or _is_taken(family.name):
+        raise UserError(f"a family cannot be called {family.name!r}: avr_gym.NAME must be a new and valid name")
     for other in FAMILIES.values():
         shared = {family.name, family.puzzles, *family.tasks} & {other.name, other.puzzles, *other.tasks}
-        if shared and other.package != family.package:
+        if shared and (other.package, other.name) != (family.package, family.name):
             raise UserError(f"{family.package} and {other.package} both use the name {min(shared)}")
     FAMILIES[family.name] = family
     sys.modules.setdefault(f"avr_gym.{family.name}", sys.modules[family.package])
@@ -79,6 +84,11 @@ def register(family: Family) -> Family:
         ENV_IDS[env_id] = family
         gym.register(env_id, ENTRY_POINT, kwargs={"task": family.reference(task)})
     return family
+
+
+def _is_taken(name: str) -> bool:
+    suite = sys.modules["avr_gym"]
+    return name in suite.__all__ or PathFinder.find_spec(name, suite.__path__) is not None
 
 
 def family_of(task_name: str) -> Family | None:

@@ -15,11 +15,17 @@ Group = Literal["families", "tools", "rewards", "agents"]
 @cache
 def installed(group: Group) -> dict[str, str]:
     """The references that installed packages offer in the entry-point group `avr_gym.GROUP`, by name."""
-    return {point.name: point.value for point in metadata.entry_points(group=f"avr_gym.{group}")}
+    return {point.name: point.value for point in reversed(_entry_points().select(group=f"avr_gym.{group}"))}
+
+
+@cache
+def _entry_points() -> metadata.EntryPoints:
+    """Listing them reads a file of every installed package, so it is done once for all groups."""
+    return metadata.EntryPoints(point for package in metadata.distributions() for point in package.entry_points)
 
 
 def load(reference: str) -> Any:
-    """What a reference names. A module that is not installed is looked for in the working directory."""
+    """What a reference names. A module is looked for in the working directory, and then among the installed ones."""
     place, _, name = reference.rpartition(":")
     module = import_module(place)
     if not hasattr(module, name):
@@ -27,19 +33,30 @@ def load(reference: str) -> Any:
     return getattr(module, name)
 
 
+def if_imported(reference: str) -> Any:
+    """What a reference names if its module has been imported, and else None."""
+    place, _, name = reference.rpartition(":")
+    return getattr(sys.modules.get(place), "__dict__", {}).get(name)
+
+
 def import_module(place: str) -> Any:
     """A module by its name, or by the path of its file."""
     folder, name = (Path(place).absolute().parent, Path(place).stem) if place.endswith(".py") else (Path.cwd(), place)
     if not all(part.isidentifier() for part in name.replace("-", "_").split(".")):
         raise UserError(f"{place!r} names no module: write my_module:Name or path/to/file.py:Name")
-    if name.partition(".")[0] not in sys.modules and str(folder) not in sys.path:
+    top = name.partition(".")[0]
+    is_in_folder = top not in sys.modules and ((folder / f"{top}.py").is_file() or (folder / top).is_dir())
+    if is_in_folder and sys.path[:1] != [str(folder)]:
         sys.path.insert(0, str(folder))
     try:
-        return importlib.import_module(name)
+        module = importlib.import_module(name)
     except ModuleNotFoundError as error:
         if not f"{name}.".startswith(f"{error.name}."):
             raise
         raise UserError(f"there is no module {name} in {folder} or among the installed packages") from None
+    if place.endswith(".py") and Path(getattr(module, "__file__", None) or "").resolve() != Path(place).resolve():
+        raise UserError(f"{place} cannot be loaded, since another module is called {name}: check the path or rename it")
+    return module
 
 
 def reference_to(code: Any) -> str | None:

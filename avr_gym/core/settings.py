@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
-from urllib.parse import parse_qsl, quote
+from urllib.parse import quote, unquote
 
 from pydantic import (
     AfterValidator,
@@ -157,19 +157,20 @@ class Controls(Settings):
     @classmethod
     def from_query(cls, query: str) -> Self:
         given: dict[str, Any] = {}
-        for path, text in parse_qsl(query.replace("+", "%2B"), keep_blank_values=True):
-            name, _, key = path.partition(".")
+        for pair in filter(None, query.split("&")):
+            path, _, text = pair.partition("=")
+            name, _, key = unquote(path).partition(".")
             value, earlier = cls._from_text(name, text), given.get(name)
             given[name] = (earlier if isinstance(earlier, dict) else {}) | {key: value} if key else value
         return cls.read(given)
 
     @classmethod
     def _from_text(cls, name: str, text: str) -> Any:
-        """A query does not show the difference between a word and a list of one, so the field's type decides."""
+        """A query does not show the difference between a value and a list of one, so the field's type decides."""
         annotation = cls.model_fields[name].annotation if name in cls.model_fields else None
-        if _holds_tuple(annotation):
-            return as_list(text) if text else []
-        return None if text == "null" else text
+        if _holds_tuple(annotation) and text != "null":
+            return [value_of(unquote(part)) for part in text.split(",")] if text else []
+        return value_of(unquote(text))
 
 
 def _holds_tuple(annotation: Any) -> bool:
@@ -177,6 +178,18 @@ def _holds_tuple(annotation: Any) -> bool:
 
 
 def _written(value: Any) -> str:
-    if isinstance(value, list):
-        return ",".join(map(_written, value))
-    return quote(value, safe="+") if isinstance(value, str) else json.dumps(value)
+    return ",".join(map(_written, value)) if isinstance(value, list) else quote(text_of(value), safe="+")
+
+
+def text_of(value: Any) -> str:
+    """A setting as a puzzle's id holds it: JSON, but a word has no quotes unless it would read as something else."""
+    is_word = isinstance(value, str) and value and value_of(value) == value
+    return value if is_word else json.dumps(value, separators=(",", ":"))
+
+
+def value_of(text: str) -> Any:
+    """The reverse of `text_of`."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text

@@ -57,8 +57,9 @@ class Toolbox:
             tool = self._offered.get(wanted) or (reference and references.load(reference))
         if not (isinstance(tool, type) and issubclass(tool, Tool)):
             raise unknown("tool", wanted, [*self._offered, *references.installed("tools"), "or my_module:MyTool"])
-        if tool.name in self._task.submit_names or not tool.name.islower():
-            raise UserError(f"a tool cannot be called {tool.name!r}: a name is in lower case, and is not {SUBMIT}")
+        name = getattr(tool, "name", "")
+        if name in self._task.submit_names or not name.islower():
+            raise UserError(f"a tool cannot be called {name!r}: a name is in lower case, and is not {SUBMIT}")
         return tool
 
     def calls(self, budget: Budget) -> dict[tuple[str, ...], int]:

@@ -31,12 +31,8 @@ class Tool(Arguments):
         raise NotImplementedError
 
     def placebo(self, episode: Episode) -> Shown:
-        """What the call returns with `placebo=True`: the usual words, and a blank picture.
-
-        A tool whose words tell something of the puzzle must override this.
-        """
-        text, image = self.run(episode)
-        return Shown(text, None if image is None else np.full_like(image, MARGIN_GREY))
+        """What the call returns with `placebo=True`: by default a word that tells nothing, and a blank picture."""
+        return _blank(self.run(episode))._replace(text="Done.")
 
     @classmethod
     def sample(cls, task: Task, rng: np.random.Generator) -> dict[str, Any] | None:
@@ -63,6 +59,9 @@ class RegionTool(Tool):
         image = episode.picture if whole else episode.task.detail(episode.puzzle, episode.picture, region)
         shown = [round(side) for side in frame.from_pixels(region)]
         return Shown(f"{self.caption} {shown}.{self.remark}", self.process(image))
+
+    def placebo(self, episode: Episode) -> Shown:
+        return _blank(RegionTool.run(self, episode))
 
     @classmethod
     def sample(cls, task: Task, rng: np.random.Generator) -> dict[str, Any]:
@@ -116,7 +115,7 @@ class Reflect(Tool):
 
     def placebo(self, episode: Episode) -> Shown:
         if episode.task.shows_image:
-            return super().placebo(episode)
+            return _blank(self.run(episode))
         episode.task.check(self.draft)
         return Shown(Task.recite_draft(episode.task, self.draft))
 
@@ -126,6 +125,10 @@ class Reflect(Tool):
 
 
 COMMON: dict[str, type[Tool]] = {tool.name: tool for tool in (Zoom, Canny, Color, Reflect)}
+
+
+def _blank(shown: Shown) -> Shown:
+    return Shown(shown.text, None if shown.image is None else np.full_like(shown.image, MARGIN_GREY))
 
 
 def sample_box(task: Task, rng: np.random.Generator) -> Box:
