@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from avr_agents.analysis.formatting import align, cells, format_summary
 from avr_agents.evaluation.dry_run import Preview, preview
 from avr_agents.evaluation.plan import Plan
 from avr_agents.evaluation.request import Request
 from avr_agents.evaluation.rescoring import score_run
 from avr_agents.evaluation.runner import carry_out
-from avr_agents.reports.text import one_line
+from avr_agents.reports.text import cells, one_line
 from avr_agents.runs.reader import Run
+from avr_cli.summaries import align, format_summary
 from avr_gym.core.agent import ServiceError
 
 INTERRUPTED = 130

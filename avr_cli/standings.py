@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from avr_agents.analysis.formatting import align, cells
 from avr_agents.reports.boards import Standings
+from avr_agents.reports.text import cells
+from avr_cli.summaries import align
 
 
 def format_standings(standings: Standings) -> str:

@@ -6,7 +6,10 @@ import typer
 
 def command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the run folders and the report.")] = Path("runs/demo"),
-    episodes: Annotated[int | None, typer.Option(min=1, metavar="N", help="Puzzles in each run. Default: 100.")] = None,
+    episodes: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Puzzles in each run. Default: 500 divided by the number of ids."),
+    ] = None,
 ) -> None:
     """Compare the built-in agents on every task, and write a report. Needs no key and no download."""
     from rich.console import Console
@@ -23,4 +26,4 @@ def command(
     with console.status("Writing the report"):
         write_page(standings, out / "report.html")
     typer.echo(f"\nOpen the report:  {(out / 'report.html').absolute().as_uri()}")
-    typer.echo("Try it yourself:  avr-gym play RavenFair-v0")
+    typer.echo(f"Try it yourself:  avr-gym play {standings.boards[0].env_id}")

@@ -7,7 +7,7 @@ import typer
 from avr_cli import options
 
 
-class FigureFormat(StrEnum):
+class ChartFormat(StrEnum):
     svg = "svg"
     pdf = "pdf"
     png = "png"
@@ -17,14 +17,14 @@ def command(
     runs: Annotated[list[Path], typer.Argument(help="Run folders, or folders that hold them.", show_default=False)],
     out: Annotated[Path, typer.Option(help="The page: one file that opens offline.")] = Path("report.html"),
     tables: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write CSV and Markdown tables.")] = None,
-    figures: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write each figure as a file.")] = None,
-    file_format: Annotated[FigureFormat, typer.Option("--format", help="Of those figures.")] = FigureFormat.svg,
+    figures: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write each chart as a file.")] = None,
+    file_format: Annotated[ChartFormat, typer.Option("--format", help="Of those charts.")] = ChartFormat.svg,
     megabytes: Annotated[
         float, typer.Option(min=0, max=400, help="The size of page that the viewer's episodes may fill.")
     ] = 20,
     source: options.MovedSource = None,
 ) -> None:
-    """Compare runs: leaderboards, paired tests, figures, breakdowns and an episode viewer."""
+    """Compare runs: leaderboards, paired tests, charts, breakdowns and an episode viewer."""
     from avr_agents.reports import report
     from avr_agents.reports.boards import Standings
     from avr_agents.reports.finding import find_runs
@@ -44,6 +44,6 @@ def command(
     if tables is not None:
         lines.append(f"Tables: {tables} ({counted(len(report.write_tables(standings, tables.expanduser())), 'file')})")
     if figures is not None:
-        written = report.write_figures(standings, figures.expanduser(), file_format.value)
-        lines.append(f"Figures: {figures} ({counted(len(written), 'file')})")
+        written = report.write_charts(standings, figures.expanduser(), file_format.value)
+        lines.append(f"Charts: {figures} ({counted(len(written), 'file')})")
     typer.echo(printable("\n".join(lines)))

@@ -92,7 +92,7 @@ class Loop:
         if episode.answer is None:
             malformed = bool(episode.steps) and episode.steps[-1].status == "invalid"
             episode.error = "invalid_format" if malformed else "no_answer"
-            episode.metrics = of_no_answer(self.task.metrics)
+            episode.metrics = of_no_answer(episode)
         else:
             episode.judgement = self.task.judge(episode.puzzle, episode.answer)
             episode.metrics = {name: float(value) for name, value in episode.judgement.metrics.items()}

@@ -16,7 +16,7 @@ from avr_gym.core.errors import UserError
 from avr_gym.core.fields import Arguments
 from avr_gym.core.kinds import AnswerView, Form
 from avr_gym.core.ladder import Ladder
-from avr_gym.core.metrics import Metric
+from avr_gym.core.metrics import Declaration
 from avr_gym.core.randomness import Split
 from avr_gym.core.settings import Controls, Settings, ViewSettings
 from avr_gym.imaging import images
@@ -117,7 +117,7 @@ class Task(ABC, Generic[P, A]):
     submit_names: ClassVar[tuple[str, ...]] = (SUBMIT,)
     rewards: ClassVar[Mapping[str, Reward]] = {}
     """Presets of its own, beside those in `avr_gym.core.rewards`."""
-    metrics: ClassVar[tuple[Metric | str, ...]] = ()
+    metrics: ClassVar[tuple[Declaration, ...]] = ()
     aspects: ClassVar[Mapping[str, str]] = {}
     """What the specialists of `multi-agent` look at: each subject with its question. By default, the answer's keys."""
     reasoning_request: ClassVar[str] = ""

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from avr_agents.analysis import statistics
-from avr_agents.analysis.metrics import FIGURES, column
-from avr_agents.analysis.scores import Column, Scores
+from avr_agents.analysis.metrics import MACRO_F1
+from avr_agents.analysis.scores import Scores
 from avr_agents.runs.reader import Run
 from avr_gym.core.errors import UserError, unknown
+from avr_gym.core.metrics import Column
 
 _log = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ def compare(
 
     Args:
         runs: Run folders.
-        figure: The figure to compare, such as `reward`.
+        figure: The key of the metric to compare, such as `reward`.
         pairs: Places in `runs`. Default: all pairs.
     """
     opened = [run if isinstance(run, Run) else Run(run) for run in runs]
@@ -62,16 +63,16 @@ def compare(
     return found
 
 
-def paired_tests(runs: Sequence[Run], figure: str, pairs: Iterable[tuple[int, int]]) -> list[Comparison]:
+def paired_tests(runs: Sequence[Run], metric: str, pairs: Iterable[tuple[int, int]]) -> list[Comparison]:
     """The tests of those pairs that share a puzzle."""
     scores = [run.scores for run in runs]
+    # Macro F1 is no mean over episodes, so it cannot be paired.
     means = dict.fromkeys(
-        name for name in [*FIGURES, *(name for run in scores for name in run.names)] if "/" not in name
+        key for run in scores for key in run.metrics if key != MACRO_F1 or not run.declarations.label_noun
     )
-    del means["macro_f1"]
-    if figure not in means:
-        raise unknown("figure to compare", figure, means)
-    by_puzzle = [_by_puzzle(run, figure) for run in scores]
+    if metric not in means:
+        raise unknown("metric to compare", metric, means)
+    by_puzzle = [_by_puzzle(run, metric) for run in scores]
     paired = {}
     for first, second in pairs:
         _, here, there = np.intersect1d(scores[first].puzzles, scores[second].puzzles, True, return_indices=True)
@@ -93,7 +94,7 @@ def paired_tests(runs: Sequence[Run], figure: str, pairs: Iterable[tuple[int, in
     ]
 
 
-def _by_puzzle(scores: Scores, figure: str) -> Column:
-    values = column(scores, figure)
+def _by_puzzle(scores: Scores, metric: str) -> Column:
+    values = scores[metric]
     with np.errstate(invalid="ignore"):
         return np.bincount(scores.unit, np.nan_to_num(values)) / np.bincount(scores.unit, ~np.isnan(values))

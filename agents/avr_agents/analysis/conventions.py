@@ -1,11 +1,17 @@
 """The units in which a model is asked for boxes, and whether its answers look as if it had used others."""
 
 import re
+from contextlib import suppress
+from functools import cache
+from typing import get_args, get_type_hints
 
 import numpy as np
 
-from avr_agents.analysis.scores import Scores
-from avr_gym.core.boxes import Coordinates
+from avr_gym import Episode
+from avr_gym.core.boxes import BBox, Coordinates, iou
+from avr_gym.core.errors import ActionError
+from avr_gym.core.fields import Arguments
+from avr_gym.core.metrics import Columns
 
 # Anthropic's guide to coordinates, and the Qwen team's answers on grounding. Qwen2-VL and Qwen3-VL use 0 to 1000.
 _GIVES_PIXELS = re.compile(r"claude|qwen[-_]?2[._-]?5[-_]?vl", re.I)
@@ -25,12 +31,37 @@ def usual_coordinates(model: str) -> Coordinates | None:
     return "pixels" if _GIVES_PIXELS.search(model) else None
 
 
-def notes_on_readings(scores: Scores) -> list[str]:
+def box_readings(episode: Episode) -> dict[str, float]:
+    """The IoU of an answer's box with the solution's: as it was asked for, and under each convention of models."""
+    task, answer = episode.task, episode.answer
+    name = _box_field(task.answer_type)
+    if answer is None or name is None or (box := getattr(answer, name)) is None:
+        return {}
+    truth = getattr(task.answer_type.model_validate(task.solution(episode.puzzle, answer)), name)
+    if truth is None:
+        return {}
+    readings = {}
+    for coordinates in get_args(Coordinates):
+        frame = task.frame._replace(coordinates=coordinates)
+        for order, sides in (("", box), ("_y_first", (box[1], box[0], box[3], box[2]))):
+            readings[coordinates + order] = 0.0
+            with suppress(ActionError):
+                readings[coordinates + order] = round(iou(frame.to_pixels(sides), task.frame.to_pixels(truth)), 3)
+    return {"asked": readings[task.frame.coordinates]} | readings
+
+
+@cache
+def _box_field(answer_type: type[Arguments]) -> str | None:
+    hints = get_type_hints(answer_type, include_extras=True)
+    return next((name for name in answer_type.model_fields if BBox in (hints[name], *get_args(hints[name]))), None)
+
+
+def notes_on_readings(scores: Columns) -> list[str]:
     """A note if the run's boxes would fit far better in other units or in another order. No score is changed."""
-    boxed = ~np.isnan(scores["box/asked"])
+    boxed = ~np.isnan(scores.common("box/asked"))
     if boxed.sum() < _LEAST_BOXES:
         return []
-    overlap = {name: float(scores[f"box/{name}"][boxed].mean()) for name in ("asked", *_READINGS)}
+    overlap = {name: float(scores.common(f"box/{name}")[boxed].mean()) for name in ("asked", *_READINGS)}
     best = max(_READINGS, key=overlap.__getitem__)
     if overlap[best] < max(overlap["asked"] + _LEAST_GAIN, overlap["asked"] * _LEAST_RATIO):
         return []

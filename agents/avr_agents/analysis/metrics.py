@@ -1,159 +1,217 @@
-"""The figures of a run. docs/evaluation.md defines each."""
+"""The metrics that every task has, and how a task's own are measured, stored and found again. See docs/metrics.md."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypedDict
 
 import numpy as np
 
-from avr_agents.analysis import statistics
-from avr_agents.analysis.scores import Column, Scores
-from avr_agents.analysis.statistics import Estimate
-from avr_gym.core.catalog import natural_key
+from avr_gym import Episode, UserError, registry
+from avr_gym.core import references
+from avr_gym.core.metrics import (
+    Column,
+    Columns,
+    Declaration,
+    ErrorType,
+    LabelF1,
+    Metric,
+    Trait,
+    declared,
+    merged,
+    only,
+)
+from avr_gym.core.task import Task
 
 STRONG_COT, PRESENT_COT = 8, 5
-UNANSWERED = ("refusal", "cut_off", "unparseable", "no_answer")
+MACRO_F1 = "macro_f1"
+NOTHING_SLOW = "slow/nothing"
+"""Marks an episode whose slow metrics were measured and gave no number."""
 
 
-class Figure(NamedTuple):
+def _cot_present(columns: Columns) -> Column:
+    grade = columns.common("cot_score")
+    return only(~np.isnan(grade), grade >= PRESENT_COT)
+
+
+def _reasoning(columns: Columns, strong: bool, right: bool) -> Column:
+    grade = columns.common("cot_score")
+    counted = columns.answered & ~np.isnan(grade) & (right | ~columns.right)
+    return only(counted, ((grade >= STRONG_COT) == strong) & (columns.right == right))
+
+
+def _graded(name: str, strong: bool, right: bool) -> Metric:
+    label = f"{'strong' if strong else 'weak'} reasoning, {'right' if right else 'wrong'} answer"
+    over = "graded answers" if right else "graded wrong answers"
+    return Metric(name, label, share=True, over=over, derive=partial(_reasoning, strong=strong, right=right))
+
+
+def _unreadable_ratings(columns: Columns) -> Column:
+    unreadable = columns.common("rating_was_unreadable") == 1
+    return only(unreadable.any(), unreadable)
+
+
+_OF_THE_OUTCOME = (
+    Metric("accuracy", share=True, best_of_n=True),
+    Metric("reward"),
+    Metric("coverage", share=True),
+    Metric("first_try_coverage", "coverage at the first try", share=True),
+    Metric("success_rate", "success rate", share=True, over="answers", derive=lambda c: only(c.answered, c.right)),
+)
+_OF_THE_JUDGE = (
+    Metric("cot_score", "CoT score", over="judged episodes"),
+    Metric("cot_present", "CoT present", share=True, over="judged episodes", derive=_cot_present),
+    _graded("perfect_correct", strong=True, right=True),
+    _graded("good_correct", strong=False, right=True),
+    _graded("perfect_wrong", strong=True, right=False),
+    _graded("poor_wrong", strong=False, right=False),
+    Metric("hallucination", "semantic hallucination", share=True, over="graded answers"),
+    Metric("numeric_error", "numeric misperception", share=True, over="answers"),
+)
+_OF_THE_FORMAT = (
+    Metric("invalid_format", "invalid format", share=True),
+    Metric("unreadable_ratings", "unreadable ratings", share=True, derive=_unreadable_ratings),
+)
+COMMON = {metric.name: metric for metric in (*_OF_THE_OUTCOME, *_OF_THE_JUDGE, *_OF_THE_FORMAT)}
+JUDGED = tuple(metric.name for metric in _OF_THE_JUDGE)
+"""Those that rest on a judge's labels, where the run has a judge."""
+
+
+def measure(episode: Episode, slow: bool = False) -> dict[str, float]:
+    """The `figures` of an episode's record: the numbers that its task measures outside the verdict.
+
+    Args:
+        episode: A finished episode, with or without an answer.
+        slow: Whether to give the slow numbers, which `avr-gym score --lpips` adds, instead of the others.
+    """
+    declarations = episode.task.metrics
+    metrics = [metric for metric in declared(declarations) if metric.measure and metric.slow == slow]
+    if episode.answer is None:
+        numbers = merged(metric.without_answer(episode) for metric in metrics)
+    else:
+        numbers = merged(function(episode) for function in dict.fromkeys(m.measure for m in metrics) if function)
+    if slow:
+        return numbers or {NOTHING_SLOW: 1.0}
+    return numbers | merged(item.counts(episode) for item in declarations if isinstance(item, LabelF1))
+
+
+class Description(TypedDict):
+    """A metric as JSON: the attributes of `Metric` that are no functions."""
+
+    name: str
     label: str
+    share: bool
     over: str
-    """The episodes that it is the mean of."""
-    share: bool = True
-    """Whether it reads best as a percentage."""
-    judged: bool = False
-    """Whether it rests on the judge's labels, where the run has a judge."""
+    slow: bool
+    replaces_common: bool
+    best_of_n: bool
+    leaderboard: str
+    note: str
+    about: str
+    chart: bool
 
 
-FIGURES = {
-    "accuracy": Figure("accuracy", "all episodes"),
-    "reward": Figure("reward", "all episodes", share=False),
-    "coverage": Figure("coverage", "all episodes"),
-    "first_try_coverage": Figure("coverage at the first try", "all episodes"),
-    "success_rate": Figure("success rate", "answers"),
-    "paper": Figure("accuracy, paper's protocol", "all episodes"),
-    "paper_success_rate": Figure("success rate, paper's protocol", "answers"),
-    "paper_ssim": Figure("accuracy, paper's protocol by SSIM alone", "all episodes"),
-    "paper_ssim_success_rate": Figure("success rate, paper's protocol by SSIM alone", "answers"),
-    "ssim": Figure("SSIM", "right answers", share=False),
-    "lpips": Figure("LPIPS", "right answers", share=False),
-    "iou": Figure("IoU", "all episodes", share=False),
-    "f1": Figure("F1", "all episodes", share=False),
-    "macro_f1": Figure("macro F1", "features", share=False),
-    "rule_accuracy": Figure("rule accuracy", "answers that name rules"),
-    "rule_coverage": Figure("rule coverage", "all episodes"),
-    "cot_score": Figure("CoT score", "judged episodes", share=False, judged=True),
-    "cot_present": Figure("CoT present", "judged episodes", judged=True),
-    "perfect_correct": Figure("strong reasoning, right answer", "graded answers", judged=True),
-    "good_correct": Figure("weak reasoning, right answer", "graded answers", judged=True),
-    "perfect_wrong": Figure("strong reasoning, wrong answer", "graded wrong answers", judged=True),
-    "poor_wrong": Figure("weak reasoning, wrong answer", "graded wrong answers", judged=True),
-    "hallucination": Figure("semantic hallucination", "graded answers", judged=True),
-    "numeric_error": Figure("numeric misperception", "answers", judged=True),
-    "minor_deviation": Figure("minor deviation", "answers"),
-    "invalid_format": Figure("invalid format", "all episodes"),
-    "unreadable_ratings": Figure("unreadable ratings", "all episodes"),
-}
-
-_STATUSES = {
-    "perfect_correct": (True, True),
-    "good_correct": (False, True),
-    "perfect_wrong": (True, False),
-    "poor_wrong": (False, False),
-}
+def describe(metric: Metric) -> Description:
+    values: Any = {name: getattr(metric, name) for name in Description.__annotations__}
+    return values | {"label": metric.label or metric.name}
 
 
-def column(scores: Scores, name: str) -> Column:
-    """What each episode adds to a figure that is a mean; NaN for one that does not count in it."""
-    right, answered = scores["accuracy"] == 1, scores["coverage"] == 1
-    cot = scores["judge/cot_score"]
-    judged = not np.isnan(cot).all()
-    match name:
-        case "success_rate":
-            return _only(answered, right)
-        case "paper_success_rate" | "paper_ssim_success_rate":
-            return _only(answered, column(scores, name.removesuffix("_success_rate")))
-        case "paper" | "lpips" if (np.isnan(scores["paper"]) & ~np.isnan(scores["paper_ssim"])).any():
-            # The run has grown since it was scored, or scoring broke off: a part must not pass for the whole.
-            return np.full(len(scores), np.nan)
-        case "ssim" | "lpips":
-            return _only(right, scores[name])
-        case "rule_coverage":
-            named = ~np.isnan(scores["rule_accuracy"])
-            return _only(named.any(), named)
-        case "unreadable_ratings":
-            unreadable = scores[name] == 1
-            return _only(unreadable.any(), unreadable)
-        case "cot_score":
-            return cot
-        case "cot_present":
-            return _only(~np.isnan(cot), cot >= PRESENT_COT)
-        case "hallucination" if judged:
-            return _only(answered, scores["judge/hallucination"])
-        case "numeric_error" if judged:
-            return _only(answered, np.fmax(scores[name], scores["judge/misquote"]))
-        case _ if name in _STATUSES:
-            grade, least = (cot, STRONG_COT) if judged else (scores["rule_accuracy"], 1)
-            strong, correct = _STATUSES[name]
-            counted = answered & ~np.isnan(grade) & (correct | ~right)
-            return _only(counted, ((grade >= least) == strong) & (right == correct))
-    return scores[name]
+class StoredMetric(Description):
+    measured: bool
+    derived: bool
 
 
-def _only(counted: Any, values: Any) -> Column:
-    return np.where(counted, values, np.nan)
+class StoredDeclarations(TypedDict):
+    """`metrics` in run.json, by which a run is summarised where its task is not installed."""
+
+    task: str | None
+    """The class that declared them, as `module:Name`. One that a script defines has no such name."""
+    metrics: list[StoredMetric]
+    label_noun: str | None
+    traits: dict[str, bool]
+    """Whether each declared trait is shown."""
 
 
-def summarize(scores: Scores) -> dict[str, Any]:
-    """Every figure of these episodes. One with nothing to go on is None, which is shown as "not measured"."""
-    of_the_task = [name for name in scores.names if "/" not in name and name not in FIGURES]
-    figures = {name: statistics.mean(column(scores, name), scores.unit) for name in [*FIGURES, *of_the_task]}
-    hits = {name.removeprefix("tp/"): _hits(scores, name) for name in scores.names if name.startswith("tp/")}
-    figures["macro_f1"] = statistics.macro_f1(list(hits.values()), scores.unit)
-    totals, judged = scores.totals, figures["cot_score"] is not None
-    return {
-        "episodes": len(scores),
-        "puzzles": len(scores.puzzles),
-        "splits": dict(sorted(scores.splits.items())),
-        **{name: (found := figures[name]) and found["value"] for name in ("accuracy", "coverage", "reward")},
-        "figures": figures,
-        "model_labelled": [name for name, figure in FIGURES.items() if figure.judged and judged],
-        "f1_by_feature": {feature: statistics.f1(values, scores.unit) for feature, values in hits.items()},
-        **_repeats(scores),
-        "breakdowns": _breakdowns(scores),
-        "format_failures": int(np.nansum(scores["invalid_format"])),
-        "unanswered": {cause: scores.unanswered[cause] for cause in UNANSWERED},
-        "usage": {
-            **{name: totals[name] for name in ("input_tokens", "output_tokens", "calls", "steps")},
-            **{name: totals[name] for name in ("refusals", "cut_off", "malformed", "unreadable_ratings")},
-            "seconds": round(totals["seconds"], 3),
-        },
-        "usage_notes": dict(sorted(scores.usage_notes.items())),
-        "tool_calls": dict(sorted(scores.tool_calls.items())),
-        "model_versions": dict(sorted(scores.model_versions.items())),
-    }
+@dataclass(frozen=True)
+class Declarations:
+    """What a task declares, sorted by kind."""
+
+    metrics: Sequence[Metric] = ()
+    label_noun: str | None = None
+    """That of its `LabelF1`, if it has one."""
+    error_types: Sequence[ErrorType] = ()
+    traits: Mapping[str, bool] = field(default_factory=dict)
+    lacking: Sequence[str] = ()
+    """The metrics that cannot be derived, because the task is not installed."""
+
+    @classmethod
+    def of(cls, declarations: Sequence[Declaration]) -> "Declarations":
+        """Of two metrics with one name, summaries give the later."""
+        return cls(
+            list({metric.name: metric for metric in declared(declarations)}.values()),
+            next((item.noun for item in declarations if isinstance(item, LabelF1)), None),
+            [item for item in declarations if isinstance(item, ErrorType)],
+            {item.name: item.shown for item in declarations if isinstance(item, Trait)},
+        )
+
+    @classmethod
+    def of_run(cls, env_id: str, stored: StoredDeclarations | None) -> "Declarations":
+        """Those of a run's task: from its code if that is installed, and else as they were stored.
+
+        Args:
+            env_id: The run's environment.
+            stored: `metrics` of its run.json. Older runs have none.
+        """
+        if stored and stored["task"]:
+            with suppress(UserError):
+                task = references.load(stored["task"])
+                if isinstance(task, type) and issubclass(task, Task):
+                    return cls.of(task.metrics)
+        with suppress(UserError):
+            return cls.of(registry.task_type(env_id).metrics)
+        if not stored:
+            return cls()
+        lacking = [item["name"] for item in stored["metrics"] if item["derived"]]
+        return cls(list(_revived(stored["metrics"])), stored["label_noun"], (), stored["traits"], lacking)
+
+    @property
+    def slow(self) -> list[str]:
+        """The names of the numbers that `measure(episode, slow=True)` may give; none if the task has no slow metric."""
+        names = [metric.name for metric in self.metrics if metric.slow and metric.measure]
+        return [*names, NOTHING_SLOW] if names else []
+
+    def by_key(self, undeclared: Sequence[Metric] = ()) -> dict[str, Metric]:
+        """The common metrics and the task's own, in the order of tables, by their keys in a summary."""
+        common, own = dict(COMMON), {}
+        for metric in [*self.metrics, *undeclared]:
+            if metric.replaces_common and metric.name in COMMON:
+                looks = {name: getattr(COMMON[metric.name], name) for name in ("label", "share", "over")}
+                common[metric.name] = replace(metric, **looks)
+            elif metric.name in COMMON or (metric.name == MACRO_F1 and self.label_noun):
+                own[f"task/{metric.name}"] = replace(metric, label=f"{metric.label or metric.name} (the task's)")
+            else:
+                own[metric.name] = metric
+        if self.label_noun:
+            own[MACRO_F1] = Metric(MACRO_F1, "macro F1", over=f"{self.label_noun}s", leaderboard="Macro F1")
+        return {metric.name: common[metric.name] for metric in _OF_THE_OUTCOME} | own | common
 
 
-def _hits(scores: Scores, name: str) -> Column:
-    feature = name.removeprefix("tp/")
-    return _only(scores[name] + scores[f"fp/{feature}"] + scores[f"fn/{feature}"] > 0, scores[name])
+def stored_declarations(task: Task[Any, Any]) -> StoredDeclarations:
+    """A task's declarations as JSON, for run.json."""
+    found = Declarations.of(task.metrics)
+    metrics = [
+        StoredMetric(**describe(metric), measured=bool(metric.measure), derived=bool(metric.derive))
+        for metric in found.metrics
+    ]
+    reference = references.reference_to(type(task))
+    return StoredDeclarations(task=reference, metrics=metrics, label_noun=found.label_noun, traits=dict(found.traits))
 
 
-def _repeats(scores: Scores) -> dict[str, Any]:
-    """Each run's accuracy, and the best of those that are whole: a run cut short could be best by luck."""
-    right, counts = scores["accuracy"], np.bincount(scores.run)
-    whole = np.flatnonzero(counts == len(scores.puzzles))
-    by_run = [float(right[scores.run == run].mean()) if count else None for run, count in enumerate(counts)]
-    best: dict[str, Any] = {"n": len(whole)}
-    for name in ("accuracy", "paper", "paper_success_rate", "paper_ssim", "paper_ssim_success_rate"):
-        values = column(scores, name)
-        parts = [values[(scores.run == run) & ~np.isnan(values)] for run in whole]
-        best[name] = max((float(part.mean()) for part in parts if len(part)), default=None)
-    return {"accuracy_by_run": by_run, "best_of_n": best}
-
-
-def _breakdowns(scores: Scores) -> dict[str, dict[str, Estimate | None]]:
-    right = scores["accuracy"]
-    breakdowns: dict[str, dict[str, Estimate | None]] = {}
-    for kind, group in sorted(scores.groups, key=lambda key: (key[0], natural_key(str(key[1])))):
-        rows = np.asarray(scores.groups[kind, group])
-        breakdowns.setdefault(kind, {})[str(group)] = statistics.mean(right[rows], scores.unit[rows])
-    return breakdowns
+def _revived(stored: Sequence[StoredMetric]) -> Iterator[Metric]:
+    """Stored metrics without their code: the numbers that were recorded are there, and nothing can be derived."""
+    for item in stored:
+        values: dict[str, Any] = {name: value for name, value in item.items() if name in Description.__annotations__}
+        measure_again = (lambda episode: {}) if item["measured"] else None
+        derive = (lambda columns: np.full(len(columns.right), np.nan)) if item["derived"] else None
+        yield Metric(**values, measure=measure_again, derive=derive)

@@ -3,26 +3,35 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
+from avr_agents.analysis.metrics import COMMON, Declarations
 from avr_agents.runs.records import Record
+from avr_gym.core.catalog import natural_key
 from avr_gym.core.ids import bare_id
+from avr_gym.core.metrics import Column, Metric, Rows
 from avr_gym.core.randomness import SPLITS
 
-Column = NDArray[np.float64]
-
 USAGE_COUNTS = ("input_tokens", "output_tokens", "calls", "service_errors", "refusals", "cut_off", "malformed")
-JUDGE_LABELS = ("cot_score", "hallucination", "misquote")
+_VERDICT, _MEASURED = "verdict/", "measured/"
 _BATCH = 1024
 
 
 class Scores:
-    """A row an episode. `scores[name]` is a column, with NaN where an episode has no such number."""
+    """The `Columns` of a run. `scores[key]` is the column of a metric, with NaN for episodes that do not count in it.
 
-    def __init__(self, records: Iterable[Record]) -> None:
+    The task's numbers are kept apart from the common ones, so that no name can be taken for another.
+
+    Args:
+        records: The lines of episodes.jsonl.
+        declarations: Those of the run's task.
+    """
+
+    def __init__(self, records: Iterable[Record], declarations: Declarations | None = None) -> None:
+        self.declarations = declarations or Declarations()
         self.totals: Counter[str] = Counter()
         self.unanswered: Counter[str] = Counter()
         self.model_versions: Counter[str] = Counter()
@@ -30,8 +39,7 @@ class Scores:
         self.splits: Counter[str] = Counter()
         self.usage_notes: Counter[str] = Counter()
         """In how many episodes each note of `Usage` stands."""
-        self.groups: defaultdict[tuple[str, str], array[int]] = defaultdict(lambda: array("I"))
-        """The rows of each (kind, group), such as ("layout", "grid_2x2")."""
+        self._groups: defaultdict[str, dict[str, array[int]]] = defaultdict(lambda: defaultdict(lambda: array("I")))
         self._puzzles, self._places = array("q"), array("q")
         self._columns: dict[str, array[float]] = {}
         rows = map(self._take, records)
@@ -42,16 +50,70 @@ class Scores:
         places = np.asarray(self._places)
         self.run, self.index = places >> 32, places & 0xFFFFFFFF
         self.doubled = len(places) - len(np.unique(places))
+        self.right, self.answered = self.common("accuracy") == 1, self.common("coverage") == 1
 
     def __len__(self) -> int:
         return len(self._puzzles)
 
-    def __getitem__(self, name: str) -> Column:
-        return np.array(self._columns[name], np.float64) if name in self._columns else np.full(len(self), np.nan)
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        """By key. A number that the task gave without declaring it is one too, and is 0 where there is no answer."""
+        known = {metric.name for metric in self.declarations.metrics}
+        found = {name: self.measured(name) for name in self.measured_names if "/" not in name}
+        found |= {name: self.verdict(name) for name in self._names(_VERDICT)}
+        return self.declarations.by_key([self._undeclared(name, found[name]) for name in found if name not in known])
+
+    def __getitem__(self, key: str) -> Column:
+        metric = self.metrics.get(key)
+        # If the run has grown since it was scored, or scoring broke off, a part must not pass for the whole.
+        if metric is None or (metric.slow and not self._has_slow_numbers):
+            return np.full(len(self), np.nan)
+        if metric is COMMON.get(key) or (metric.replaces_common and key in self.declarations.lacking):
+            return self.common(key)
+        if metric.derive:
+            return np.asarray(metric.derive(self), np.float64)
+        return self.measured(metric.name) if metric.measure else self.verdict(metric.name)
+
+    def common(self, name: str) -> Column:
+        derive = COMMON[name].derive if name in COMMON else None
+        return derive(self) if derive else self._column(name)
+
+    def verdict(self, name: str) -> Column:
+        return self._column(_VERDICT + name)
+
+    def measured(self, name: str) -> Column:
+        return self._column(_MEASURED + name)
 
     @property
-    def names(self) -> list[str]:
-        return list(self._columns)
+    def measured_names(self) -> list[str]:
+        return self._names(_MEASURED)
+
+    @property
+    def traits(self) -> list[str]:
+        """Those that are shown: the declared ones in their order, and then the others by name."""
+        shown = self.declarations.traits
+        return [
+            name
+            for name in dict.fromkeys([*shown, *sorted(self._groups)])
+            if shown.get(name, True) and name in self._groups
+        ]
+
+    def groups(self, trait: str) -> dict[str, Rows]:
+        groups = self._groups.get(trait, {})
+        return {group: np.asarray(groups[group], np.intp) for group in sorted(groups, key=natural_key)}
+
+    def _column(self, name: str) -> Column:
+        return np.array(self._columns[name], np.float64) if name in self._columns else np.full(len(self), np.nan)
+
+    def _names(self, prefix: str) -> list[str]:
+        return sorted(name.removeprefix(prefix) for name in self._columns if name.startswith(prefix))
+
+    def _undeclared(self, name: str, values: Column) -> Metric:
+        return Metric(name, derive=lambda _: np.where(~self.answered & np.isnan(values), 0.0, values))
+
+    @cached_property
+    def _has_slow_numbers(self) -> bool:
+        return bool(np.any([~np.isnan(self.measured(name)) for name in self.declarations.slow], axis=0).all())
 
     def _append(self, batch: list[dict[str, float]]) -> None:
         for name in sorted(set().union(*batch) - self._columns.keys()):
@@ -63,7 +125,7 @@ class Scores:
         usage, error, totals = record["usage"], record["error"], self.totals
         for kind, groups in record["traits"].items():
             for group in set(groups):
-                self.groups[kind, group].append(len(self._puzzles))
+                self._groups[kind][str(group)].append(len(self._puzzles))
         self._puzzles.append(hash(bare_id(record["puzzle_id"])))
         self._places.append(record["run"] << 32 | record["index"])
         for name in USAGE_COUNTS:
@@ -81,13 +143,12 @@ class Scores:
             stumbled |= step["status"] == "invalid"
             if step["status"] == "tool":
                 self.tool_calls[step["action"]] += 1
-        # The environment's own SSIM and LPIPS are against the repaired answer; the figures are against the stored one.
-        row = {name: value for name, value in record["metrics"].items() if name not in ("ssim", "lpips")}
-        row |= record["figures"]
+        row = {_VERDICT + name: value for name, value in record["metrics"].items()}
+        row |= {_MEASURED + name: value for name, value in record["figures"].items()}
         for name, value in record.get("box_readings", {}).items():
             row[f"box/{name}"] = value
         if usage.get("unreadable_ratings"):
-            row["unreadable_ratings"] = 1
+            row["rating_was_unreadable"] = 1
         row["accuracy"], row["reward"] = record["correct"], record["reward"]
         row["coverage"], row["first_try_coverage"] = not error, not (error or stumbled)
         row["invalid_format"] = error == "invalid_format"
@@ -95,8 +156,10 @@ class Scores:
             cause = _cause(error, usage)
             self.unanswered[cause] += 1
             row[f"unanswered/{cause}"] = 1
-        if judge := record.get("judge"):
-            row |= {f"judge/{name}": judge[name] for name in JUDGE_LABELS if name in judge}
+        if "cot_score" in (judge := record.get("judge") or {}):
+            row["cot_score"] = judge["cot_score"]
+            if not error:
+                row["hallucination"], row["numeric_error"] = judge["hallucination"], judge["misquote"]
         return row
 
 

@@ -7,12 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from avr_agents.analysis.metrics import measure
 from avr_agents.evaluation.event_loop import BackgroundLoop
 from avr_agents.evaluation.plan import DEFAULT_CONCURRENCY
 from avr_agents.evaluation.progress import progress_bar
 from avr_agents.runs.journal import Journal
 from avr_agents.runs.reader import JUDGE, LPIPS, PLACE_KEYS, SETTINGS, SUMMARY, Run
-from avr_agents.runs.records import Record, task_figures
+from avr_agents.runs.records import Record
 from avr_agents.runs.writer import write_summary
 from avr_gym.core.errors import UserError
 from avr_gym.runtime.files import write_json
@@ -42,14 +43,15 @@ def score_run(
         raise UserError(f"{', '.join(judge_settings)}: this is for a judge, and none is named")
     if judge is None and not lpips:
         return run.summary
-    if lpips and "paper_ssim" not in run.scores.names:
-        raise UserError(f"{folder} has nothing for LPIPS, which needs drawn Raven panels and the puzzles' choices")
+    slow = run.scores.declarations.slow
+    if lpips and not slow:
+        raise UserError(f"{folder} has nothing for LPIPS, since its task declares no slow metric")
     with locked(folder):
         (folder / SUMMARY).unlink(missing_ok=True)
         try:
             if lpips:
                 scorer = partial(parallel_map, partial(_lpips, Run(folder)), workers=workers)
-                _fill(folder, LPIPS, lambda record: "paper" in record["figures"], scorer, progress)
+                _fill(folder, LPIPS, lambda record: any(name in record["figures"] for name in slow), scorer, progress)
             if judge is not None:
                 _judge(folder, {"model": judge, **judge_settings}, concurrency, progress)
         except BaseException:
@@ -77,8 +79,7 @@ def _place(record: Record) -> dict[str, int]:
 
 
 def _lpips(run: Run, record: Record) -> dict[str, Any]:
-    figures = task_figures(run.replay(record), lpips=True)
-    return _place(record) | {"figures": {name: figures[name] for name in ("lpips", "paper") if name in figures}}
+    return _place(record) | {"figures": measure(run.replay(record), slow=True)}
 
 
 def _judge(folder: Path, given: dict[str, Any], concurrency: int, progress: bool) -> None:
@@ -87,7 +88,7 @@ def _judge(folder: Path, given: dict[str, Any], concurrency: int, progress: bool
 
     settings, run = backends.ModelSettings.read(given), Run(folder)
     backend = backends.connect(settings)
-    if "judge/cot_score" in run.scores.names and run.settings.get("judge") != settings.model:
+    if run.summary["figures"]["cot_score"] and run.settings.get("judge") != settings.model:
         earlier = run.settings.get("judge")
         raise UserError(f"{folder} was judged by {earlier}; for another judge, move its {JUDGE} away first")
     write_json(folder / SETTINGS, run.settings | {"judge": settings.model})

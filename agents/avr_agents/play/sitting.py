@@ -8,13 +8,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from avr_agents.analysis.formatting import cells
 from avr_agents.evaluation.plan import Plan
 from avr_agents.evaluation.request import Request
 from avr_agents.play.forms import answer_form, tool_buttons
 from avr_agents.reports.answers import shares
 from avr_agents.reports.episodes import replayed
 from avr_agents.reports.gallery import Gallery, image_uri
+from avr_agents.reports.text import cells
 from avr_agents.runs.reader import Run
 from avr_agents.runs.records import Record, episode_record
 from avr_agents.runs.writer import RunWriter

@@ -8,18 +8,18 @@ from itertools import combinations, product
 from typing import Any
 
 from avr_agents.analysis.comparison import Comparison, paired_tests
+from avr_agents.analysis.metrics import Description
 from avr_agents.analysis.statistics import Estimate
 from avr_agents.reports.naming import agent_options, board_setup, telling_settings, variant
 from avr_agents.reports.text import counted, one_line
 from avr_agents.runs.reader import Run
-from avr_gym import ENV_IDS
 
 MOST_RUNS_PAIRED = 100
 """Past this, a run is tested only against its board's first and against its namesakes on other boards."""
 
 
 @dataclass(eq=False)
-class Entry:
+class RunEntry:
     """A run in a report."""
 
     run: Run
@@ -30,7 +30,7 @@ class Entry:
     """What tells it from the board's other runs of this agent and model."""
     rank: int | None = None
     flags: list[str] = field(default_factory=list)
-    """What a reader must know before comparing its figures with the others'."""
+    """What a reader must know before comparing its metrics with the others'."""
     number: int = 0
     """Its place in the report."""
 
@@ -38,8 +38,12 @@ class Entry:
     def label(self) -> str:
         return " ".join(filter(None, [self.agent, self.model, self.variant and f"({self.variant})"]))
 
-    def estimate(self, figure: str) -> Estimate | None:
-        return self.run.summary["figures"].get(figure)
+    def estimate(self, metric: str) -> Estimate | None:
+        return self.run.summary["figures"].get(metric)
+
+    @property
+    def accuracy(self) -> float:
+        return self.run.summary["accuracy"] or 0.0
 
     @property
     def tokens(self) -> float | None:
@@ -48,13 +52,13 @@ class Entry:
         return (usage["input_tokens"] + usage["output_tokens"]) / max(episodes, 1) or None
 
 
-Pair = tuple[Entry, Entry]
+Pair = tuple[RunEntry, RunEntry]
 
 
 @dataclass(eq=False)
 class Board:
     env_id: str
-    entries: list[Entry]
+    entries: list[RunEntry]
     """The ranked ones, best first, then the others."""
     puzzles: int
     """How many the ranked runs played."""
@@ -63,6 +67,11 @@ class Board:
     @property
     def title(self) -> str:
         return f"{self.env_id} ({', '.join(self.settings)})" if self.settings else self.env_id
+
+    @property
+    def metrics(self) -> dict[str, Description]:
+        """The common metrics and those of its task, by key."""
+        return {key: metric for entry in self.entries for key, metric in entry.run.summary["metrics"].items()}
 
     @property
     def shows_choices(self) -> bool:
@@ -75,18 +84,21 @@ class Board:
 
     @property
     def caption(self) -> str:
-        return self.size + ", choices shown" * self.shows_choices
+        return f"{self.size}, choices shown" if self.shows_choices else self.size
 
 
 class Standings:
     """The boards of some runs, and their paired tests. Each board is a family of tests, and so is `across`."""
 
     def __init__(self, runs: Sequence[Run]) -> None:
-        groups: dict[tuple[str, str], list[Entry]] = {}
+        groups: dict[tuple[str, str], list[RunEntry]] = {}
         for run in runs:
             key = run.settings["env_id"], json.dumps(board_setup(run), sort_keys=True)
             groups.setdefault(key, []).append(_enter(run))
-        self.boards = sorted(map(_rank, groups.values()), key=_board_order)
+        env_ids = [one_line(env_id) for env_id, _ in groups]
+        boards = map(_rank, groups.values())
+        self.boards = sorted(boards, key=lambda board: (env_ids.index(board.env_id), -len(board.entries)))
+        """The environments in the order in which their runs were given, and of each the fullest board first."""
         self.entries = [entry for board in self.boards for entry in board.entries]
         for number, entry in enumerate(self.entries):
             entry.number = number
@@ -103,18 +115,13 @@ class Standings:
         self.within = {test[:2]: test for board in self.boards for test in self._compare(_pairs_on(board))}
         self.across = self._compare(_pairs_across(self.boards))
 
-    def against_best(self, entry: Entry) -> Comparison | None:
+    def against_best(self, entry: RunEntry) -> Comparison | None:
         """Its board's first run, less this one."""
         return self.within.get((self.board_of[entry.number].entries[0].number, entry.number))
 
     def _compare(self, pairs: Iterable[Pair]) -> list[Comparison]:
         played = [(a.number, b.number) for a, b in pairs if len(a.run.scores) and len(b.run.scores)]
         return paired_tests([entry.run for entry in self.entries], "accuracy", played) if played else []
-
-
-def _board_order(board: Board) -> tuple[int, int]:
-    """As the manual lists the environments, and then the fullest first."""
-    return [*ENV_IDS, board.env_id].index(board.env_id), -len(board.entries)
 
 
 def _pairs_on(board: Board) -> Iterable[Pair]:
@@ -128,11 +135,11 @@ def _pairs_across(boards: list[Board]) -> Iterable[Pair]:
     return (pair for pair in pairs if few or pair[0].label == pair[1].label)
 
 
-def _enter(run: Run) -> Entry:
-    return Entry(run, one_line(run.settings["agent"]), one_line(run.settings["model"] or ""), agent_options(run))
+def _enter(run: Run) -> RunEntry:
+    return RunEntry(run, one_line(run.settings["agent"]), one_line(run.settings["model"] or ""), agent_options(run))
 
 
-def _rank(entries: list[Entry]) -> Board:
+def _rank(entries: list[RunEntry]) -> Board:
     """Rank the finished runs on the set of puzzles that most of them played."""
     puzzles = {entry: entry.run.scores.puzzles.tobytes() for entry in entries}
     votes = Counter(puzzles[entry] for entry in entries if entry.run.summary["finished"])
@@ -142,11 +149,11 @@ def _rank(entries: list[Entry]) -> Board:
     for entry in entries:
         summary = entry.run.summary
         if entry in ranked:
-            entry.rank = 1 + sum(other.run.summary["accuracy"] > summary["accuracy"] for other in ranked)
+            entry.rank = 1 + sum(other.accuracy > entry.accuracy for other in ranked)
         elif summary["finished"]:
             entry.flags.append(f"other puzzles: {summary['puzzles']:,}, not {size:,}")
         else:
             entry.flags.append(f"unfinished: {summary['episodes']:,} of {summary['planned']:,}")
         entry.variant = variant(entry.run, [e.run for e in entries if (e.agent, e.model) == (entry.agent, entry.model)])
-    entries.sort(key=lambda entry: (entry.rank is None, -(entry.run.summary["accuracy"] or 0), entry.label))
+    entries.sort(key=lambda entry: (entry.rank is None, -entry.accuracy, entry.label))
     return Board(one_line(entries[0].run.settings["env_id"]), entries, size)

@@ -1,199 +1,182 @@
-"""Draws the two kinds of chart that reports use, at the width of a paper's text."""
+"""Which charts a board has, and what they show."""
 
-import warnings
-from collections.abc import Callable, Sequence
-from io import BytesIO
-from itertools import cycle
-from typing import Any, Literal, NamedTuple
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import product
+from typing import NamedTuple
 
-import matplotlib.style
-from matplotlib import ticker
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure as Chart
-from matplotlib.lines import Line2D
+from avr_agents.analysis.comparison import paired_tests
+from avr_agents.analysis.statistics import Estimate
+from avr_agents.reports import drawing
+from avr_agents.reports.boards import Board, RunEntry
+from avr_agents.reports.drawing import Bar, Figure, Point, Span, Unit
+from avr_agents.reports.tables import breakdown_estimates
+from avr_agents.reports.text import one_line, shortened
+from avr_gym.core.catalog import natural_key
 
-from avr_agents.reports.text import shortened
-
-Format = Literal["svg", "pdf", "png"]
-Unit = Literal["share", "score", "count"]
-
-INK, FAINT, GRID = "#1c2024", "#60646c", "#e0e1e6"
-_ON_DARK = {INK: "#edeef0", FAINT: "#a4a8b0", GRID: "#2e3135"}
-# Okabe and Ito's colours, which colour-blind readers can tell apart, and then some of Paul Tol's.
-COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8b8d98", "#999933", "#aa4499", "#44aa99")
-MARKERS = "osD^vPX<>ph*"
-WIDTH = 5.5
-_PALE = 0.4
-_MOST_LABEL_CHARS = 44
-
-_STYLE = {
-    "font.size": 8.5,
-    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
-    "text.parse_math": False,
-    "text.color": INK,
-    "axes.labelcolor": INK,
-    "axes.edgecolor": FAINT,
-    "axes.linewidth": 0.6,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "xtick.color": FAINT,
-    "ytick.color": FAINT,
-    "grid.color": GRID,
-    "grid.linewidth": 0.6,
-    "legend.frameon": False,
-    "savefig.transparent": True,
-    "savefig.dpi": 200,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "avr-gym",
-    # Publishers refuse the default, Type 3.
-    "pdf.fonttype": 42,
-}
-_UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None, "Creator": None, "Type": None, "Format": None}}
+BASELINE = "single-shot"
+_MOST_BARS = 42
 
 
-class Span(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-
-class Bar(NamedTuple):
-    group: str
+class Chart(NamedTuple):
     name: str
-    agent: str
-    span: Span
-    pale: bool = False
+    title: str
+    draw: Callable[[], Figure] | None
+    note: str
+    """How to read it or, if it cannot be drawn, what it needs."""
 
 
-class Point(NamedTuple):
-    agent: str
-    model: str
-    x: Span
-    y: Span
-    ranked: bool
-    pale: bool
+def charts(board: Board) -> Iterator[Chart]:
+    """Those that have something to compare, and those that would if the runs had what their `note` asks for."""
+    entries = [entry for entry in board.entries if entry.estimate("accuracy")]
+    palette = drawing.Palette([(entry.agent, entry.model) for entry in entries])
+    accuracy = "Accuracy (choices shown)" if board.shows_choices else "Accuracy"
+    bars = partial(drawing.bars, label=accuracy)
+
+    def scatter(label: str, unit: Unit) -> Callable[..., Figure]:
+        return partial(drawing.scatter, label=label, y_label=accuracy, unit=unit)
+
+    def chart(
+        name: str, title: str, draw: Callable[..., Figure], marks: Sequence[Bar | Point], how: str, needs: str = ""
+    ) -> Iterator[Chart]:
+        if len(marks) >= (1 if needs and len(entries) > 1 else 2):
+            yield Chart(name, title, partial(draw, marks, palette), f"{how} Lines are 95% intervals.".strip())
+        elif needs and len(entries) > 1:
+            yield Chart(name, title, None, needs)
+
+    marks = [_accuracy_bar(entry) for entry in entries]
+    yield from chart("accuracy", "Accuracy by model and architecture", bars, marks, "Right answers among all episodes.")
+    title, marks = _first_breakdown(board)
+    yield from chart("breakdown", title, bars, marks, "Breakdowns has the other groups as tables.")
+    yield from chart(
+        "coverage",
+        "Coverage against accuracy",
+        scatter("Coverage", "share"),
+        _points(entries, "coverage"),
+        "An episode with no well-formed answer counts as wrong.",
+    )
+    for key, metric in board.metrics.items():
+        if metric["chart"]:
+            label = one_line(metric["label"][:1].upper() + metric["label"][1:])
+            name, draw = re.sub(r"[\W_]+", "-", key), scatter(label, "share" if metric["share"] else "number")
+            yield from chart(name, f"{label} against accuracy", draw, _points(entries, key), metric["about"])
+    # Hints about reasoning are for boards on which some model has played.
+    has_models = any(entry.model for entry in entries)
+    yield from chart(
+        "cot-score",
+        "CoT score against accuracy",
+        scatter("CoT score (model-labelled)", "grade"),
+        _points(entries, "cot_score"),
+        "A judge model graded the reasoning from 0 to 10.",
+        "needs a judge's grades: avr-gym score RUN --judge MODEL" if has_models else "",
+    )
+    yield from chart(
+        "hallucination",
+        "Hallucination against single-shot",
+        partial(drawing.bars, label="Change in hallucination, points", signed=True),
+        _hallucination_changes(entries),
+        "Paired with single-shot on the same model and puzzles. Left of zero is less hallucination.",
+        "needs single-shot and another architecture on one model, with hallucination measured" if has_models else "",
+    )
+    yield from chart(
+        "cot-ablation",
+        "With and without chain of thought",
+        bars,
+        _ablations(entries),
+        "Each run without it is pale, below the same run with it.",
+        "needs a run with --agent-arg cot=false beside the same run without" if has_models else "",
+    )
+    yield from chart(
+        "tokens",
+        "Accuracy against tokens",
+        scatter("Tokens an episode", "count"),
+        [_point(entry, Span(*[entry.tokens] * 3)) for entry in entries if entry.tokens],
+        "Input and output tokens of all of an episode's calls.",
+        "needs agents that call a model",
+    )
 
 
-class Palette:
-    """An agent has one colour, and a model one marker, in all the figures of a board."""
-
-    def __init__(self, runs: Sequence[tuple[str, str]]) -> None:
-        """`runs` are (agent, model). Those with a model get the first colours and markers."""
-        agents = dict.fromkeys(agent for agent, _ in sorted(runs, key=lambda run: (not run[1], run[0])))
-        self.colors = dict(zip(agents, cycle(COLORS)))
-        self.markers = dict(zip(sorted({model for _, model in runs}, key=lambda m: (not m, m)), cycle(MARKERS)))
-        self._rounds = {agent: place // len(COLORS) for place, agent in enumerate(agents)}
-
-    def marker(self, agent: str, model: str | None = None) -> str:
-        """With a single model the markers are free, and tell apart the agents that the colours run out on."""
-        if len(self.markers) == 1:
-            return MARKERS[self._rounds[agent] % len(MARKERS)]
-        return MARKERS[0] if model is None else self.markers[model]
+def _span(entry: RunEntry, metric: str) -> Span:
+    return _of(entry.estimate(metric))
 
 
-def render(draw: Callable[[], Chart], file_format: Format) -> bytes:
-    """The user's own matplotlibrc is set aside: with text.usetex on, an agent's name would be run as TeX."""
-    buffer = BytesIO()
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        if file_format == "svg":
-            warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        chart = draw()
-        chart.savefig(buffer, format=file_format, bbox_inches="tight", metadata=_UNDATED.get(file_format))
-    return buffer.getvalue()
+def _of(estimate: Estimate | None) -> Span:
+    assert estimate is not None
+    return Span(estimate["value"], estimate["low"], estimate["high"])
 
 
-def darkened(svg: bytes) -> bytes:
-    """The same chart for a dark page."""
-    for light, dark in _ON_DARK.items():
-        for part in ("fill", "stroke"):
-            svg = svg.replace(f"{part}: {light}".encode(), f"{part}: {dark}".encode())
-    return svg
+def _caveat(entry: RunEntry) -> str:
+    return "".join(f" [{flag.partition(':')[0]}]" for flag in entry.flags)
 
 
-def bars(marks: Sequence[Bar], palette: Palette, label: str, signed: bool = False) -> Chart:
-    """A bar a row, under a heading for each group."""
-    groups = list(dict.fromkeys(bar.group for bar in marks))
-    places, headings, y = {}, {}, 0.0
-    for group in groups:
-        if groups != [""]:
-            headings[y + 0.4] = shortened(group, _MOST_LABEL_CHARS) or "no model"
-            y += 1.4
-        for bar in (bar for bar in marks if bar.group == group):
-            places[y] = bar
-            y += 1
-    chart, axes = _frame(0.55 + 0.19 * y + 0.5 * (y < 8), left=0.3, right=0.92)
-    ys, (values, lows, highs) = list(places), zip(*(bar.span for bar in places.values()))
-    colors = [(palette.colors[bar.agent], _PALE if bar.pale else 1.0) for bar in places.values()]
-    axes.barh(ys, values, 0.68, color=colors)
-    axes.hlines(ys, lows, highs, color=INK, linewidth=0.8)
-    beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center"}
-    for y_at, bar in places.items():
-        value = f"{100 * bar.span.value:{'+' * signed}z.1f}".replace("-", "−")
-        axes.text(-0.015, y_at, bar.name, **beside)
-        axes.text(1.115, y_at, value, color=FAINT, **beside)
-    for y_at, heading in headings.items():
-        axes.text(-0.015, y_at, heading, weight="bold", **beside)
-    axes.set(ylim=(y - 0.3, -0.7), yticks=[], xlabel=label)
-    axes.spines["left"].set_visible(False)
-    axes.axvline(0, color=FAINT, linewidth=0.6, clip_on=False)
-    axes.grid(axis="x")
-    axes.xaxis.set_major_formatter(lambda x, _: f"{100 * x:z.3g}{'%' * (not signed)}".replace("-", "−"))
-    axes.xaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
-    if not signed:
-        axes.set_xlim(0, min(1.0, 1.1 * max(highs)))
-    return chart
+def _row_name(entry: RunEntry) -> str:
+    return shortened(f"{entry.agent} ({entry.variant})" if entry.variant else entry.agent, 40) + _caveat(entry)
 
 
-def scatter(marks: Sequence[Point], palette: Palette, label: str, y_label: str, unit: Unit) -> Chart:
-    """Accuracy against another figure. Colour tells the agent and the marker the model."""
-    chart, axes = _frame(3.2, left=0.1, right=0.72)
-    colors = [palette.colors[point.agent] for point in marks]
-    (xs, x_lows, x_highs), (ys, y_lows, y_highs) = zip(*(p.x for p in marks)), zip(*(p.y for p in marks))
-    axes.hlines(ys, x_lows, x_highs, colors, linewidth=0.8, alpha=0.6, clip_on=False)
-    axes.vlines(xs, y_lows, y_highs, colors, linewidth=0.8, alpha=0.6, clip_on=False)
-    for point, color in zip(marks, colors):
-        dot = _dot(color, palette.marker(point.agent, point.model), point.ranked, point.pale)
-        axes.plot(point.x.value, point.y.value, clip_on=False, **dot)
-    axes.set(xlabel=label, ylabel=y_label, ylim=(0, min(1.0, 1.1 * max(y_highs))))
-    axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
-    axes.grid()
-    if unit == "share":
-        axes.set_xlim(max(0.0, min(x_lows) - 0.05), min(1.0, max(x_highs) + 0.05))
-        axes.xaxis.set_major_formatter(ticker.PercentFormatter(1, decimals=0))
-        axes.xaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
-    elif unit == "score":
-        axes.set_xlim(0, 10)
-    else:
-        axes.set(xscale="log", xlim=(min(xs) / 1.7, max(xs) * 1.7))
-        axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if max(xs) < 100 * min(xs) else (1,)))
-        axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.xaxis.set_minor_locator(ticker.NullLocator())
-    _legend(axes, marks, palette)
-    return chart
+def _accuracy_bar(entry: RunEntry) -> Bar:
+    return Bar(entry.model, _row_name(entry), entry.agent, _span(entry, "accuracy"), pale=not _reasons(entry))
 
 
-def _frame(height: float, left: float, right: float) -> tuple[Chart, Axes]:
-    chart = Chart(figsize=(WIDTH, height))
-    return chart, chart.add_axes((left, 0.45 / height, right - left, 1 - 0.55 / height))
+def _point(entry: RunEntry, x: Span) -> Point:
+    return Point(entry.agent, entry.model, x, _span(entry, "accuracy"), entry.rank is not None, not _reasons(entry))
 
 
-def _dot(color: str, marker: str = "o", filled: bool = True, pale: bool = False) -> dict[str, Any]:
-    face = (color, _PALE if pale else 1.0) if filled else "none"
-    return {"color": color, "marker": marker, "markersize": 5.5, "linestyle": "", "markerfacecolor": face}
+def _points(entries: list[RunEntry], metric: str) -> list[Point]:
+    return [_point(entry, _span(entry, metric)) for entry in entries if entry.estimate(metric)]
 
 
-def _legend(axes: Axes, marks: Sequence[Point], palette: Palette) -> None:
-    agents, models = {point.agent for point in marks}, {point.model for point in marks}
-    sections = [
-        [(agent, _dot(color, palette.marker(agent))) for agent, color in palette.colors.items() if agent in agents],
-        [(model or "no model", _dot(FAINT, marker)) for model, marker in palette.markers.items() if model in models],
-        [("without CoT", _dot(FAINT, pale=True))] * any(point.pale for point in marks)
-        + [("not ranked", _dot(FAINT, filled=False))] * (not all(point.ranked for point in marks)),
-    ]
-    if models == {""}:
-        del sections[1]
-    gap: tuple[str, dict[str, Any]] = ("", {"linestyle": ""})
-    keys = [key for section in sections if section for key in [gap, *section]][1:]
-    handles, names = [Line2D([], [], **dot) for _, dot in keys], [shortened(name, 32) for name, _ in keys]
-    axes.legend(handles, names, loc="upper left", bbox_to_anchor=(1.01, 1.03), handletextpad=0.1, labelspacing=0.3)
+def _first_breakdown(board: Board) -> tuple[str, list[Bar]]:
+    """By the task's first trait, if the runs are few enough for one chart."""
+    title, _, parts = next(breakdown_estimates(board), ("", "", []))
+    groups = sorted({group for part in parts for group in part}, key=natural_key)
+    if len(groups) < 2 or len(groups) * len(parts) > _MOST_BARS:
+        return title, []
+    found = []
+    for group, (entry, part) in product(groups, zip(board.entries, parts)):
+        if group in part:
+            name = shortened(entry.label, 40) + _caveat(entry)
+            heading, name = (one_line(group), name) if len(parts) > 1 else ("", one_line(group) + _caveat(entry))
+            found.append(Bar(heading, name, entry.agent, _of(part[group]), not _reasons(entry)))
+    return title, found
+
+
+def _reasons(entry: RunEntry) -> bool:
+    return entry.options.get("cot", True) is not False
+
+
+def _nearest(entry: RunEntry, candidates: list[RunEntry]) -> RunEntry | None:
+    """The one whose settings differ least, so that a comparison changes one thing."""
+
+    def distance(other: RunEntry) -> int:
+        return sum(entry.options.get(name) != other.options.get(name) for name in entry.options | other.options)
+
+    return min(candidates, key=distance, default=None)
+
+
+def _hallucination_changes(entries: list[RunEntry]) -> list[Bar]:
+    """A judge's labels and a task's own stand-in for them are two measures, so a pair must have the same one."""
+
+    def setting(entry: RunEntry) -> tuple[object, ...]:
+        return entry.model, _reasons(entry), entry.run.summary["judge"]
+
+    graded, found = [entry for entry in entries if entry.estimate("hallucination")], []
+    for entry in graded:
+        base = _nearest(
+            entry, [other for other in graded if other.agent == BASELINE and setting(other) == setting(entry)]
+        )
+        if base and entry.agent != BASELINE:
+            group = f"{entry.model} (model-labelled)" if entry.run.summary["model_labelled"] else entry.model
+            for test in paired_tests([entry.run, base.run], "hallucination", [(0, 1)]):
+                span = Span(test.difference, test.low, test.high)
+                found.append(Bar(group, _row_name(entry), entry.agent, span, not _reasons(entry)))
+    return found
+
+
+def _ablations(entries: list[RunEntry]) -> list[Bar]:
+    found = []
+    for without in (entry for entry in entries if not _reasons(entry)):
+        namesakes = [entry for entry in entries if (entry.agent, entry.model) == (without.agent, without.model)]
+        if full := _nearest(without, [entry for entry in namesakes if _reasons(entry)]):
+            found += [_accuracy_bar(full), _accuracy_bar(without)]
+    return found

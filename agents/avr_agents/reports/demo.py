@@ -1,4 +1,4 @@
-"""Plays the built-in agents on every environment that they know."""
+"""Plays every registered environment with the agents that need no model."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,14 +8,20 @@ from avr_agents.loading import model_free_agents
 from avr_agents.runs.reader import SETTINGS
 from avr_gym import ENV_IDS
 
-EPISODES = 100
+_PUZZLES_IN_ALL, _FEWEST_PUZZLES = 500, 20
 
 
 def demo_runs(folder: Path, episodes: int | None = None) -> Iterator[Run]:
-    """A run that the folder has already is kept, with its size unless `episodes` is given."""
+    """Play the runs of the demo, one after another.
+
+    Args:
+        folder: Gets a folder for each run. One that is there already is kept, with its size unless `episodes` is given.
+        episodes: Puzzles in each run. By default the ids share a fixed number, so more families take no longer.
+    """
+    default = max(_PUZZLES_IN_ALL // len(ENV_IDS), _FEWEST_PUZZLES)
     for env_id in ENV_IDS:
         for agent in model_free_agents(env_id):
-            out = folder / f"{env_id}-{agent}"
-            size = episodes or (None if (out / SETTINGS).exists() else EPISODES)
+            out = folder / f"{env_id.replace('/', '-')}-{agent}"
+            size = episodes or (None if (out / SETTINGS).exists() else default)
             evaluate(agent, env_id, episodes=size, out=out, progress=False)
             yield Run(out)

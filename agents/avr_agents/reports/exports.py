@@ -9,9 +9,9 @@ from typing import Any
 from avr_agents.analysis.comparison import Comparison
 from avr_agents.analysis.statistics import Estimate
 from avr_agents.reports import tables
-from avr_agents.reports.boards import Entry, Standings
-from avr_agents.reports.tables import NOT_MEASURED, Cell, Table
-from avr_agents.reports.text import one_line
+from avr_agents.reports.boards import RunEntry, Standings
+from avr_agents.reports.tables import Cell, Table
+from avr_agents.reports.text import NOT_MEASURED, one_line
 
 Row = dict[str, Any]
 
@@ -25,7 +25,7 @@ def table_files(standings: Standings) -> dict[str, str]:
     """The text of each file, by its name. A table with no row has no file."""
     sheets = {
         "leaderboard.csv": [_leader_row(standings, entry) for entry in standings.entries],
-        "metrics.csv": list(_figure_rows(standings)),
+        "metrics.csv": list(_metric_rows(standings)),
         "breakdowns.csv": list(_breakdown_rows(standings)),
         "paired-tests.csv": [_test_row(standings, test) for test in [*standings.within.values(), *standings.across]],
     }
@@ -49,7 +49,7 @@ def _inert(value: Any) -> Any:
     return _FORMULA.sub(r"\1'", one_line(value)) if isinstance(value, str) else value
 
 
-def _who(standings: Standings, entry: Entry) -> Row:
+def _who(standings: Standings, entry: RunEntry) -> Row:
     board = standings.board_of[entry.number]
     return {
         "board": board.title,
@@ -68,24 +68,27 @@ def _spread(estimate: Estimate | None, names: Iterable[str] = ("value", "low", "
     return dict(zip(names, numbers))
 
 
-def _leader_row(standings: Standings, entry: Entry) -> Row:
+def _leader_row(standings: Standings, entry: RunEntry) -> Row:
     summary, test = entry.run.summary, standings.against_best(entry)
     return {
         **_who(standings, entry),
-        **{name: summary[name] for name in ("finished", "episodes", "puzzles")},
+        "finished": summary["finished"],
+        "episodes": summary["episodes"],
+        "puzzles": summary["puzzles"],
         **_spread(entry.estimate("accuracy"), ("accuracy", "accuracy_low", "accuracy_high")),
         "against_first": 0.0 - test.difference if test else "",
         "corrected_p": test.adjusted_p if test else "",
         "whole_runs": summary["best_of_n"]["n"],
         "best_of_n": summary["best_of_n"]["accuracy"],
-        **{name: summary[name] for name in ("reward", "coverage")},
+        "reward": summary["reward"],
+        "coverage": summary["coverage"],
         "tokens_per_episode": entry.tokens,
     }
 
 
-def _figure_rows(standings: Standings) -> Iterator[Row]:
+def _metric_rows(standings: Standings) -> Iterator[Row]:
     for board in standings.boards:
-        for name in tables.figure_names(board):
+        for name in tables.metric_keys(board):
             for entry in board.entries:
                 labelled = {"model_labelled": name in entry.run.summary["model_labelled"]}
                 best = {"best_of_n": entry.run.summary["best_of_n"].get(name, "")}

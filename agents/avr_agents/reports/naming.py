@@ -6,6 +6,7 @@ from typing import Any
 
 from avr_agents.reports.text import one_line, shortened
 from avr_agents.runs.reader import Run
+from avr_gym import UserError
 from avr_gym.registry import path_settings
 
 _MOST_VALUE_CHARS = 64
@@ -46,7 +47,7 @@ def telling_settings(run: Run, siblings: list[Run]) -> list[str]:
     given, setup = run.settings["env_settings"], board_setup(run)
     setups = [other.settings["setup"] for other in siblings]
     shown = {name: given[name] for name in given if name not in ("split", "prompt", "render_mode", "coordinates")}
-    for name in shown.keys() & path_settings(run.settings["env_id"]):
+    for name in shown.keys() & _path_settings(run):
         shown[name] = Path(str(shown[name])).name
         alike = [other for other in siblings if Path(str(other.settings["env_settings"].get(name))).name == shown[name]]
         if any(other.settings["setup"].get(name) != setup.get(name) for other in alike):
@@ -63,6 +64,14 @@ def telling_settings(run: Run, siblings: list[Run]) -> list[str]:
         causes = [name for name in differing if name not in ("split", "tools", "prompt_hash")] or differing[:1]
         shown |= {name: setup[name] for name in causes if name not in shown and setup[name] is not None}
     return [_pair(name, value) for name, value in shown.items()]
+
+
+def _path_settings(run: Run) -> tuple[str, ...]:
+    try:
+        return path_settings(run.settings["env_id"])
+    except UserError:
+        # The run's task is not installed.
+        return ("source",)
 
 
 def _pair(name: str, value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Writes a report: the page, and its tables and figures as files."""
+"""Writes a report: the page, and its tables and charts as files."""
 
 import json
 import re
@@ -9,22 +9,22 @@ from typing import Any
 
 from avr_agents.analysis.comparison import Comparison
 from avr_agents.analysis.statistics import ALPHA
-from avr_agents.reports import charts, tables
-from avr_agents.reports.boards import MOST_RUNS_PAIRED, Board, Entry, Standings
+from avr_agents.reports import drawing, tables
+from avr_agents.reports.boards import MOST_RUNS_PAIRED, Board, RunEntry, Standings
+from avr_agents.reports.charts import Chart, charts
 from avr_agents.reports.exports import table_files
 from avr_agents.reports.gallery import data_uri
 from avr_agents.reports.pages import fill, save
-from avr_agents.reports.plots import Plot, plots
 from avr_agents.reports.text import printable
 from avr_agents.reports.viewer import viewer_data
 
 MEGABYTES = 20.0
 MOST_BOARDS_DRAWN = 12
-"""A board's figures take half a second and half a megabyte, so the page has those of the fullest boards only."""
+"""A board's charts take half a second and half a megabyte, so the page has those of the fullest boards only."""
 
 
 def write_page(standings: Standings, out: Path, megabytes: float = MEGABYTES, source: Path | None = None) -> int:
-    """The viewer gets the room that the tables and figures leave of `megabytes`. Returns the episodes that it holds."""
+    """The viewer gets the room that the tables and charts leave of `megabytes`. Returns the episodes that it holds."""
     drawn = sorted(standings.boards, key=lambda board: -len(board.entries))[:MOST_BOARDS_DRAWN]
     boards = [_board(standings, board, board in drawn) for board in standings.boards]
     data = {
@@ -35,6 +35,7 @@ def write_page(standings: Standings, out: Path, megabytes: float = MEGABYTES, so
     }
     episodes = sum(entry.run.summary["episodes"] for entry in standings.entries)
     values = {"boards": boards, "runs": len(standings.entries), "episodes": episodes, "today": date.today()}
+    values["legend"] = {name: about for board in standings.boards for name, about in tables.legend(board).items()}
     values["most_paired"] = MOST_RUNS_PAIRED
     taken = len(fill("reports/report.html", data=data, held=0, **values))
     viewer = viewer_data(standings, megabytes, taken, source)
@@ -50,13 +51,13 @@ def write_tables(standings: Standings, folder: Path) -> list[Path]:
     return list(files)
 
 
-def write_figures(standings: Standings, folder: Path, file_format: charts.Format = "svg") -> list[Path]:
+def write_charts(standings: Standings, folder: Path, file_format: drawing.Format = "svg") -> list[Path]:
     written = []
     for board in standings.boards:
-        for plot in plots(board):
-            if plot.draw:
-                written.append(folder / f"{_stem(standings, board)}-{plot.name}.{file_format}")
-                save(written[-1], charts.render(plot.draw, file_format))
+        for chart in charts(board):
+            if chart.draw:
+                written.append(folder / f"{_stem(standings, board)}-{chart.name}.{file_format}")
+                save(written[-1], drawing.render(chart.draw, file_format))
     return written
 
 
@@ -76,19 +77,19 @@ def _board(standings: Standings, board: Board, drawn: bool) -> dict[str, Any]:
         "metrics": tables.metrics(board),
         "breakdowns": list(tables.breakdowns(board)),
         "drawn": drawn,
-        "plots": [(plot, _images(plot)) for plot in plots(board)] if drawn else [],
+        "charts": [(chart, _images(chart)) for chart in charts(board)] if drawn else [],
         "facts": [(entry, list(_facts(entry))) for entry in board.entries],
     }
 
 
-def _images(plot: Plot) -> dict[str, str]:
-    if plot.draw is None:
+def _images(chart: Chart) -> dict[str, str]:
+    if chart.draw is None:
         return {}
-    svg = charts.render(plot.draw, "svg")
-    return {"light": data_uri(svg, "image/svg+xml"), "dark": data_uri(charts.darkened(svg), "image/svg+xml")}
+    svg = drawing.render(chart.draw, "svg")
+    return {"light": data_uri(svg, "image/svg+xml"), "dark": data_uri(drawing.darkened(svg), "image/svg+xml")}
 
 
-def _entry(standings: Standings, entry: Entry) -> dict[str, Any]:
+def _entry(standings: Standings, entry: RunEntry) -> dict[str, Any]:
     board = standings.boards.index(standings.board_of[entry.number])
     return {"board": board, **{name: getattr(entry, name) for name in ("label", "agent", "model", "variant", "flags")}}
 
@@ -104,7 +105,7 @@ def _test(test: Comparison) -> dict[str, Any]:
     return {"runs": test[:2], "puzzles": test.puzzles, "sides": sides, **finding}
 
 
-def _facts(entry: Entry) -> Iterator[tuple[str, str]]:
+def _facts(entry: RunEntry) -> Iterator[tuple[str, str]]:
     """What someone needs to repeat the run."""
     settings, summary = entry.run.settings, entry.run.summary
     facts = {

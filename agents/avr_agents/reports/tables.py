@@ -1,29 +1,24 @@
 """The tables of a report as people read them. The page, the Markdown file and the terminal all show these."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 from avr_agents.analysis.comparison import Comparison
-from avr_agents.analysis.formatting import cells
-from avr_agents.analysis.metrics import FIGURES, Figure
+from avr_agents.analysis.metrics import COMMON
 from avr_agents.analysis.statistics import ALPHA, Estimate
-from avr_agents.reports.boards import Board, Entry, Standings
-from avr_agents.reports.text import one_line
+from avr_agents.reports.boards import Board, RunEntry, Standings
+from avr_agents.reports.text import NOT_MEASURED, cells, one_line
 from avr_gym.core.catalog import natural_key
 
-NOT_MEASURED = cells(None)[0]
-
-_OF_THE_PAPER = (
-    *("coverage", "success_rate", "accuracy", "paper", "ssim", "lpips", "cot_score"),
-    *("perfect_wrong", "poor_wrong", "hallucination", "numeric_error", "minor_deviation", "invalid_format"),
-)
+_HEADINGS = ("Rank", "Agent", "Accuracy", "Against the first", "Best of N", "Reward", "Coverage", "Tokens", "Episodes")
 
 
 class Cell(NamedTuple):
     text: str
     note: str = ""
     estimate: Estimate | None = None
-    entry: Entry | None = None
+    entry: RunEntry | None = None
     """The run that the cell names."""
     strong: bool = False
 
@@ -38,14 +33,12 @@ class Table(NamedTuple):
 
 def leaderboard(standings: Standings, board: Board) -> Table:
     """A column that no run of the board has anything for is left out."""
-    columns: dict[str, Callable[[Entry], Cell]] = {
+    columns: dict[str, Callable[[RunEntry], Cell]] = {
         "Accuracy": lambda entry: _estimate(entry.estimate("accuracy")),
         "Against the first": lambda entry: _against(standings.against_best(entry)),
         "Best of N": _best,
-        "Paper's protocol": _by_the_paper,
+        **{heading: partial(_first_measured, keys) for heading, keys in _own_columns(board).items()},
         "Reward": lambda entry: _value(entry, "reward"),
-        "IoU": lambda entry: _value(entry, "iou") if entry.estimate("f1") else Cell(NOT_MEASURED),
-        "Macro F1": lambda entry: _value(entry, "macro_f1"),
         "Coverage": lambda entry: _value(entry, "coverage"),
         "Tokens": lambda entry: Cell(f"{entry.tokens:,.0f}" if entry.tokens else NOT_MEASURED),
         "Episodes": lambda entry: Cell(f"{entry.run.summary['episodes']:,}"),
@@ -60,24 +53,45 @@ def leaderboard(standings: Standings, board: Board) -> Table:
     return Table("Leaderboard", [Cell(name) for name in ("Rank", "Agent", *filled)], rows)
 
 
-def figure_names(board: Board) -> list[str]:
-    """Those that some run has. A board of drawn panels keeps all the paper's, so that it shows what is not measured."""
-    names = dict.fromkeys(name for entry in board.entries for name in entry.run.summary["figures"])
-    kept = _OF_THE_PAPER if board.env_id.endswith("RavenFair-v0") else ("accuracy",)
-    return [name for name in names if name in kept or any(entry.estimate(name) for entry in board.entries)]
+def _own_columns(board: Board) -> dict[str, list[str]]:
+    """The leaderboard's columns that the task asks for, each with the keys of its metrics."""
+    columns: dict[str, list[str]] = {}
+    for key, metric in board.metrics.items():
+        if heading := one_line(metric["leaderboard"]):
+            columns.setdefault(f"{heading} (the task's)" if heading in _HEADINGS else heading, []).append(key)
+    return columns
 
 
-def figure(name: str) -> Figure:
-    return FIGURES.get(name) or Figure(one_line(name), "all episodes", share=False)
+def legend(board: Board) -> dict[str, str]:
+    """What the task's own columns mean, for those that some run fills."""
+    return {
+        heading: about
+        for heading, keys in _own_columns(board).items()
+        if (about := " ".join(board.metrics[key]["about"] for key in keys).strip())
+        and any(entry.estimate(key) for entry in board.entries for key in keys)
+    }
+
+
+def metric_keys(board: Board) -> list[str]:
+    """All the task's own metrics, so that a table shows what is not measured, and the common ones that some run has."""
+    return [
+        key
+        for key, metric in board.metrics.items()
+        if key not in COMMON
+        or key == "accuracy"
+        or metric["replaces_common"]
+        or any(entry.estimate(key) for entry in board.entries)
+    ]
 
 
 def metrics(board: Board) -> Table:
-    """The paper's table: a row a figure and a column a run."""
+    """A row for each metric and a column for each run."""
     rows = []
-    for name in figure_names(board):
-        label, over, share, _ = figure(name)
+    for name in metric_keys(board):
+        metric = board.metrics[name]
+        label, over, share = one_line(metric["label"]), one_line(metric["over"]), metric["share"]
         row = [_estimate(entry.estimate(name), share, _is_labelled(entry, name)) for entry in board.entries]
-        label = label[0].upper() + label[1:]
+        label = label[:1].upper() + label[1:]
         rows.append([Cell(label, f"over {over}"), *row])
         best = [_best(entry, name) for entry in board.entries]
         if any(cell.text for cell in best):
@@ -98,10 +112,11 @@ def breakdowns(board: Board) -> Iterator[Table]:
 def breakdown_estimates(board: Board) -> Iterator[tuple[str, str, list[dict[str, Estimate | None]]]]:
     """The title of each breakdown, its trait, and every entry's groups."""
     summaries = [entry.run.summary for entry in board.entries]
-    for kind in sorted({kind for summary in summaries for kind in summary["breakdowns"]}, key=group_order):
+    for kind in dict.fromkeys(kind for summary in summaries for kind in summary["breakdowns"]):
         yield f"Accuracy by {one_line(kind)}", one_line(kind), [s["breakdowns"].get(kind, {}) for s in summaries]
     if any(parts := [summary["f1_by_feature"] for summary in summaries]):
-        yield "F1 by feature", "feature", parts
+        noun = one_line(summaries[0]["label_noun"] or "label")
+        yield f"F1 by {noun}", noun, parts
 
 
 def paired_tests(standings: Standings, tests: list[Comparison], title: str, with_boards: bool = False) -> Table:
@@ -125,36 +140,35 @@ def test_texts(test: Comparison) -> tuple[str, str, str, str]:
     return _points(test.difference), interval, _p_value(test.p), _p_value(test.adjusted_p)
 
 
-def group_order(kind: str, group: str = "") -> tuple[Any, ...]:
-    return kind not in ("layout", "feature"), kind != "rule", kind, natural_key(str(group))
-
-
-def _name(entry: Entry) -> Cell:
+def _name(entry: RunEntry) -> Cell:
     return Cell(entry.label, "; ".join(entry.flags), entry=entry)
 
 
-def _is_labelled(entry: Entry, name: str) -> bool:
+def _is_labelled(entry: RunEntry, name: str) -> bool:
     return name in entry.run.summary["model_labelled"]
 
 
 def _estimate(estimate: Estimate | None, share: bool = True, model_labelled: bool = False) -> Cell:
     value, interval, _ = cells(estimate, share)
-    return Cell(value, interval + ", model-labelled" * bool(model_labelled and estimate), estimate)
+    return Cell(value, f"{interval}, model-labelled" if model_labelled and estimate else interval, estimate)
 
 
-def _value(entry: Entry, name: str) -> Cell:
-    return Cell(cells(entry.estimate(name), FIGURES[name].share)[0])
+def _value(entry: RunEntry, name: str) -> Cell:
+    return Cell(cells(entry.estimate(name), entry.run.summary["metrics"][name]["share"])[0])
 
 
-def _best(entry: Entry, name: str = "accuracy") -> Cell:
+def _best(entry: RunEntry, name: str = "accuracy") -> Cell:
     best = entry.run.summary["best_of_n"]
-    return Cell(f"{best[name]:.1%}", f"of {best['n']}") if best["n"] > 1 and best.get(name) is not None else Cell("")
+    if (best["n"] or 0) < 2 or best.get(name) is None:
+        return Cell("")
+    style = ".1%" if entry.run.summary["metrics"][name]["share"] else ".3f"
+    return Cell(f"{best[name]:{style}}", f"of {best['n']}")
 
 
-def _by_the_paper(entry: Entry) -> Cell:
-    if entry.estimate("paper") or not entry.estimate("paper_ssim"):
-        return _value(entry, "paper")
-    return _value(entry, "paper_ssim")._replace(note="SSIM alone")
+def _first_measured(keys: list[str], entry: RunEntry) -> Cell:
+    for key in filter(entry.estimate, keys):
+        return _value(entry, key)._replace(note=one_line(entry.run.summary["metrics"][key]["note"]))
+    return Cell(NOT_MEASURED)
 
 
 def _against(test: Comparison | None) -> Cell:

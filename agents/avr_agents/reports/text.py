@@ -1,7 +1,10 @@
-"""Makes other people's text safe for places that cannot hold all of Unicode, or that would act on some of it."""
+"""Text for tables and terminals: numbers written out, and other people's text made safe to show."""
 
 import re
 
+from avr_agents.analysis.statistics import Estimate
+
+NOT_MEASURED = "not measured"
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -20,4 +23,13 @@ def shortened(text: str, most: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def cells(estimate: Estimate | None, share: bool = True) -> tuple[str, str, str]:
+    """The value, its interval and the number of episodes behind it."""
+    if estimate is None:
+        return NOT_MEASURED, "", ""
+    style = ".1%" if share else ".3f"
+    value, low, high = (format(number, style) for number in (estimate["value"], estimate["low"], estimate["high"]))
+    return value, f"{low} to {high}", f"{estimate['n']:,}"

@@ -1,7 +1,7 @@
 """The data of the episode viewer: the outcome of every episode, and as many whole ones as the page has room for."""
 
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
@@ -9,33 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from avr_agents.analysis.metrics import column
 from avr_agents.analysis.scores import Scores
-from avr_agents.reports.boards import Board, Entry, Standings
+from avr_agents.reports.boards import Board, RunEntry, Standings
 from avr_agents.reports.episodes import Replayer, View
 from avr_agents.reports.gallery import Gallery
 from avr_agents.reports.pages import embedded_size
-from avr_agents.reports.tables import group_order
+from avr_gym import UserError
+from avr_gym.core.catalog import natural_key
+from avr_gym.core.metrics import Mask, Rows
 
-Mask = NDArray[np.bool_]
-
-OUTCOMES: dict[str, Callable[[Scores], Mask]] = {
-    "right": lambda scores: scores["accuracy"] == 1,
-    "wrong": lambda scores: (scores["accuracy"] == 0) & (scores["coverage"] == 1),
-    "no answer": lambda scores: scores["coverage"] == 0,
-}
-ERROR_TYPES: dict[str, Callable[[Scores], Mask]] = {
-    "semantic hallucination": lambda scores: column(scores, "hallucination") == 1,
-    "numeric misperception": lambda scores: column(scores, "numeric_error") == 1,
-    "minor deviation": lambda scores: scores["minor_deviation"] == 1,
-    "box misses the item": lambda scores: (scores["iou"] < 0.5) & (scores["f1"] >= 0) & (scores["coverage"] == 1),
-    "wrong features": lambda scores: (scores["f1"] < 1) & (scores["coverage"] == 1),
-    "invalid format": lambda scores: scores["invalid_format"] == 1,
-    "refusal": lambda scores: scores["unanswered/refusal"] == 1,
-    "cut off": lambda scores: scores["unanswered/cut_off"] == 1,
-    "out of steps, or gave up": lambda scores: scores["unanswered/no_answer"] == 1,
-    "answered after a retry": lambda scores: scores["coverage"] > scores["first_try_coverage"],
-}
+OUTCOMES = ("right", "wrong", "no answer")
+_MOST_MARKS = 53
+"""The bits of a whole number in JavaScript."""
 
 MOST_TEXT_CHARS = 20_000
 # Replaying and encoding take time even where they add few bytes, so the room is counted in all three.
@@ -44,13 +29,16 @@ _EPISODES_PER_MB, _PIXELS_PER_MB = 200, 14_000_000
 
 def viewer_data(standings: Standings, megabytes: float, taken: int, source: Path | None) -> dict[str, Any]:
     """For a page of `megabytes`, of which `taken` bytes are in use. Whole episodes get at least a tenth."""
-    marks = {entry: _marks(entry.run.scores) for entry in standings.entries}
+    errors = {entry: _error_types(entry.run.scores) for entry in standings.entries}
+    marks = {entry: _marks(entry.run.scores, errors[entry]) for entry in standings.entries}
     puzzles = np.unique(np.concatenate([entry.run.scores.puzzles for entry in standings.entries]))
     numbers = {entry: np.searchsorted(puzzles, entry.run.scores.puzzles)[entry.run.scores.unit] for entry in marks}
-    traits: dict[tuple[str, str], set[int]] = {}
+    # Each board has its own list of groups, in the order of its task's traits.
+    traits: dict[Board, dict[str, dict[str, set[int]]]] = {board: {} for board in standings.boards}
     for entry, number in numbers.items():
-        for group, rows in entry.run.scores.groups.items():
-            traits.setdefault(group, set()).update(number[np.asarray(rows)].tolist())
+        for (trait, group), rows in _groups(entry.run.scores).items():
+            groups = traits[standings.board_of[entry.number]].setdefault(trait, {})
+            groups.setdefault(group, set()).update(number[rows].tolist())
     runs = [
         {
             "folder": shlex.quote(str(entry.run.path)),
@@ -58,14 +46,21 @@ def viewer_data(standings: Standings, megabytes: float, taken: int, source: Path
             "index": entry.run.scores.index.tolist(),
             "repeat": entry.run.scores.run.tolist() if entry.run.scores.run.any() else None,
             "puzzle": numbers[entry].tolist(),
+            "errors": list(errors[entry]),
             "marks": marks[entry].tolist(),
         }
         for entry in standings.entries
     ]
     data = {
         "outcomes": list(OUTCOMES),
-        "errors": list(ERROR_TYPES),
-        "traits": [[*group, sorted(traits[group])] for group in sorted(traits, key=lambda group: group_order(*group))],
+        "traits": [
+            [
+                [trait, group, sorted(groups[group])]
+                for trait, groups in found.items()
+                for group in sorted(groups, key=natural_key)
+            ]
+            for found in traits.values()
+        ],
         "runs": runs,
     }
     gallery, room = Gallery(exact=False), max(megabytes - (taken + embedded_size(data)) / 1e6, megabytes / 10)
@@ -74,25 +69,47 @@ def viewer_data(standings: Standings, megabytes: float, taken: int, source: Path
     return data | {"images": gallery.uris}
 
 
-def _marks(scores: Scores) -> NDArray[np.int64]:
-    """For each episode, a bit for each outcome and then for each error type."""
-    tests = [*OUTCOMES.values(), *ERROR_TYPES.values()]
-    return np.sum([test(scores).astype(np.int64) << bit for bit, test in enumerate(tests)], axis=0)
+def _groups(scores: Scores) -> dict[tuple[str, str], Rows]:
+    return {(trait, group): rows for trait in scores.traits for group, rows in scores.groups(trait).items()}
+
+
+def _error_types(scores: Scores) -> dict[str, Mask]:
+    """The common ones and the task's own, as far as some episode has them."""
+    found = {
+        "semantic hallucination": scores["hallucination"] == 1,
+        "numeric misperception": scores["numeric_error"] == 1,
+        **{error.label: error.applies(scores) for error in scores.declarations.error_types},
+        "invalid format": scores["invalid_format"] == 1,
+        "refusal": scores.common("unanswered/refusal") == 1,
+        "cut off": scores.common("unanswered/cut_off") == 1,
+        "out of steps, or gave up": scores.common("unanswered/no_answer") == 1,
+        "answered after a retry": scores["coverage"] > scores["first_try_coverage"],
+    }
+    found = {label: mask for label, mask in found.items() if mask.any()}
+    if len(OUTCOMES) + len(found) > _MOST_MARKS:
+        raise UserError(f"a run has {len(found)} error types, and the viewer holds {_MOST_MARKS - len(OUTCOMES)}")
+    return found
+
+
+def _marks(scores: Scores, errors: dict[str, Mask]) -> NDArray[np.int64]:
+    """For each episode, a bit for each outcome and then for each of its run's error types."""
+    masks = [scores.right, scores.answered & ~scores.right, ~scores.answered, *errors.values()]
+    return np.sum([mask.astype(np.int64) << bit for bit, mask in enumerate(masks)], axis=0)
 
 
 def _fill(
-    standings: Standings, marks: dict[Entry, Any], gallery: Gallery, megabytes: float, source: Path | None
-) -> dict[Entry, dict[int, View]]:
+    standings: Standings, marks: dict[RunEntry, Any], gallery: Gallery, megabytes: float, source: Path | None
+) -> dict[RunEntry, dict[int, View]]:
     """Take a puzzle from each board in turn, with all its runs' episodes, so that any two can stand side by side."""
     most = int(megabytes * _EPISODES_PER_MB)
     turns = zip_longest(*(_in_order_of_interest(board, marks) for board in standings.boards))
     planned = list(islice((pick for turn in turns for picks in turn for pick in picks or ()), most))
-    wanted: dict[Entry, set[int]] = {entry: set() for entry in standings.entries}
+    wanted: dict[RunEntry, set[int]] = {entry: set() for entry in standings.entries}
     for entry, row in planned:
         wanted[entry].add(row)
     records = {entry: dict(zip(sorted(rows), entry.run.episodes(rows))) for entry, rows in wanted.items() if rows}
     replayers = {entry: Replayer(entry.run, source) for entry in wanted}
-    held: dict[Entry, dict[int, View]] = {entry: {} for entry in wanted}
+    held: dict[RunEntry, dict[int, View]] = {entry: {} for entry in wanted}
     size = 0
     for entry, row in planned:
         if size + gallery.bytes > megabytes * 1e6 or gallery.pixels > megabytes * _PIXELS_PER_MB:
@@ -102,7 +119,7 @@ def _fill(
     return held
 
 
-def _in_order_of_interest(board: Board, marks: dict[Entry, Any]) -> Iterator[list[tuple[Entry, int]]]:
+def _in_order_of_interest(board: Board, marks: dict[RunEntry, Any]) -> Iterator[list[tuple[RunEntry, int]]]:
     """The (entry, row) of each (repeat, index): first those that bring an outcome, error type or group that is new."""
     places = {entry: entry.run.scores.run << 32 | entry.run.scores.index for entry in board.entries}
     every = np.unique(np.concatenate(list(places.values())))
@@ -111,8 +128,10 @@ def _in_order_of_interest(board: Board, marks: dict[Entry, Any]) -> Iterator[lis
     for line, (entry, place) in zip(rows, places.items()):
         spots = np.searchsorted(every, place)
         line[spots] = np.arange(len(spots))
-        members: dict[Any, Any] = {group: np.asarray(part) for group, part in entry.run.scores.groups.items()}
-        members |= {(entry, bit): marks[entry] >> bit & 1 == 1 for bit in range(len(OUTCOMES) + len(ERROR_TYPES))}
+        members: dict[Any, Any] = _groups(entry.run.scores)
+        members |= {
+            (entry, bit): marks[entry] >> bit & 1 == 1 for bit in range(int(marks[entry].max(initial=0)).bit_length())
+        }
         for kind, part in members.items():
             kinds.setdefault(kind, np.zeros(len(every), bool))[spots[part]] = True
     unseen = np.array([kind for kind in kinds.values() if kind.any()])

@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from avr_agents.analysis import conventions as boxes
-from avr_agents.analysis.metrics import summarize
+from avr_agents.analysis.metrics import Declarations
 from avr_agents.analysis.scores import Scores
+from avr_agents.analysis.summary import Summary, notes, summarize
 from avr_agents.runs import format_1
 from avr_agents.runs.journal import read_lines, read_rows
 from avr_agents.runs.records import Record
@@ -70,12 +70,12 @@ class Run:
     def scores(self) -> Scores:
         """The numbers of every episode. Assign `Scores(records)` to it if you read the episodes anyway."""
         try:
-            return Scores(self.episodes())
+            return Scores(self.episodes(), Declarations.of_run(self.settings["env_id"], self.settings.get("metrics")))
         except (KeyError, TypeError, AttributeError, OverflowError) as error:
             raise DataError(self.path / EPISODES, f"an episode has a missing or wrong field ({error})") from error
 
     @cached_property
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Summary:
         """Computed from the episodes, so that it is right for an unfinished run too. summary.json is a copy of it."""
         settings, scores = self.settings, self.scores
         if scores.doubled:
@@ -97,14 +97,14 @@ class Run:
                 "failed_attempts": failures["episodes"],
                 "tokens": failures["tokens"],
             },
-            "notes": settings.get("notes", []) + boxes.notes_on_readings(scores),
+            "notes": settings.get("notes", []) + notes(scores),
         }
 
     def stored_summary(self) -> dict[str, Any]:
         """summary.json if it is there, which saves reading the episodes. A writer removes it before it adds any."""
         path = self.path / SUMMARY
         stored = json.loads(path.read_bytes()) if path.exists() else {}
-        return stored if stored.get("format") == FORMAT else self.summary
+        return stored if stored.get("format") == FORMAT and "metrics" in stored else self.summary
 
     def replay(self, record: Record) -> Episode:
         """The episode of a record, with its puzzle and every image."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import avr_gym
+from avr_agents.analysis.metrics import stored_declarations
 from avr_agents.runs import fingerprints
 from avr_gym.core.boxes import Frame
 from avr_gym.core.env import PuzzleEnv
@@ -53,6 +54,7 @@ def describe_run(
         "setup": _setup(env, env_id, env_settings) | {"balance": balance},
         "agent_settings": agent_settings or {},
         "shows_choices": env.task.shows_choices,
+        "metrics": stored_declarations(env.task),
         "prompt": env.prompt,
         "notes": list(notes),
         "avr_gym_version": avr_gym.__version__,

@@ -24,7 +24,7 @@ from avr_gym.families.odd_one_out.formats import fingerprints_of, list_records
 from avr_gym.families.odd_one_out.formats.photos import load_photo
 from avr_gym.families.odd_one_out.generator import SceneGenerator
 from avr_gym.families.odd_one_out.levels import LADDER
-from avr_gym.families.odd_one_out.metrics import BOX_METRICS, FEATURE_METRICS
+from avr_gym.families.odd_one_out.metrics import BOX_METRICS, CELL_METRICS, FEATURE_METRICS
 from avr_gym.families.odd_one_out.puzzle import GRID, TASK_NAME, OddPuzzle
 from avr_gym.imaging.images import Image
 from avr_gym.replies import SUBMIT
@@ -141,9 +141,6 @@ class BoxTask(SceneTask[FeaturesAnswer]):
     def solution(self, puzzle: OddPuzzle, near: FeaturesAnswer | None = None) -> dict[str, Any]:
         return ({} if puzzle.box is None else {"bbox": puzzle.bbox}) | {"features": list(puzzle.features)}
 
-    def figures(self, puzzle: OddPuzzle, answer: FeaturesAnswer, *, lpips: bool = False) -> dict[str, float]:
-        return verdict.feature_counts(puzzle, answer.features)
-
 
 class FeaturesTask(BoxTask):
     """For a source with no boxes: only the features are asked for."""
@@ -166,6 +163,7 @@ class CellTask(SceneTask[CellAnswer], DiscreteTask[OddPuzzle, CellAnswer]):
 
     answer_type = CellAnswer
     settings_type = CellSettings
+    metrics = CELL_METRICS
     tools = ("canny", "color")
 
     def for_source(self, entries: Sequence[Entry]) -> "CellTask":

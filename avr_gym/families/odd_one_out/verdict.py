@@ -36,12 +36,3 @@ def judge(puzzle: OddPuzzle, answer: FeaturesAnswer) -> Judgement:
             mistakes.insert(0, f"The box has an IoU of {overlap:.3f} with the odd item; it takes {FOUND_AT_IOU}.")
     reward = quality / 2 if mistakes else quality
     return Judgement(not mistakes, reward, overlap, metrics["f1"], metrics, tuple(mistakes))
-
-
-def feature_counts(puzzle: OddPuzzle, named: Features) -> dict[str, float]:
-    """What F1 per feature is summed from, for each feature that the data set has."""
-    counts: dict[str, bool] = {}
-    for name in puzzle.vocabulary:
-        said, true = name in named, name in puzzle.features
-        counts |= {f"tp/{name}": said and true, f"fp/{name}": said and not true, f"fn/{name}": true and not said}
-    return {key: float(value) for key, value in counts.items()}

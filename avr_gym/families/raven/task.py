@@ -23,7 +23,7 @@ from avr_gym.families.raven.controls import LADDER, RavenControls
 from avr_gym.families.raven.formats import list_puzzles
 from avr_gym.families.raven.generator import Generator
 from avr_gym.families.raven.layouts import ANGLES, LAYOUTS
-from avr_gym.families.raven.metrics import CHOICE_METRICS, PANEL_METRICS, panel_figures, rule_figures
+from avr_gym.families.raven.metrics import CHOICE_METRICS, PANEL_METRICS, QUESTION_METRICS
 from avr_gym.families.raven.panels import Item, Panel
 from avr_gym.families.raven.puzzle import PixelPuzzle, RavenPuzzle, described
 from avr_gym.families.raven.sprites import SIDE
@@ -148,12 +148,11 @@ class RavenTask(_Raven[PanelAnswer]):
             return puzzle.answer.to_dict()
         return verdict.complete(puzzle.readings, puzzle.layout, near.panel).to_dict()
 
-    def figures(self, puzzle: RavenPuzzle, answer: PanelAnswer, *, lpips: bool = False) -> dict[str, float]:
-        return panel_figures(puzzle, answer.panel, lpips) | rule_figures(puzzle, answer.rules)
-
 
 class QuestionTask(RavenTask):
     """For a source whose puzzles have no choices."""
+
+    metrics = QUESTION_METRICS
 
     def check_reward(self, name: str) -> None:
         if name == "paper":
@@ -203,10 +202,6 @@ class RavenChoiceTask(_Raven[ChoiceAnswer]):
 
     def solution(self, puzzle: AnyPuzzle, near: ChoiceAnswer | None = None) -> dict[str, Any]:
         return {"choice": near.choice if near and self.judge(puzzle, near).correct else puzzle.target + 1}
-
-    def figures(self, puzzle: AnyPuzzle, answer: ChoiceAnswer, *, lpips: bool = False) -> dict[str, float]:
-        known = described(puzzle) if answer.rules else None
-        return rule_figures(known, answer.rules) if known else {}
 
 
 class RavenDiscreteTask(RavenChoiceTask, DiscreteTask[Any, ChoiceAnswer]):

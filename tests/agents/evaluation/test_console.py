@@ -7,9 +7,9 @@ import pytest
 from evaluations import count_lines, lines, start, wait_until
 
 from avr_agents import Run, evaluate
-from avr_agents.analysis.formatting import format_summary
 from avr_agents.evaluation.request import Request
 from avr_cli import evaluating as console
+from avr_cli.summaries import format_summary
 
 STALLING = """
 import itertools, time

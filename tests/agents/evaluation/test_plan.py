@@ -6,11 +6,11 @@ import pytest
 from evaluations import lines
 
 from avr_agents import Agent, evaluate
-from avr_agents.analysis.formatting import format_summary
 from avr_agents.evaluation.plan import Plan
 from avr_agents.evaluation.request import Request
 from avr_agents.play.sitting import Sitting
 from avr_agents.runs.settings import decisive
+from avr_cli.summaries import format_summary
 from avr_gym import UserError
 from avr_gym.export import export
 

@@ -5,8 +5,8 @@ from servers import ScriptedServer, Status
 
 import avr_gym
 from avr_agents import Run, ServiceError, evaluate, score_run
-from avr_agents.analysis.formatting import format_summary
 from avr_agents.evaluation.judge import read_labels
+from avr_cli.summaries import format_summary
 from avr_gym import UserError
 
 ENV = "RavenFair-v0"

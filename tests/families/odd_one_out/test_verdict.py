@@ -1,12 +1,15 @@
 import dataclasses
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import avr_gym
+from avr_gym.core.metrics import LabelF1
 from avr_gym.families.odd_one_out import FEATURES, verdict
 from avr_gym.families.odd_one_out.answers import BoxAnswer
 from avr_gym.families.odd_one_out.features import read_features
+from avr_gym.families.odd_one_out.metrics import BOX_METRICS
 
 BOX = [100, 100, 200, 200]
 
@@ -63,7 +66,9 @@ def test_a_malformed_answer_costs_a_step_only(answer):
 
 
 def test_counts_cover_the_features_of_the_data_set():
-    counts = verdict.feature_counts(puzzle_with("color"), ("size", "focus"))
+    (labels,) = (item for item in BOX_METRICS if isinstance(item, LabelF1))
+    answer = SimpleNamespace(features=("size", "focus"))
+    counts = labels.counts(SimpleNamespace(puzzle=puzzle_with("color"), answer=answer))
     assert len(counts) == 9
     assert {name for name, count in counts.items() if count} == {"fn/color", "fp/size"}
 

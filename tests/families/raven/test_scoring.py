@@ -9,10 +9,10 @@ from avr_gym.families.raven.answers import PanelAnswer
 from avr_gym.families.raven.choices import _changeable, _changed
 from avr_gym.families.raven.drawing import draw_panel
 from avr_gym.families.raven.layouts import LAYOUTS
-from avr_gym.families.raven.metrics import panel_figures, rule_figures
+from avr_gym.families.raven.metrics import near_misses, rule_metrics
 from avr_gym.families.raven.panels import Item, Panel
 from avr_gym.families.raven.puzzle import Label, RavenPuzzle
-from avr_gym.families.raven.scoring import judge_panel
+from avr_gym.families.raven.scoring import judge_panel, nearest_by_ssim
 
 
 def halves(left, right):
@@ -84,13 +84,13 @@ def test_objects_with_their_own_values_are_paired_by_slot_and_then_in_order():
     ],
 )
 def test_error_types(left, numeric, minor):
-    figures = panel_figures(PUZZLE, halves(left, (4, 2, 7)), lpips=False)
+    figures = near_misses(PUZZLE, halves(left, (4, 2, 7)))
     assert (figures["numeric_error"], figures["minor_deviation"]) == (numeric, minor)
 
 
 def named(puzzle, labels):
     answer = PanelAnswer.model_validate(puzzle.answer.to_dict() | {"rules": [label._asdict() for label in labels]})
-    return rule_figures(puzzle, answer.rules)
+    return rule_metrics(puzzle, answer.rules)
 
 
 def test_rule_accuracy(generated):
@@ -105,7 +105,7 @@ def test_rule_accuracy(generated):
 
 def test_the_papers_protocol_by_ssim_accepts_the_answer_and_no_other_choice(generated):
     for puzzle in generated[:14]:
-        found = [panel_figures(puzzle, choice, lpips=False)["paper_ssim"] for choice in puzzle.choices]
+        found = [nearest_by_ssim(puzzle, choice) for choice in puzzle.choices]
         assert found == [float(i == puzzle.target) for i in range(8)]
 
 

@@ -3,11 +3,13 @@
 const DISAGREE = "disagree";
 const traitKey = (kind) => `by-${kind}`;
 
-const errorBit = (error) => 1 << (data.outcomes.length + error);
-const outcomeOf = (run, row) => data.outcomes.findIndex((_, bit) => data.runs[run].marks[row] & (1 << bit));
-const errorsOf = (run, row) => data.errors.filter((_, error) => data.runs[run].marks[row] & errorBit(error));
+// A mark has a bit for each outcome, and then for each error type of its run. The operator & would keep only 32 bits.
+const hasBit = (run, row, bit) => Math.floor(data.runs[run].marks[row] / 2 ** bit) % 2 === 1;
+const outcomeOf = (run, row) => data.outcomes.findIndex((_, bit) => hasBit(run, row, bit));
+const errorsOf = (run, row) => data.runs[run].errors.filter((_, error) => hasBit(run, row, data.outcomes.length + error));
+const errorsOn = (board) => [...new Set(runsOn(board).flatMap((run) => data.runs[run].errors))];
 const repeatOf = (run, row) => data.runs[run].repeat?.[row] ?? 0;
-const traits = data.traits.map(([kind, group, puzzles]) => ({ kind, group: String(group), puzzles: new Set(puzzles) }));
+const traits = data.traits.map((ofBoard) => ofBoard.map(([kind, group, puzzles]) => ({ kind, group, puzzles: new Set(puzzles) })));
 
 const rowsByPuzzle = [];
 
@@ -27,16 +29,17 @@ function mentions(view, text) {
 
 /** The [run, row] of each episode that passes the filters, held or not, in the order of the puzzles. */
 function matching(place) {
-  const wanted = traits.filter(({ kind, group }) => place[traitKey(kind)] === group);
+  const wanted = traits[place.board].filter(({ kind, group }) => place[traitKey(kind)] === group);
   const outcome = data.outcomes.indexOf(place.outcome);
-  const error = data.errors.indexOf(place.error);
-  const bits = (outcome < 0 ? 0 : 1 << outcome) | (error < 0 ? 0 : errorBit(error));
+  const byError = errorsOn(place.board).includes(place.error);
   const found = [];
   for (const run of place.run === null ? runsOn(place.board) : [place.run]) {
     const { marks, puzzle, held } = data.runs[run];
     if (run === place.against) continue;
-    marks.forEach((mark, row) => {
-      if ((mark & bits) !== bits || !wanted.every(({ puzzles }) => puzzles.has(puzzle[row]))) return;
+    marks.forEach((_, row) => {
+      if (outcome >= 0 && !hasBit(run, row, outcome)) return;
+      if (byError && !errorsOf(run, row).includes(place.error)) return;
+      if (!wanted.every(({ puzzles }) => puzzles.has(puzzle[row]))) return;
       if (place.text && !(held[row] && mentions(held[row], place.text.toLowerCase()))) return;
       if (place.against !== null) {
         const partner = partnerOf(run, row, place.against);
@@ -54,15 +57,13 @@ function matching(place) {
 /** Only what the board's episodes have is offered. */
 function buildFilters(board) {
   const runs = runsOn(board);
-  const puzzles = [...new Set(runs.flatMap((run) => data.runs[run].puzzle))];
-  const present = traits.filter((trait) => puzzles.some((puzzle) => trait.puzzles.has(puzzle)));
-  const marks = runs.reduce((all, run) => data.runs[run].marks.reduce((some, mark) => some | mark, all), 0);
+  const present = traits[board];
   const sharing = new Set(runs.flatMap((run) => testsOf(run).map((test) => data.entries[test.other].board)));
   const others = [...data.boards.keys()].filter((other) => other !== board && sharing.has(other));
   const option = (value, text = value) => h("option", { value }, text);
   const field = (title, control) => h("label", h("span.eyebrow", title), control);
   const select = (title, name, none, options) => field(title, h("select", { name }, option("", none), options));
-  const errors = data.errors.filter((_, error) => marks & errorBit(error));
+  const errors = errorsOn(board);
   fill(
     find("#filters"),
     select("Agent", "run", "All", runs.map(runOption)),

@@ -51,7 +51,7 @@ function addSample(heading) {
 
 findAll("[data-sample]").forEach(addSample);
 for (const button of findAll("[data-file]")) button.onclick = () => saveFile(button.dataset.file);
-for (const plot of findAll(".plots figure")) plot.querySelector("a").href = plot.querySelector("img").src;
+for (const chart of findAll(".charts figure")) chart.querySelector("a").href = chart.querySelector("img").src;
 find("#board").onchange = (event) => (location.hash = addressOf({ view: readAddress().view, board: event.target.value }));
 addEventListener("hashchange", () => {
   showPlace();

@@ -16,7 +16,7 @@ function outcomeMark(run, row) {
 function listItem(episode, at, place) {
   const [run, row] = episode;
   const puzzle = data.runs[run].puzzle[row];
-  const own = traits.filter(({ puzzles }) => puzzles.has(puzzle));
+  const own = traits[place.board].filter(({ puzzles }) => puzzles.has(puzzle));
   const groups = own.filter(({ kind }) => kind === own[0].kind);
   const entry = data.entries[run];
   const about = place.run === null ? [entry.agent, h("small", subtitle(entry))] : groups.map(({ group }) => group).join(", ");

@@ -5,10 +5,10 @@ from servers import Reply, ScriptedServer
 
 import avr_gym
 from avr_agents import Run, evaluate
-from avr_agents.analysis.formatting import format_summary
 from avr_agents.evaluation.plan import Plan
 from avr_agents.evaluation.request import Request
 from avr_agents.reports.boards import Standings
+from avr_cli.summaries import format_summary
 
 ENV, EPISODES = "OddOneOut-v0", 8
 

@@ -3,18 +3,18 @@ from xml.etree import ElementTree
 import matplotlib
 import pytest
 
-from avr_agents.reports import charts
+from avr_agents.reports import drawing
 from avr_agents.reports.boards import Standings
-from avr_agents.reports.plots import plots
-from avr_agents.reports.report import write_figures
+from avr_agents.reports.charts import charts
+from avr_agents.reports.report import write_charts
 
 
 def by_name(runs):
-    return {plot.name: plot for plot in plots(Standings(runs).boards[0])}
+    return {chart.name: chart for chart in charts(Standings(runs).boards[0])}
 
 
-def bar_lengths(plot):
-    axes = plot.draw().axes[0]
+def bar_lengths(chart):
+    axes = chart.draw().axes[0]
     names = [text.get_text() for text in axes.texts[: 2 * len(axes.patches) : 2]]
     return dict(zip(names, (bar.get_width() for bar in axes.patches)))
 
@@ -41,7 +41,7 @@ def test_the_figures_show_the_runs_numbers(study, write_run, tmp_path):
 
 def test_a_figure_with_nothing_to_go_on_says_what_it_needs(study):
     found = by_name([study["bare"], study["short"]])
-    assert {name for name, plot in found.items() if plot.draw is None} == {
+    assert {name for name, chart in found.items() if chart.draw is None} == {
         "cot-score",
         "hallucination",
         "cot-ablation",
@@ -53,16 +53,16 @@ def test_a_figure_with_nothing_to_go_on_says_what_it_needs(study):
 def test_names_stay_text_also_under_a_users_own_style(write_run, tmp_path):
     name = "=$\\x$<script><!--\x1b\ud800猫"
     found = by_name([write_run(tmp_path / "a", "R", name, model="_m"), write_run(tmp_path / "b", "W", "$a$")])
-    for plot in (found["accuracy"], found["coverage"]):
+    for chart in (found["accuracy"], found["coverage"]):
         with matplotlib.rc_context({"text.usetex": True}):
-            svg = ElementTree.fromstring(charts.render(plot.draw, "svg"))
+            svg = ElementTree.fromstring(drawing.render(chart.draw, "svg"))
         texts = {element.text for element in svg.iter("{http://www.w3.org/2000/svg}text")}
         assert {"=$\\x$<script><!--\ufffd\ufffd猫", "$a$", "_m"} <= texts
         assert not [element for element in svg.iter() if "script" in element.tag]
 
 
 def test_figures_are_written_as_pdf_with_outline_fonts(study, tmp_path):
-    written = write_figures(Standings([study["hostile"], study["short"], study["odd"]]), tmp_path, "pdf")
+    written = write_charts(Standings([study["hostile"], study["short"], study["odd"]]), tmp_path, "pdf")
     assert [path.name for path in written if path.name.startswith("Raven")] == [
         f"RavenFair-v0-{name}.pdf" for name in ("accuracy", "breakdown", "coverage", "rule-accuracy", "tokens")
     ]

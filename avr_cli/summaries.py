@@ -2,49 +2,36 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from avr_agents.analysis.metrics import FIGURES, Figure
-from avr_agents.analysis.statistics import Estimate
-from avr_agents.reports.text import one_line
+from avr_agents.analysis.summary import Summary
+from avr_agents.reports.text import cells, one_line
 
 _MOST_GROUPS = 12
 
 
-def format_summary(summary: dict[str, Any]) -> str:
+def format_summary(summary: Summary) -> str:
     who = " ".join(filter(None, [summary["agent"], summary["model"]]))
     title = f"{who} on {summary['env_id']}: {summary['episodes']:,} episodes, {summary['puzzles']:,} puzzles"
     if not summary["finished"]:
         title += f" (UNFINISHED: {summary['planned']:,} are planned)"
     rows, unmeasured = [("", "value", "95% interval", "n")], []
     for name, estimate in summary["figures"].items():
-        figure = FIGURES.get(name, Figure(name, "", share=False))
+        metric = summary["metrics"][name]
         if estimate is None:
-            unmeasured.append(name)
+            unmeasured.append(one_line(name))
         else:
             mark = " (model-labelled)" if name in summary["model_labelled"] else ""
-            rows.append((figure.label + mark, *cells(estimate, figure.share)))
-    sections = {"F1 by feature": (summary["f1_by_feature"], False)}
+            rows.append((one_line(metric["label"]) + mark, *cells(estimate, metric["share"])))
+    sections = {f"F1 by {summary['label_noun']}": (summary["f1_by_feature"], False)}
     sections |= {f"accuracy by {kind}": (groups, True) for kind, groups in summary["breakdowns"].items()}
     for heading, (groups, share) in sections.items():
         if 1 < len(groups) <= _MOST_GROUPS:
-            rows += [("", "", "", ""), (heading, "", "", "")]
-            rows += [(f"  {group}", *cells(estimate, share)) for group, estimate in groups.items()]
+            rows += [("", "", "", ""), (one_line(heading), "", "", "")]
+            rows += [(f"  {one_line(group)}", *cells(estimate, share)) for group, estimate in groups.items()]
     lines = [title, "", *(align(rows) if summary["episodes"] else []), "", *_remarks(summary)]
     if unmeasured and summary["episodes"]:
         lines += textwrap.wrap(f"Not measured: {', '.join(unmeasured)}", 100, subsequent_indent="  ")
     return "\n".join(lines + summary["notes"])
-
-
-def cells(estimate: Estimate | None, share: bool = True) -> tuple[str, str, str]:
-    """The value, its interval and the number of episodes behind it."""
-    if estimate is None:
-        return "not measured", "", ""
-    value, low, high = (
-        f"{number:.1%}" if share else f"{number:.3f}"
-        for number in (estimate["value"], estimate["low"], estimate["high"])
-    )
-    return value, f"{low} to {high}", f"{estimate['n']:,}"
 
 
 def align(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -53,11 +40,11 @@ def align(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows]
 
 
-def _remarks(summary: dict[str, Any]) -> Iterable[str]:
+def _remarks(summary: Summary) -> Iterable[str]:
     usage, failures, best = summary["usage"], summary["service_failures"], summary["best_of_n"]
     if summary["splits"]:
         yield f"Episodes by split: {_counts(summary['splits'])}"
-    if best["n"] > 1:
+    if (best["n"] or 0) > 1:
         by_run = ", ".join(f"{value:.1%}" for value in summary["accuracy_by_run"] if value is not None)
         yield f"Best of {best['n']} runs: {best['accuracy']:.1%} (by run: {by_run})"
     if any(summary["unanswered"].values()):
@@ -78,7 +65,8 @@ def _remarks(summary: dict[str, Any]) -> Iterable[str]:
     for note, count in summary["usage_notes"].items():
         yield f"In {count:,} of {summary['episodes']:,} episodes: {one_line(note)}"
     if summary["judge"]:
-        judged = (summary["figures"]["cot_score"] or {"n": 0})["n"]
+        grades = summary["figures"]["cot_score"]
+        judged = grades["n"] if grades else 0
         yield f"Judge: {summary['judge']}, which has labelled {judged:,} of {summary['episodes']:,} episodes"
 
 

@@ -1,14 +1,16 @@
 import pytest
 from evaluations import record
 
-from avr_agents.analysis.metrics import FIGURES, summarize
+from avr_agents.analysis.metrics import COMMON, Declarations
 from avr_agents.analysis.scores import Scores
+from avr_agents.analysis.summary import summarize
 
+RAVEN, ODD = (Declarations.of_run(env_id, None) for env_id in ("RavenFair-v0", "OddOneOut-v0"))
 MISSED = {"paper_ssim": 0}
 
 
 def values(records):
-    return {name: found and found["value"] for name, found in summarize(Scores(records))["figures"].items()}
+    return {name: found and found["value"] for name, found in summarize(Scores(records, RAVEN))["figures"].items()}
 
 
 def answer(index, correct, ssim, paper_ssim, numeric=0, minor=0, **fields):
@@ -32,9 +34,9 @@ def ten_episodes():
     ]
 
 
-def test_each_figure_of_ten_episodes():
+def test_each_metric_of_ten_episodes():
     assert values(ten_episodes()) == pytest.approx(
-        dict.fromkeys(FIGURES)
+        dict.fromkeys([*COMMON, "paper", "paper_success_rate", "lpips", "iou"])
         | {
             "accuracy": 3 / 10,
             "reward": 3.5 / 10,
@@ -59,7 +61,7 @@ def test_each_figure_of_ten_episodes():
 
 
 def test_counts():
-    summary = summarize(Scores(ten_episodes()))
+    summary = summarize(Scores(ten_episodes(), RAVEN))
     assert summary["unanswered"] == {"refusal": 1, "cut_off": 1, "unparseable": 1, "no_answer": 1}
     assert (summary["format_failures"], summary["tool_calls"], summary["model_labelled"]) == (3, {"zoom": 2}, [])
     assert (summary["usage"]["steps"], summary["usage"]["seconds"]) == (14, 10)
@@ -81,7 +83,7 @@ def test_a_judge_takes_the_place_of_the_named_rules():
         "numeric_error": 3 / 6,
     }
     assert {name: values(records)[name] for name in expected} == pytest.approx(expected)
-    assert set(summarize(Scores(records))["model_labelled"]) == set(expected)
+    assert set(summarize(Scores(records, RAVEN))["model_labelled"]) == set(expected)
 
 
 def test_lpips_and_the_full_protocol_are_given_only_for_a_whole_run():
@@ -109,7 +111,8 @@ def test_iou_and_f1():
                 scene(1, ["color", "size"], ["size"], 0.5),
                 scene(2, ["shape"], ["color", "size"], 0.25),
                 scene(3, ["color"], [], 0.0),
-            ]
+            ],
+            ODD,
         )
     )
     by_feature = {name: found and found["value"] for name, found in summary["f1_by_feature"].items()}
@@ -137,7 +140,7 @@ def test_a_puzzle_counts_once_in_each_of_its_groups():
     }
 
 
-def test_a_figure_that_appears_late_stays_with_its_episode():
+def test_a_number_that_appears_late_stays_with_its_episode():
     records = [
         record(index, correct=index == 2500, figures={"ssim": 0.5} if index == 2500 else {}) for index in range(3000)
     ]
