@@ -4,7 +4,8 @@ import json
 import re
 from typing import Any, TypedDict
 
-from avr_gym.registry import ENV_IDS
+import gymnasium as gym
+
 from avr_gym.session import replay
 
 _TOOL_OUTPUT = re.compile(r"<tool_response>.*?(?:</tool_response>|\Z)", re.S)
@@ -24,7 +25,7 @@ def compute_score(
     """The reward of one rollout and whether it is right, from the columns that `avr-gym export --format verl` writes.
 
     Args:
-        data_source: The environment's id.
+        data_source: The environment's id, or `my_module:MyTask`. With any other name, the puzzle id tells it.
         solution_str: The rollout, which verl decodes into one string with no sign of why it stopped. It is cut into
             the model's turns at the tool outputs, which are never read as actions.
         ground_truth: The puzzle id.
@@ -33,5 +34,6 @@ def compute_score(
     first, *later = _TOOL_OUTPUT.split(solution_str)
     turns = [first, *(turn for turn in later if not _ROLE_ONLY.fullmatch(turn))]
     settings = json.loads((extra_info or {}).get("settings") or "{}")
-    episode = replay(str(ground_truth), turns, data_source if data_source in ENV_IDS else None, **settings)
+    env_id = data_source if data_source in gym.registry or ":" in data_source else None
+    episode = replay(str(ground_truth), turns, env_id, **settings)
     return {"score": episode.reward, "acc": float(episode.correct)}

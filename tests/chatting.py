@@ -8,7 +8,6 @@ import avr_gym
 from avr_agents import Usage, backends, llm
 from avr_agents.backends import Chat, ModelSettings
 from avr_gym import Episode, Turn
-from avr_gym.core.agent import Briefing
 
 CHOICE = "RavenFairChoice-v0"
 HELLO = Chat((Turn(None, "Hello."),))
@@ -44,22 +43,22 @@ def started(env_id=CHOICE, **env_settings):
 def play(name, env_id=CHOICE, env_settings=None, run=0, **settings):
     env_settings = {"split": "test"} | (env_settings or {})
     factory = llm.factory(name, llm.LLMSettings(**{"model": "vllm/scripted"} | settings), env_id, env_settings)
-    env, first = started(env_id, **env_settings)
+    session = avr_gym.Session(avr_gym.make(env_id, **env_settings))
     agent = factory()
-    spaces = env.observation_space, env.action_space
-    agent.briefing = Briefing(env_id, env.tool_schemas, *spaces, env.task.frame, env.max_steps, seed=0, run=run)
-    agent.usage, agent.new_image = Usage(), "image" in first
+    agent.briefing, agent.usage = session.briefing(env_id, run=run), Usage()
 
-    async def episode(obs):
+    async def episode():
         try:
-            while not env.episode.done and (action := await agent.act(obs)) is not None:
-                obs, *_, info = env.step(action)
-                agent.new_image = info["new_image"]
+            while not session.done:
+                agent.new_image = session.new_image
+                if (action := await agent.act(session.observation)) is None:
+                    break
+                session.reply(action)
         finally:
             await factory.aclose()
 
-    asyncio.run(episode(first))
-    return Played(env.give_up(), agent.usage)
+    asyncio.run(episode())
+    return Played(session.give_up(), agent.usage)
 
 
 def complete(*chats, usage=None, **settings):

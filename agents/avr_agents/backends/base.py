@@ -109,7 +109,9 @@ class Backend(ABC):
 
 
 def cannot_see(model: str) -> UserError:
-    return UserError(f"{model} does not take images; use a vision model or, on the Raven ids, --set view=text")
+    return UserError(
+        f"{model} does not take images; use a vision model or, if the task has a text view, --set view=text"
+    )
 
 
 def check_installed(module: str, extra: str) -> None:

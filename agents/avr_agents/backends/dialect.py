@@ -7,13 +7,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-import cv2
-import numpy as np
-
 from avr_agents.backends.base import Chat, Reply
 from avr_agents.backends.settings import ModelSettings
 from avr_gym.core.messages import to_messages
 from avr_gym.imaging.images import Image
+from avr_gym.imaging.png import to_png
 from avr_gym.replies import closed, format_action, without_thinking
 
 Json = dict[str, Any]
@@ -107,11 +105,7 @@ def data_url(image: Image) -> str:
 def png_base64(image: Image) -> str:
     """An episode sends each of its images many times, so the result is kept for as long as the array lives."""
     if id(image) not in _encoded:
-        planes = cv2.split(image)
-        grey = all(np.array_equal(planes[0], plane) for plane in planes[1:])
-        # With no options OpenCV takes its fast path; asking for any level of compression triples the time.
-        png = cv2.imencode(".png", planes[0] if grey else cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1]
-        _encoded[id(image)] = base64.b64encode(png.data).decode("ascii")
+        _encoded[id(image)] = base64.b64encode(to_png(image)).decode("ascii")
         weakref.finalize(image, _encoded.pop, id(image))
     return _encoded[id(image)]
 

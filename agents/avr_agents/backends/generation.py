@@ -8,26 +8,32 @@ import torch
 
 from avr_agents.backends.base import Chat, Reply, cannot_see
 from avr_agents.backends.chat_templates import ChatTemplate
-from avr_agents.backends.loading import load_model
+from avr_agents.backends.loading import load_model, load_processor
 from avr_agents.backends.settings import ModelSettings
 from avr_agents.model_folders import read_record
-from avr_gym.core.errors import UserError
+from avr_gym.core.errors import UserError, unknown
 
 DEFAULT_MAX_TOKENS = 1024
 VARIED_TEMPERATURE = 0.7
 
+_DTYPES = ("auto", "float32", "float16", "bfloat16")
 _LOWEST_REAL_TOP_P = 0.1
 # A GPU says when a batch is too large, but a CPU runs out of memory by killing the process.
 _MOST_PIXEL_VALUES_ON_CPU = 50_000_000
 
 
-class Generator:
+class TextGenerator:
     def __init__(self, source: str, settings: ModelSettings) -> None:
         self._settings = settings
         arguments = dict(settings.model_args)
         arguments.pop("batch_size", None)
-        where = {name: arguments.pop(name, None) for name in ("device", "dtype", "revision")}
-        self._model, self._processor = load_model(source, **where)
+        device, dtype, revision = (arguments.pop(name, None) for name in ("device", "dtype", "revision"))
+        if dtype not in (None, *_DTYPES):
+            raise unknown("dtype", dtype, _DTYPES)
+        device = str(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+        dtype = dtype or ("float32" if device == "cpu" else "auto")
+        self._processor = load_processor(source, revision)
+        self._model = load_model(source, revision, device_map=device, dtype=dtype).eval()
         self._abandoned: Callable[[], bool] = lambda: False
         # Not a stopping criterion: on a CPU, reading a batch's images can take minutes before the first token.
         for module in self._model.modules():

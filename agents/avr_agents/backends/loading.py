@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from avr_gym.core.errors import UserError, needs_extra, unknown
+from avr_gym.core.errors import UserError, needs_extra
 
-_DTYPES = ("auto", "float32", "float16", "bfloat16")
+ADAPTER_CONFIG = "adapter_config.json"
 
 
 def check_folder(name: str) -> str:
     """The name to load. What can only be a path, and holds no model, is refused before the hub is asked for it."""
     path = Path(name).expanduser()
     if path.is_dir():
-        if not any((path / config).is_file() for config in ("config.json", "adapter_config.json", "modules.json")):
+        if not any((path / config).is_file() for config in ("config.json", ADAPTER_CONFIG, "modules.json")):
             raise UserError(f"{path} holds no model: it has no config.json")
         return str(path)
     if name.startswith(("/", ".", "~")) or name.count("/") > 1:
@@ -42,21 +42,40 @@ def loading(name: str) -> Iterator[None]:
             raise UserError(f"cannot load hf/{name}: {hint}{cause}") from None
 
 
-def load_model(name: str, device: str | None, dtype: str | None, revision: str | None) -> tuple[Any, Any]:
-    """The model, and its processor or, if it reads text only, its tokenizer. A LoRA folder loads onto its base."""
-    if dtype not in (None, *_DTYPES):
-        raise unknown("dtype", dtype, _DTYPES)
-    with loading(name):
-        import torch
-        import transformers
+def load_processor(name: str, revision: str | None = None, **options: Any) -> Any:
+    """A model's processor or, if it reads text only, its tokenizer.
 
-        device = str(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
-        dtype = dtype or ("float32" if device == "cpu" else "auto")
-        adapter = Path(name) / "adapter_config.json"
-        base = json.loads(adapter.read_bytes())["base_model_name_or_path"] if adapter.is_file() else name
-        config = transformers.AutoConfig.from_pretrained(base, revision=revision, trust_remote_code=False)
-        sees = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
-        model_type = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
-        processor_type = transformers.AutoProcessor if sees else transformers.AutoTokenizer
-        processor = processor_type.from_pretrained(name, revision=revision, trust_remote_code=False)
-        return model_type.from_pretrained(name, device_map=device, dtype=dtype, revision=revision).eval(), processor
+    Args:
+        name: A folder, or a name on the Hugging Face hub.
+        revision: A branch or commit on the hub.
+        **options: Those of `from_pretrained`.
+    """
+    with loading(name):
+        from transformers import AutoProcessor, AutoTokenizer
+
+        auto = AutoProcessor if _takes_images(name, revision) else AutoTokenizer
+        return auto.from_pretrained(name, revision=revision, trust_remote_code=False, **options)
+
+
+def load_model(name: str, revision: str | None = None, **options: Any) -> Any:
+    """A transformers model, for evaluation or training. A LoRA folder loads onto its base.
+
+    Args:
+        name: A folder, or a name on the Hugging Face hub.
+        revision: A branch or commit on the hub.
+        **options: Those of `from_pretrained`.
+    """
+    with loading(name):
+        from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
+
+        auto = AutoModelForImageTextToText if _takes_images(name, revision) else AutoModelForCausalLM
+        return auto.from_pretrained(name, revision=revision, trust_remote_code=False, **options)
+
+
+def _takes_images(name: str, revision: str | None) -> bool:
+    from transformers import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING, AutoConfig
+
+    adapter = Path(name) / ADAPTER_CONFIG
+    base = json.loads(adapter.read_bytes())["base_model_name_or_path"] if adapter.is_file() else name
+    config = AutoConfig.from_pretrained(base, revision=revision, trust_remote_code=False)
+    return type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING

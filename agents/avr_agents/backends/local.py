@@ -27,8 +27,8 @@ class LocalBackend(Backend):
         if self._batcher is None:
             # Loaded here, not on the batcher's thread, which Python would wait for after Ctrl-C.
             with needs_extra("train"):
-                from avr_agents.backends.generation import Generator
-            self._batcher = Batcher(Generator(self._source, self._settings).generate, self._size)
+                from avr_agents.backends.generation import TextGenerator
+            self._batcher = Batcher(TextGenerator(self._source, self._settings).generate, self._size)
         return await self._batcher.submit(chat, (json.dumps(chat.tools), chat.varied, chat.has_images))
 
     async def aclose(self) -> None:

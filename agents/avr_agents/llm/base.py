@@ -7,16 +7,21 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from avr_agents.backends.base import Backend, Chat, Reply
 from avr_agents.llm import prompts
+from avr_agents.llm.chats import ChatSetup
 from avr_agents.llm.settings import Options
-from avr_agents.llm.shortening import sent_back, shortened
-from avr_agents.llm.stage import Stage
-from avr_gym.core.agent import Agent
-from avr_gym.replies import SUBMIT
+from avr_gym.core.agent import Agent, Briefing
+from avr_gym.core.limits import MAX_REPLY_CHARS
+from avr_gym.replies import SUBMIT, without_thinking
 
 T = TypeVar("T")
 
 GIVE_UP = None
 """The action of an agent that is out of tries: the episode ends unanswered."""
+
+MOST_CHARS = 100_000
+"""How much of a model's text is sent back to it, or stored with a call. Scoring reads the whole reply."""
+
+_GAP = "\n[... the middle is left out ...]\n"
 
 
 class Draft(NamedTuple):
@@ -32,11 +37,19 @@ def most_central(drafts: list[Draft], closeness: Callable[[int, int], float]) ->
 
 
 class LLMAgent(Agent):
+    """The base of every architecture.
+
+    Args:
+        setup: What all episodes of the evaluation share.
+        options: An instance of `options_type`.
+        backend: The model.
+    """
+
     options_type: ClassVar[type[Options]] = Options
     uses_tools: ClassVar[bool] = True
 
-    def __init__(self, stage: Stage, options: Any, backend: Backend) -> None:
-        self.stage, self.options, self.backend = stage, options, backend
+    def __init__(self, setup: ChatSetup, options: Any, backend: Backend) -> None:
+        self.setup, self.options, self.backend = setup, options, backend
 
     @classmethod
     def helpers(cls, options: Any) -> dict[str, Any]:
@@ -44,12 +57,12 @@ class LLMAgent(Agent):
         return {}
 
     @classmethod
-    def first_chat(cls, stage: Stage, options: Any, opening: Chat) -> Chat:
+    def first_chat(cls, setup: ChatSetup, options: Any, briefing: Briefing, opening: Chat) -> Chat:
         """The first request of an episode."""
         raise NotImplementedError
 
     @classmethod
-    def expected_calls(cls, stage: Stage, options: Any) -> int:
+    def expected_calls(cls, setup: ChatSetup, options: Any, briefing: Briefing) -> int:
         """The calls of an episode in which every reply is well-formed and no threshold is missed."""
         return 1
 
@@ -58,10 +71,6 @@ class LLMAgent(Agent):
         reply = await self.backend.complete(chat.adding(words), self.usage)
         self.usage.exchanges.append({"purpose": purpose, "prompt": shortened(words), "reply": shortened(reply.text)})
         return reply
-
-    def opening(self, obs: Any) -> Chat:
-        """The start of this episode's chat, which differs from run to run for a model with a fixed seed."""
-        return replace(self.stage.opening(obs), repeat=self.briefing.run)
 
     def note(self, text: str) -> None:
         """Show in the transcript, beside the latest call, what the next decision rests on."""
@@ -81,14 +90,15 @@ class Deliberator(LLMAgent):
         if self._submitted:
             return GIVE_UP
         self._submitted = True
-        draft = await self.solve(self.opening(obs))
-        # The environment counts the one malformed reply that it is given.
-        self.usage.malformed -= draft.answer is None
+        draft = await self.solve(self.setup.opening(self.briefing, obs))
+        if draft.answer is None:
+            # The last malformed reply goes to the environment, which counts it too.
+            self.usage.malformed -= 1
         return draft.reply.action
 
     @classmethod
-    def first_chat(cls, stage: Stage, options: Any, opening: Chat) -> Chat:
-        return replace(opening, tools=stage.native_tools).adding(stage.wording.answer())
+    def first_chat(cls, setup: ChatSetup, options: Any, briefing: Briefing, opening: Chat) -> Chat:
+        return replace(opening, tools=setup.native_tools(briefing)).adding(setup.wording.answer())
 
     def sample(self, chat: Chat, number: int) -> Chat:
         """The chat for one of up to `tries` answers that are compared. No two share a seed, in this run or another."""
@@ -96,11 +106,11 @@ class Deliberator(LLMAgent):
 
     async def draft(self, purpose: str, chat: Chat, words: str = "") -> Draft:
         """Ask for an answer, and again with the environment's error for as long as it would not be accepted."""
-        chat = replace(chat, tools=self.stage.native_tools)
-        words = "\n\n".join(filter(None, [words, self.stage.wording.answer()]))
+        chat = replace(chat, tools=self.setup.native_tools(self.briefing))
+        words = "\n\n".join(filter(None, [words, self.setup.wording.answer()]))
         for _ in range(self.options.retries + 1):
             reply = await self.call(purpose, chat, words)
-            step = self.stage.rehearse(reply.action)
+            step = self.briefing.rehearse(reply.action)
             if step.status == "answer":
                 return Draft(reply, step.arguments)
             self.usage.malformed += 1
@@ -111,8 +121,15 @@ class Deliberator(LLMAgent):
                 error = step.text
             else:
                 error = prompts.NO_TOOLS
-            purpose, words = "retry", self.stage.wording.retry(error)
+            purpose, words = "retry", self.setup.wording.retry(error)
         return Draft(reply, None)
+
+
+class SingleShot(Deliberator):
+    """`single-shot`: one call."""
+
+    async def solve(self, opening: Chat) -> Draft:
+        return await self.draft("answer", opening)
 
 
 async def together(calls: Iterable[Awaitable[T]]) -> list[T]:
@@ -123,3 +140,24 @@ async def together(calls: Iterable[Awaitable[T]]) -> list[T]:
     finally:
         for task in tasks:
             task.cancel()
+
+
+def shortened(text: str) -> str:
+    """The text or, if it is longer than `MOST_CHARS`, its start and its end."""
+    half = (MOST_CHARS - len(_GAP)) // 2
+    return text if len(text) <= MOST_CHARS else text[:half] + _GAP + text[-half:]
+
+
+def said(reply: Reply) -> str:
+    """What a reply says outside its thinking, to be quoted in another request."""
+    return shortened(without_thinking(reply.text))
+
+
+def sent_back(reply: Reply) -> Reply:
+    """A reply as later requests hold it. One that is too long loses its thinking first."""
+    if len(reply.text) <= MOST_CHARS:
+        return reply
+    spoken = without_thinking(reply.text)
+    # An API signs the thought that goes with a native call, so such a turn goes back whole or not at all.
+    keeps_native = len(spoken) <= MOST_CHARS and len(reply.text) <= MAX_REPLY_CHARS
+    return replace(reply, text=shortened(spoken), native=reply.native if keeps_native else None)

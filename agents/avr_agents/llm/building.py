@@ -1,18 +1,16 @@
 """Makes agents by the name of their architecture."""
 
 import json
-from typing import Any
+from typing import Any, TypedDict
 
 from avr_agents import backends
-from avr_agents.llm.base import LLMAgent
+from avr_agents.llm.base import LLMAgent, SingleShot
+from avr_agents.llm.chats import ChatSetup
 from avr_agents.llm.embedding import Embedding
 from avr_agents.llm.foresight import Foresight, Trained
-from avr_agents.llm.hybrid import Hybrid
-from avr_agents.llm.multi_agent import MultiAgent
+from avr_agents.llm.multi_agent import Hybrid, MultiAgent
 from avr_agents.llm.self_reflection import SelfReflection
 from avr_agents.llm.settings import LLMSettings, Options
-from avr_agents.llm.single_shot import SingleShot
-from avr_agents.llm.stage import Stage
 from avr_agents.model_folders import read_record
 from avr_gym.core.agent import Briefing
 from avr_gym.core.errors import UserError, unknown
@@ -37,12 +35,12 @@ class Factory:
 
     def __init__(self, name: str, settings: LLMSettings, env_id: str, env_settings: dict[str, Any]) -> None:
         self._arguments = name, settings, env_id, env_settings
-        self._type, self._options, self._stage = _prepare(*self._arguments)
+        self._type, self._options, self._setup = _prepare(*self._arguments)
         self._backend = backends.connect(settings)
         self._helpers = self._type.helpers(self._options)
 
     def __call__(self) -> LLMAgent:
-        return self._type(self._stage, self._options, self._backend, **self._helpers)
+        return self._type(self._setup, self._options, self._backend, **self._helpers)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Factory, self._arguments
@@ -52,17 +50,43 @@ class Factory:
             await shared.aclose()
 
 
+class FirstRequest(TypedDict):
+    """What `--dry-run` shows of an episode."""
+
+    text: str
+    input_tokens: int
+    """A rough count."""
+    calls: int
+    """How many calls to expect in the whole episode."""
+
+
 def factory(name: str, settings: LLMSettings, env_id: str, env_settings: dict[str, Any]) -> Factory:
-    """Raises `UserError` for whatever can be found wrong without calling the model."""
+    """What makes the agents. Raises `UserError` for whatever can be found wrong without calling the model.
+
+    Args:
+        name: The architecture.
+        settings: The model and the architecture's options.
+        env_id: The environment that is evaluated.
+        env_settings: Its settings, as for `gym.make`.
+    """
     return Factory(name, settings, env_id, env_settings)
 
 
 def first_request(
     name: str, settings: LLMSettings, env_id: str, env_settings: dict[str, Any], briefing: Briefing, obs: Any
-) -> dict[str, Any]:
-    """An episode's first request as text, a rough count of its tokens, and the calls to expect. It needs no key."""
-    agent_type, options, stage = _prepare(name, settings, env_id, env_settings)
-    chat = agent_type.first_chat(stage, options, stage.opening(obs))
+) -> FirstRequest:
+    """An episode's first request. It needs no key.
+
+    Args:
+        name: The architecture.
+        settings: The model and the architecture's options.
+        env_id: The environment that is evaluated.
+        env_settings: Its settings, as for `gym.make`.
+        briefing: That of the episode.
+        obs: Its first observation.
+    """
+    agent_type, options, setup = _prepare(name, settings, env_id, env_settings)
+    chat = agent_type.first_chat(setup, options, briefing, setup.opening(briefing, obs))
     lines, pixels = ["[system]", chat.system, ""] if chat.system else [], 0
     for message in to_messages(chat.turns):
         lines.append(f"[{message['role']}]")
@@ -75,7 +99,7 @@ def first_request(
         lines += ["[tools]", *(json.dumps(tool["function"]) for tool in chat.tools)]
     text = "\n".join(lines).strip()
     tokens = round(len(text) / _CHARACTERS_A_TOKEN + pixels / _PIXELS_A_TOKEN)
-    return {"text": text, "input_tokens": tokens, "calls": agent_type.expected_calls(stage, options)}
+    return {"text": text, "input_tokens": tokens, "calls": agent_type.expected_calls(setup, options, briefing)}
 
 
 def changed_since_0_1(name: str, settings: LLMSettings, env_id: str, env_settings: dict[str, Any]) -> str | None:
@@ -87,14 +111,14 @@ def changed_since_0_1(name: str, settings: LLMSettings, env_id: str, env_setting
         env_id: The environment that is evaluated.
         env_settings: Its settings, as for `gym.make`.
     """
-    agent_type, _, stage = _prepare(name, settings, env_id, env_settings)
+    agent_type, _, setup = _prepare(name, settings, env_id, env_settings)
     if agent_type is Trained:
         return None
-    if stage.wording.prompt != "default":
+    if setup.wording.prompt != "default":
         return f"{name} adds no format to a prompt of your own"
-    if not stage.shows_env_prompt:
+    if setup.hides_tools:
         return f"the prompt of {name} lists no tools and one step"
-    if stage.wording.reasoning == "private":
+    if setup.wording.reasoning == "private":
         return "a thinking model is not told to write out its reasoning"
     if agent_type is SelfReflection:
         return f"{name} reads more forms of rating, and stops at one that it cannot read"
@@ -105,7 +129,7 @@ def changed_since_0_1(name: str, settings: LLMSettings, env_id: str, env_setting
 
 def _prepare(
     name: str, settings: LLMSettings, env_id: str, env_settings: dict[str, Any]
-) -> tuple[type[LLMAgent], Options, Stage]:
+) -> tuple[type[LLMAgent], Options, ChatSetup]:
     if name not in _TYPES:
         raise unknown("architecture", name, _TYPES)
     backends.check_model(settings)
@@ -118,7 +142,7 @@ def _prepare(
         raise UserError(f"agent_args of {name}: {error}") from None
     if agent_type is Trained and not options.cot:
         raise UserError(f"{settings.model} is shown only the text that it was trained on, so cot=false has no effect")
-    stage = Stage(settings, env_id, env_settings, options.cot, agent_type.uses_tools)
-    if agent_type in (SingleShot, Foresight) and stage.wording.prompt == "exact" and not options.cot:
+    setup = ChatSetup(settings, env_id, env_settings, options.cot, agent_type.uses_tools)
+    if agent_type in (SingleShot, Foresight) and setup.wording.prompt == "exact" and not options.cot:
         raise UserError("an exact prompt is sent with no word added, so cot=false has no effect; say it in the prompt")
-    return agent_type, options, stage
+    return agent_type, options, setup

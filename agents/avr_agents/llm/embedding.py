@@ -8,10 +8,10 @@ from pydantic import Field
 from avr_agents.backends import ModelSettings, connect_embedder
 from avr_agents.backends.base import Backend, Chat
 from avr_agents.backends.embedders import Embedder, Vector
-from avr_agents.llm.base import Deliberator, Draft, most_central, together
+from avr_agents.llm.base import Deliberator, Draft, most_central, said, together
+from avr_agents.llm.chats import ChatSetup
 from avr_agents.llm.settings import Options
-from avr_agents.llm.shortening import said
-from avr_agents.llm.stage import Stage
+from avr_gym.core.agent import Briefing
 
 
 class EmbeddingOptions(Options):
@@ -26,8 +26,8 @@ class EmbeddingOptions(Options):
 class Embedding(Deliberator):
     options_type = EmbeddingOptions
 
-    def __init__(self, stage: Stage, options: EmbeddingOptions, backend: Backend, embedder: Embedder) -> None:
-        super().__init__(stage, options, backend)
+    def __init__(self, setup: ChatSetup, options: EmbeddingOptions, backend: Backend, embedder: Embedder) -> None:
+        super().__init__(setup, options, backend)
         self._embedder = embedder
 
     @classmethod
@@ -36,7 +36,7 @@ class Embedding(Deliberator):
         return {"embedder": connect_embedder(settings)}
 
     @classmethod
-    def expected_calls(cls, stage: Stage, options: EmbeddingOptions) -> int:
+    def expected_calls(cls, setup: ChatSetup, options: EmbeddingOptions, briefing: Briefing) -> int:
         return 2
 
     async def solve(self, opening: Chat) -> Draft:

@@ -9,11 +9,11 @@ from avr_gym.replies import REFLECT
 AFTER_EXAMPLES = 'That was the last example. Here is your puzzle; "the first image" is the one in this message, if any.'
 NO_TOOLS = "Tools cannot be used here."
 CUT_OFF = "Your reply ran into the length limit. Be much briefer."
+ANY_ASPECT = "Say what it tells about the answer."
 
 _SUBMIT = "submit your answer as <answer>{...}</answer>"
 _CALL = 'Call one tool a reply, as <tool_call>{"name": "...", "arguments": {...}}</tool_call>, and wait.'
 _NO_REASONING = "Write no reasoning and no explanation"
-_RULES = ' Put the rules that you found into its "rules" field.'
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class Wording:
 
     reasoning: Literal["written", "private", "none"]
     """A model that thinks has `private`: it reasons by itself, and may refuse if it is told to write that out."""
-    rules: bool
-    """Whether an answer has a field for the rules that were found."""
+    reasoning_request: str
+    """The task's own sentence, which follows the request for an answer."""
     prompt: Literal["default", "own", "exact"]
     """A user's own prompt sets the form of an answer, so none is added to it. Nothing is added to an exact one."""
 
@@ -35,8 +35,8 @@ class Wording:
                 self.reasoning
             ]
         return {
-            "written": f"Reason step by step in writing, then {_SUBMIT} in the same reply.{self._rules()}",
-            "private": f"When you are sure, {_SUBMIT}.{self._rules()}",
+            "written": f"Reason step by step in writing, then {_SUBMIT} in the same reply.{self._task_request()}",
+            "private": f"When you are sure, {_SUBMIT}.{self._task_request()}",
             "none": f"{_NO_REASONING}: only {_SUBMIT}.",
         }[self.reasoning]
 
@@ -56,7 +56,7 @@ class Wording:
         if self.prompt == "default":
             if tools:
                 plan.append(_CALL)
-            plan.append(f"When you are sure, {_SUBMIT}.{self._rules()}")
+            plan.append(f"When you are sure, {_SUBMIT}.{self._task_request()}")
         if self.reasoning == "none":
             plan.append(f"{_NO_REASONING}: each reply is the action alone.")
         return " ".join(plan)
@@ -86,8 +86,8 @@ class Wording:
             f"submit nothing. Attend to {subject} only. {question} {form}."
         )
 
-    def _rules(self) -> str:
-        return _RULES if self.rules and self.reasoning != "none" else ""
+    def _task_request(self) -> str:
+        return f" {self.reasoning_request}" if self.reasoning_request and self.reasoning != "none" else ""
 
 
 def example(number: int, count: int) -> str:

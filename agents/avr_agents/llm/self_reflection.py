@@ -6,10 +6,10 @@ from dataclasses import replace
 from pydantic import Field
 
 from avr_agents.backends.base import Chat, Reply
-from avr_agents.llm.base import Deliberator, Draft
+from avr_agents.llm.base import Deliberator, Draft, said, sent_back
+from avr_agents.llm.chats import ChatSetup
 from avr_agents.llm.settings import Options
-from avr_agents.llm.shortening import said, sent_back
-from avr_agents.llm.stage import Stage
+from avr_gym.core.agent import Briefing
 
 _WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _MARKUP = re.compile(r"[*_`$\"]|\\(?:text\w*|boxed)\{|[{}\[\]]")
@@ -40,7 +40,7 @@ class SelfReflection(Deliberator):
     options_type = ReflectionOptions
 
     @classmethod
-    def expected_calls(cls, stage: Stage, options: ReflectionOptions) -> int:
+    def expected_calls(cls, setup: ChatSetup, options: ReflectionOptions, briefing: Briefing) -> int:
         return min(2, options.tries)
 
     async def solve(self, opening: Chat) -> Draft:
@@ -52,7 +52,7 @@ class SelfReflection(Deliberator):
                 break
             # As text, not as a native call: what follows is a request to the model, not the result of a tool.
             chat = chat.adding(words).then(replace(sent_back(draft.reply), native=None), "")
-            review = await self.call("rating", chat, self.stage.wording.rating())
+            review = await self.call("rating", chat, self.setup.wording.rating())
             rating = read_rating(review)
             if rating is None:
                 # Nothing says that the answer is weak, and further ones could not be ranked.
@@ -63,7 +63,7 @@ class SelfReflection(Deliberator):
                 best, best_rating = draft, rating
             if rating >= self.options.threshold:
                 break
-            words = self.stage.wording.revisit(said(review))
+            words = self.setup.wording.revisit(said(review))
         return best or draft
 
 

@@ -43,9 +43,9 @@ def folders(tmp_path_factory):
 
 
 def generator(folder, **settings):
-    from avr_agents.backends.generation import Generator
+    from avr_agents.backends.generation import TextGenerator
 
-    return Generator(str(folder), ModelSettings(model=f"hf/{folder}", **settings))
+    return TextGenerator(str(folder), ModelSettings(model=f"hf/{folder}", **settings))
 
 
 def prompt(model, chat):

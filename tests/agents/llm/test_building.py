@@ -7,8 +7,8 @@ from chatting import CHOICE, answer, play, started
 
 from avr_agents import Run, evaluate, llm
 from avr_agents.backends import Reply
-from avr_agents.llm.shortening import MOST_CHARS
-from avr_gym import UserError
+from avr_agents.llm.base import MOST_CHARS
+from avr_gym import Session, UserError
 
 VIEWS = [
     *((env_id, {"view": view}) for env_id in ("RavenFair-v0", CHOICE) for view in ("image", "text", "both")),
@@ -32,7 +32,7 @@ def test_every_architecture_plays_every_view(model, compass, name, env_id, view,
     assert ('"rules"' in added) == (cot and "Raven" in env_id)
 
     settings = llm.LLMSettings(model="openai/x", agent_args={"cot": cot})
-    first = llm.first_request(name, settings, env_id, view, None, obs)
+    first = llm.first_request(name, settings, env_id, view, Session(env).briefing(env_id), obs)
     assert model.last_text(0) in first["text"]
     assert ("(an image of" in first["text"]) == ("image" in obs)
     assert first["input_tokens"] > len(shown["text"]) / 5

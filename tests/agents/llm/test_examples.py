@@ -5,7 +5,7 @@ import pytest
 from chatting import CHOICE, answer, play, started
 
 import avr_gym
-from avr_agents.llm.examples import _FIRST_GENERATED
+from avr_agents.llm.chats import _FIRST_GENERATED
 from avr_gym import UserError
 
 

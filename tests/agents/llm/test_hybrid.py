@@ -1,7 +1,7 @@
 import pytest
 from chatting import answer, play
 
-from avr_agents.llm.agreement import agreement
+import avr_gym
 
 TEAM = {"specialists": ["shape"], "retries": 0}
 
@@ -47,4 +47,6 @@ def test_agreement_is_on_the_answer_not_on_its_spelling(model):
     [([0, 0, 10, 20], ["color"], 1), ([0, 0, 10, 21], ["color"], 0.5), ([0, 0, 10, 21], [], 0)],
 )
 def test_boxes_agree_from_an_iou_of_one_half(box, features, share):
-    assert agreement({"bbox": [0, 0, 10, 10], "features": ["color"]}, {"bbox": box, "features": features}) == share
+    task = avr_gym.make("OddOneOut-v0").task
+    answers = {"bbox": [0, 0, 10, 10], "features": ["color"]}, {"bbox": box, "features": features}
+    assert task.agreement(*map(task.answer_type.model_validate, answers)) == share

@@ -3,7 +3,6 @@ from chatting import CHOICE, answer, play
 
 from avr_agents import ServiceError
 from avr_agents.backends import Reply
-from avr_agents.llm.specialists import specialists
 from avr_gym.families.odd_one_out import FEATURES
 
 RAVEN = ["shape", "color", "position", "angle", "size"]
@@ -32,7 +31,3 @@ def test_a_failure_cancels_the_other_specialists(model):
     with pytest.raises(ServiceError):
         play("multi-agent")
     assert model.finished == 0
-
-
-def test_a_users_own_task_gets_a_specialist_a_field():
-    assert list(specialists(["count", "symmetry"], None)) == ["count", "symmetry"]
