@@ -110,7 +110,7 @@ class Backend(ABC):
 
 def cannot_see(model: str) -> UserError:
     return UserError(
-        f"{model} does not take images; use a vision model or, if the task has a text view, --set view=text"
+        f"{model} does not take images; use a vision model or, if the task has it, --set view=text"
     )
 
 
