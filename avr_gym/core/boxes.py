@@ -4,10 +4,12 @@ import math
 import re
 from typing import Annotated, Any, Literal, NamedTuple
 
+import numpy as np
 from pydantic import AliasChoices, BeforeValidator, Field, WithJsonSchema
 
 from avr_gym.core.errors import ActionError
 from avr_gym.core.fields import Number
+from avr_gym.core.kinds import AnswerView, Kind, Widget
 
 Box = tuple[float, float, float, float]
 Region = tuple[int, int, int, int]
@@ -15,6 +17,8 @@ Coordinates = Literal["relative", "pixels"]
 
 RELATIVE_SCALE = 1000
 SMALLEST_REGION = 8
+SAME_BOX = 0.5
+"""The IoU from which two boxes mark the same thing."""
 
 _BOX_ORNAMENTS = re.compile(r"<\|?/?\w*?box\w*+\|?>|[()\[\]]")
 
@@ -38,12 +42,35 @@ def with_x_first(arguments: dict[str, Any]) -> dict[str, Any]:
     return arguments | {"bbox": [box[1], box[0], box[3], box[2]] if isinstance(box, list) and len(box) == 4 else box}
 
 
+class BoxKind(Kind):
+    """A box on the first image, in the agent's units. A field gets it through the type `BBox`."""
+
+    takes_boxes = True
+
+    def check(self, value: Box, task: Any) -> None:
+        task.frame.check(value)
+
+    def sample(self, task: Any, rng: np.random.Generator) -> list[int]:
+        (x1, x2), (y1, y2) = (sorted(rng.choice(side + 1, 2, replace=False).tolist()) for side in task.frame.extent)
+        return [x1, y1, x2, y2]
+
+    def agreement(self, first: Box, second: Box) -> float:
+        return float(iou(first, second) >= SAME_BOX)
+
+    def widget(self, task: Any) -> Widget:
+        return Widget("box")
+
+    def view(self, value: Box, task: Any, puzzle: Any) -> AnswerView:
+        return AnswerView([str([round(side) for side in value])], box=task.frame.to_pixels(value))
+
+
 BBOX_KEYS = AliasChoices("bbox", "bbox_2d", "box")
 BBox = Annotated[
     tuple[Number, Number, Number, Number],
     BeforeValidator(_corners),
     WithJsonSchema({"type": "array", "items": {"type": "number"}, "minItems": 4, "maxItems": 4}),
     Field(description="[x1, y1, x2, y2] on the first image"),
+    BoxKind(),
 ]
 
 
@@ -95,6 +122,10 @@ class Frame(NamedTuple):
         right, bottom = self.extent
         x, y = right / self.width, bottom / self.height
         return box[0] * x, box[1] * y, box[2] * x, box[3] * y
+
+    def shares(self, box: Box) -> list[float]:
+        """A box in pixels as shares of the image's sides, which is how a page places it at any size."""
+        return [round(side / whole, 5) for side, whole in zip(box, (self.width, self.height) * 2)]
 
     def around(self, box: Box) -> Region:
         """The smallest region of the image's own aspect that holds a box in pixels, so that it fills a whole image."""

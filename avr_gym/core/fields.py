@@ -1,14 +1,19 @@
 """Building blocks for the typed models that declare tools and answers."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, FiniteFloat
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
+
+from avr_gym.core.kinds import Kind, parts_of
 
 
 class Arguments(BaseModel):
     """The base of every tool and answer. The docstring and field descriptions of a subclass are shown to the agent."""
 
     model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True, populate_by_name=True)
+
+    answer_kind: ClassVar[Kind | None] = None
+    """A kind for the model as a whole, if its fields cannot be entered or compared one by one."""
 
     def to_json(self) -> dict[str, Any]:
         """The arguments as JSON, which validates back to the same arguments."""
@@ -22,7 +27,8 @@ class Arguments(BaseModel):
     def from_bare(cls, value: Any, announced: bool) -> dict[str, Any] | None:
         """The arguments that an answer means which names no field, or None. They count only if they validate.
 
-        By default, an answer with one required field takes the value for that field; a text must be one sentence.
+        By default, an answer with one required field takes the value for that field, as its kind reads it. A text
+        must be one sentence.
 
         Args:
             value: A number, a list, or words without their Markdown and LaTeX.
@@ -35,7 +41,9 @@ class Arguments(BaseModel):
         name, field = required[0]
         if field.annotation is str and (not announced or any(mark in str(value) for mark in ("{", "\n", ". "))):
             return None
-        return cls.tidied({name: value})
+        kind = next((part.kind for part in parts_of(cls) if part.name == name), Kind())
+        value = kind.from_bare(value, announced)
+        return None if value is None else cls.tidied({name: value})
 
     @classmethod
     def tidied(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -44,6 +52,13 @@ class Arguments(BaseModel):
         Stored answers do not pass through here, so a change to this never changes their verdicts. Raise `ActionError`
         to ask again.
         """
+        for part in parts_of(cls):
+            if not part.name:
+                return part.kind.tidied(given)
+            for key in part.keys:
+                if key in given:
+                    given = given | {key: part.kind.tidied(given[key])}
+                    break
         return given
 
     @classmethod
@@ -59,7 +74,7 @@ class Arguments(BaseModel):
     @classmethod
     def takes_boxes(cls) -> bool:
         """Whether the prompt must say in which units a box is given."""
-        return "bbox" in cls.model_fields
+        return any(part.kind.takes_boxes for part in parts_of(cls))
 
     @classmethod
     def parameters(cls) -> dict[str, Any]:
@@ -97,3 +112,8 @@ def _no_bool(value: Any) -> Any:
 
 Number = Annotated[FiniteFloat, BeforeValidator(_no_bool)]
 Whole = Annotated[int, BeforeValidator(_no_bool)]
+
+
+def between(low: float, high: float, whole: bool = True) -> Any:
+    """The type of a `Whole`, or else of a `Number`, from `low` to `high`."""
+    return Annotated[int if whole else FiniteFloat, Field(ge=low, le=high), BeforeValidator(_no_bool)]

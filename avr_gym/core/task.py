@@ -14,7 +14,7 @@ from avr_gym.core import kinds
 from avr_gym.core.boxes import Frame, Region
 from avr_gym.core.errors import UserError
 from avr_gym.core.fields import Arguments
-from avr_gym.core.kinds import AnswerView, Form
+from avr_gym.core.kinds import AnswerView, FormField
 from avr_gym.core.ladder import Ladder
 from avr_gym.core.metrics import Declaration
 from avr_gym.core.randomness import Split
@@ -243,13 +243,21 @@ class Task(ABC, Generic[P, A]):
 
     # For people
 
-    def form(self) -> Form:
+    def form(self) -> list[FormField]:
         """How a person enters an answer in `avr-gym play`. It knows no puzzle."""
-        return kinds.form(self)
+        return kinds.form(self, self.answer_type)
+
+    def form_options(self, puzzle: P) -> Mapping[str, Mapping[str, Any]]:
+        """What the forms of one episode may know, such as a grid to start from. Only what the agent is shown too.
+
+        It is JSON, and outranks the options of each widget. The keys are the answer's fields, "" for an `answer_kind`,
+        and "tool.field" for a tool's argument.
+        """
+        return {}
 
     def preview(self, answer: A) -> Image | None:
         """An answer drawn on its own, beside its form. Seeing it in the puzzle is `reflect`, and costs a call."""
-        return kinds.preview(self, answer)
+        return kinds.preview(answer)
 
     def view(self, puzzle: P, answer: A) -> AnswerView:
         """An answer as reports show it."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from avr_gym.core.boxes import BBOX_KEYS, BBox, Box
+from avr_gym.core.boxes import BBOX_KEYS, BBox, Box, BoxKind
 from avr_gym.core.fields import Arguments
 from avr_gym.core.task import Shown, Task
 from avr_gym.imaging import filters
@@ -132,5 +132,5 @@ def _blank(shown: Shown) -> Shown:
 
 
 def sample_box(task: Task, rng: np.random.Generator) -> Box:
-    (x1, x2), (y1, y2) = (sorted(rng.choice(side + 1, 2, replace=False).tolist()) for side in task.frame.extent)
+    x1, y1, x2, y2 = BoxKind().sample(task, rng)
     return x1, y1, x2, y2

@@ -421,7 +421,8 @@ def _values(text: str) -> Iterator[Any]:
     if text[0] in "[\"'-0123456789" and "#" not in text and "//" not in text:
         with suppress(ActionError):
             yield lenient_json.loads(text)
-    if _NUMBERS.fullmatch(text):
+    # As a number, a row of digits such as 012 would lose its zero.
+    if _NUMBERS.fullmatch(text) and not re.search(r"\b0\d", text):
         with suppress(ValueError):
             rows = [[int(cell) for cell in line.replace(",", " ").split()] for line in text.splitlines()]
             if len(rows) > 1 or len(rows[0]) > 1:

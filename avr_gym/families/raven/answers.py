@@ -6,17 +6,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
+from avr_gym.answers import Unscored
 from avr_gym.core.errors import UserError, describe
 from avr_gym.core.fields import Arguments, Number, Whole
+from avr_gym.families.raven.drawing import SHEET_CHOICES, SHEET_HEIGHT, SHEET_WIDTH
 from avr_gym.families.raven.layouts import ATTRIBUTES, LAYOUT_OF_FOLDER, LAYOUTS, SHAPES
+from avr_gym.families.raven.panel_kind import PanelChoice, PanelKind
 from avr_gym.families.raven.panels import DRAWN_SHAPES, Item, Panel, size_level
 from avr_gym.families.raven.rules import RULE_NAMES
 
 _MOST_SLOTS = max(len(layout.slots) for layout in LAYOUTS.values())
 _MOST_RULES = 64
-_DECORATED_NUMBER = re.compile(
-    r"[\s*$({\[]*+(?:choice|option|candidate|panel|number|选项|\\boxed)?[\s:#*({]*+(\d)[\s.*$)}\]]*+", re.I
-)
 _NUMBER = re.compile(r"\s*+[-+]?\d++(?:\.\d*+)?\s*+")
 _SPELLINGS = {"colour": "color", "type": "shape", **LAYOUT_OF_FOLDER}
 
@@ -63,11 +63,13 @@ def _readable_claims(claims: Any) -> list[RuleClaim] | None:
     return readable or None
 
 
-Claims = Annotated[list[RuleClaim] | None, BeforeValidator(_readable_claims)]
+Claims = Annotated[list[RuleClaim] | None, BeforeValidator(_readable_claims), Unscored]
 
 
 class PanelAnswer(Arguments):
     """Submit the missing panel. This ends the episode."""
+
+    answer_kind = PanelKind()
 
     config_type: LayoutName = Field(description="the layout")
     objects: list[PanelObject] = Field(description="one entry for each filled slot")
@@ -138,23 +140,23 @@ def _implied_slots(data: dict[str, Any], filled: list[int]) -> list[tuple[int, i
     return list(zip(filled, (slot for slot in range(len(filled) + len(empty)) if slot not in empty)))
 
 
+_PLACES = [
+    (across.start / SHEET_WIDTH, down.start / SHEET_HEIGHT, across.stop / SHEET_WIDTH, down.stop / SHEET_HEIGHT)
+    for down, across in SHEET_CHOICES
+]
+_CHOICE = PanelChoice(len(_PLACES), places=_PLACES, hint="Click the choice that completes the matrix.")
+
+
 class ChoiceAnswer(Arguments):
     """Submit the number of the choice that completes the matrix. This ends the episode."""
 
-    choice: Whole = Field(ge=1, le=8)
+    choice: Annotated[int, _CHOICE]
     rules: Claims = Field(None, description="optional: the rules that you found")
 
     @model_validator(mode="before")
     @classmethod
     def _bare_number(cls, data: Any) -> Any:
         return data if isinstance(data, dict) else {"choice": data}
-
-    @classmethod
-    def tidied(cls, given: dict[str, Any]) -> dict[str, Any]:
-        choice = given.get("choice")
-        if isinstance(choice, str) and (decorated := _DECORATED_NUMBER.fullmatch(choice)):
-            return given | {"choice": int(decorated[1])}
-        return given
 
 
 def as_panel(panel: Panel | dict[str, Any]) -> Panel:
