@@ -5,12 +5,18 @@ from typing import Annotated, Any
 
 import typer
 
-EnvId = Annotated[str, typer.Argument(metavar="ENV", help="An environment id, such as RavenFair-v0.")]
+EnvId = Annotated[
+    str, typer.Argument(metavar="ENV", help="An environment id, such as RavenFair-v0, or my_module:MyTask.")
+]
 Source = Annotated[Path | None, typer.Option(help="A data set to read in place of generated puzzles.")]
 MovedSource = Annotated[Path | None, typer.Option("--source", help="Where a run's data set is, if it has moved.")]
 Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="A setting of gym.make, such as view=text. Repeat for more."),
+]
+Balance = Annotated[
+    str | None,
+    typer.Option(metavar="CONTROL", help="Give each value of a control, such as difficulty, the same share."),
 ]
 Workers = Annotated[int, typer.Option(min=1, help="The number of processes.")]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")]
@@ -36,9 +42,6 @@ def read_pairs(pairs: list[str] | None) -> dict[str, Any]:
             raise typer.BadParameter("each setting and argument must have the form NAME=VALUE")
         if name in values:
             raise typer.BadParameter(f"{name} is set twice; give it once, with all that it is to hold")
-        if name == "masks":
-            values[name] = [path.strip() for path in text.strip("[]").split(",")]
-            continue
         try:
             values[name] = text if name in _TEXT_SETTINGS else parse_yaml(text)
         except UserError as error:

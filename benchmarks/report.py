@@ -21,9 +21,9 @@ import numpy as np
 
 import avr_gym
 from avr_agents import Usage
-from avr_agents.runs.records import Record, episode_record
+from avr_agents.runs.records import Record
 from avr_agents.runs.settings import describe_run
-from avr_agents.runs.writer import RunWriter
+from avr_agents.runs.writer import RunWriter, episode_record
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.tools import sample_box
 from benchmarks.tables import table

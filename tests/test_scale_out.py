@@ -35,7 +35,7 @@ def run_traces(out, **where):
 
 
 COMMANDS = {
-    "avr_agents.evaluation.workers": run_eval,
+    "avr_agents.evaluation.playing": run_eval,
     "avr_gym.export": run_export,
     "avr_training.traces.pipeline": run_traces,
 }

@@ -14,13 +14,16 @@ def _option(help_text: str, metavar: str | None = None, **limits: Any) -> Any:
 
 def command(
     target: Annotated[
-        str, typer.Argument(metavar="ENV", help="An environment id, such as RavenFair-v0, or a study's YAML file.")
+        str,
+        typer.Argument(
+            metavar="ENV", help="An environment id such as RavenFair-v0, my_module:MyTask, or a study's YAML file."
+        ),
     ],
     agent: Annotated[
         str | None,
         _option(
-            "random, copy, solver, saliency, policy; single-shot, embedding, self-reflection, multi-agent, hybrid, "
-            "foresight; or your own, as my_module:MyAgent.",
+            "random; one of the environment's own, which avr-gym envs lists; policy; single-shot, embedding, "
+            "self-reflection, multi-agent, hybrid, foresight; or your own, as my_module:MyAgent.",
             "NAME",
         ),
     ] = None,
@@ -29,10 +32,8 @@ def command(
     out: Annotated[Path | None, _option("The run folder. Default: one under runs/, named for the settings.")] = None,
     source: options.Source = None,
     set_: options.Set = None,
-    preset: Annotated[str | None, _option("paper: the set-up of Urgun and Arı.", "NAME")] = None,
-    balance: Annotated[
-        str | None, _option("Give each of the set layouts, features or difficulty a like share.", "SETTING")
-    ] = None,
+    preset: Annotated[str | None, _option("A named set-up of the environment's family.", "NAME")] = None,
+    balance: options.Balance = None,
     seed: Annotated[int | None, _option("Seeds the agents; the puzzles stay the same. Default: 0.", "N", min=0)] = None,
     name: Annotated[str | None, _option("The agent's name in tables and reports.")] = None,
     model: Annotated[str | None, _option("Such as openai/gpt-6-luna, hf/FOLDER or sb3/PATH.", "PROVIDER/NAME")] = None,
@@ -87,14 +88,14 @@ def command(
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
 
-    from avr_agents.evaluation.request import Request
+    from avr_agents.evaluation.plan import EvalOptions
     from avr_cli import evaluating as console
     from avr_gym import UserError
 
     if target.lower().endswith((".yaml", ".yml")):
-        from avr_agents.evaluation.studies import read_grid
+        from avr_agents.evaluation.studies import read_study
 
-        raise typer.Exit(console.run_grid(read_grid(Path(target), given), dry_run))
+        raise typer.Exit(console.run_study(read_study(Path(target), given), dry_run))
     if agent is None:
-        raise UserError("name an agent, such as --agent solver, or --agent single-shot with a --model")
-    raise typer.Exit(console.run_one(Request.read(given | {"env": target}), dry_run))
+        raise UserError("name an agent, such as --agent random, or --agent single-shot with a --model")
+    raise typer.Exit(console.run_one(EvalOptions.read(given | {"env": target}), dry_run))

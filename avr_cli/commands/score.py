@@ -8,7 +8,7 @@ from avr_cli import options
 
 def command(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")],
-    lpips: Annotated[bool, typer.Option("--lpips", help="Add LPIPS and the paper's full protocol.")] = False,
+    lpips: Annotated[bool, typer.Option("--lpips", help="Add the metrics that need LPIPS.")] = False,
     judge: Annotated[
         str | None, typer.Option(metavar="PROVIDER/NAME", help="Have this model grade the reasoning.")
     ] = None,
@@ -17,7 +17,7 @@ def command(
     concurrency: Annotated[int, typer.Option(min=1, metavar="N", help="Calls to the judge at once.")] = 16,
     workers: options.Workers = 1,
 ) -> None:
-    """Add figures to runs from their transcripts, and print them. Run again, it goes on where it stopped."""
+    """Add metrics to runs from their transcripts, and print them. Run again, it goes on where it stopped."""
     from avr_cli import evaluating as console
 
     given: dict[str, Any] = {"base_url": base_url, "model_args": options.read_pairs(model_arg)}

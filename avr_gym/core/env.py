@@ -127,6 +127,11 @@ class PuzzleEnv(gym.Env[Any, Any]):
         limits = [conditions.limits for conditions in self.conditions]
         return {name: max(level.get(name, 0) for level in limits) for name in self.loop.toolbox.tools}
 
+    @property
+    def tool_types(self) -> dict[str, type[Tool]]:
+        """The class of each tool that is on."""
+        return dict(self.loop.toolbox.tools)
+
     @cached_property
     def tool_schemas(self) -> list[dict[str, Any]]:
         """The tools that are on, and `submit`, in OpenAI's function format."""

@@ -59,13 +59,10 @@ def reasoning_of(record: Record) -> str:
 
 def question(episode: Episode, reasoning: str) -> str:
     task, puzzle = episode.task, episode.puzzle
-    shown = {name: value for name, value in puzzle.to_dict().items() if name not in ("id", "split")}
-    if not task.shows_choices:
-        shown = {name: value for name, value in shown.items() if name not in ("choices", "target")}
     truth = [*task.explain(puzzle), f"A right answer: {json.dumps(task.solution(puzzle, episode.answer))}"]
     return _REQUEST.format(
         task=task.instructions(),
-        puzzle=json.dumps(shown, separators=(",", ":")),
+        puzzle=json.dumps(task.describe(puzzle), separators=(",", ":")),
         truth="\n".join(truth),
         reasoning=json.dumps(reasoning),
     )

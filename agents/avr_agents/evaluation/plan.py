@@ -1,140 +1,227 @@
-"""A request with every default filled in and checked, before anything is played or written."""
+"""What a user asks to have evaluated, and the plan made of it: the agent, the puzzles and the run's settings."""
 
 import copy
-import re
+import warnings
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from avr_agents.analysis import conventions as boxes
-from avr_agents.evaluation import resuming
-from avr_agents.evaluation.puzzles import Puzzles
-from avr_agents.evaluation.request import Request
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+import avr_gym
+from avr_agents.analysis.conventions import usual_coordinates
 from avr_agents.loading import load_agent
-from avr_agents.runs import fingerprints, format_1
-from avr_agents.runs.journal import read_lines
-from avr_agents.runs.reader import EPISODES, SETTINGS, Run
+from avr_agents.runs.records import Order
 from avr_agents.runs.redaction import public
-from avr_agents.runs.settings import check_same, decisive, describe_run, with_test_split
-from avr_agents.runs.writer import check_usable
-from avr_gym.core.errors import DataError, UserError
-from avr_gym.core.settings import paths_of
-from avr_gym.registry import path_settings
+from avr_agents.runs.settings import describe_run
+from avr_gym import Session
+from avr_gym.core import references
+from avr_gym.core.catalog import Stored
+from avr_gym.core.env import PuzzleEnv
+from avr_gym.core.errors import DataError, UserError, unknown
+from avr_gym.core.family import Preset, family_of
+from avr_gym.core.ladder import LadderControls
+from avr_gym.core.settings import Settings
+from avr_gym.registry import task_type
 
 DEFAULT_EPISODES = 200
 DEFAULT_CONCURRENCY = 16
+MODEL_SETTINGS = (
+    "model",
+    "base_url",
+    "temperature",
+    "max_tokens",
+    "reasoning_effort",
+    "system_prompt",
+    "shots",
+    "model_args",
+    "agent_args",
+)
 
 
-class Plan:
-    def __init__(self, request: Request) -> None:
-        self.request = request = request.with_preset()
-        self.entrant = entrant = load_agent(request.agent, request.env_id, request.model_settings())
-        recorded = entrant.recorded_env_settings(request.env_id, request.env_settings)
-        self.env_settings = with_test_split(recorded | request.env_settings)
-        self._notes = _notes_on(recorded, request.env_settings)
-        trained_on = entrant.training_split()
-        if trained_on is not None and not request.env_settings.get("split"):
-            self._hold_out(trained_on)
+class EvalOptions(Settings):
+    """The options of an evaluation: the same from Python, from the command line and in a study.
+
+    docs/evaluation.md describes each. None stands for the default, but as a temperature it unsets a preset's.
+    """
+
+    agent: Any
+    env: str
+    env_settings: dict[str, Any] = Field(default_factory=dict)
+    episodes: PositiveInt | None = None
+    runs: PositiveInt | None = None
+    seed: NonNegativeInt = 0
+    balance: str | None = None
+    preset: str | None = None
+    name: str | None = None
+    out: Path | None = None
+
+    model: str | None = None
+    base_url: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    reasoning_effort: str | None = None
+    system_prompt: str | None = None
+    shots: int | None = None
+    model_args: dict[str, Any] | None = None
+    agent_args: dict[str, Any] | None = None
+
+    concurrency: PositiveInt | None = None
+    budget: PositiveInt | None = None
+    workers: PositiveInt = 1
+    ray: str | None = None
+
+    @property
+    def env_id(self) -> str:
+        return self.env.removeprefix("avr_gym:")
+
+    def model_settings(self) -> dict[str, Any]:
+        return {name: value for name in MODEL_SETTINGS if (value := getattr(self, name)) not in (None, {})}
+
+    def with_preset(self) -> Self:
+        """These options, with the family's preset filling in what the user has not set."""
+        if self.preset is None:
+            return self
+        family = family_of(task_type(self.env_id).name)
+        if family is None or not family.presets:
+            raise UserError(f"{self.env_id} has no presets, so it takes no preset {self.preset}")
+        if self.preset not in family.presets:
+            raise unknown("preset", self.preset, family.presets)
+        make_preset = references.load(family.reference(family.presets[self.preset]))
+        preset: Preset = make_preset(self.env_id, dict(self.env_settings))
+        defaults = {"env_settings": preset.env_settings, **preset.options}
+        if self.model is not None:
+            defaults |= preset.model_options
+        changes = {}
+        for name, default in defaults.items():
+            given = getattr(self, name)
+            if isinstance(given, dict):
+                changes[name] = {**default, **given}
+            elif name not in self.model_fields_set or (given is None and name != "temperature"):
+                changes[name] = default
+        return self.model_copy(update=changes)
+
+
+class PuzzleList:
+    """The puzzles of an evaluation, by index.
+
+    Args:
+        env_id: The environment.
+        env_settings: Its settings, as for `gym.make`.
+        balance: A control whose values take turns, so that each gets the same share.
+        order: How a source is played.
+    """
+
+    def __init__(
+        self, env_id: str, env_settings: dict[str, Any], balance: str | None = None, order: Order = "sampled"
+    ) -> None:
+        self.env_id, self.order = env_id, order
+        self.arguments = env_id, env_settings, balance, order
+        """What makes the same list in a worker."""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            self.env = avr_gym.make(env_id, **env_settings)
+        self.notes = list(dict.fromkeys(str(note.message) for note in caught if issubclass(note.category, UserWarning)))
+        """What the environment warned of, such as the puzzles of a source that it left out."""
+        if order == "natural" and isinstance(self.env.catalog, Stored):
+            self.env.catalog = self.env.catalog.with_copies()
+        self._strata = [self.env] if balance is None else _strata(self.env, balance)
+
+    @property
+    def size(self) -> int | None:
+        """How many there are; None if they are generated."""
+        sizes = [env.num_puzzles for env in self._strata if env.num_puzzles is not None]
+        return min(sizes) * len(sizes) if sizes else None
+
+    def start(self, index: int) -> Session:
+        return Session(*self._locate(index))
+
+    def name_of(self, index: int) -> str | None:
+        """The puzzle's id up to the hash of its content, so that it need not be loaded. None past a source's end."""
+        if self.size is not None and index >= self.size:
+            return None
+        env, place = self._locate(index)
+        if isinstance(env.catalog, Stored):
+            return f"{env.task.name}/file/{env.catalog.entries[place].name}"
+        return env.catalog.id_of(place)
+
+    def _locate(self, index: int) -> tuple[PuzzleEnv, int]:
+        turn, stratum = divmod(index, len(self._strata))
+        env = self._strata[stratum]
+        return env, env.catalog.sampled(turn) if self.order == "sampled" else turn
+
+
+def _strata(env: PuzzleEnv, balance: str) -> list[PuzzleEnv]:
+    """A copy of the environment for each value of the control."""
+    controls, ladder = env.catalog.controls, env.task.ladder
+    if balance not in type(controls).model_fields:
+        raise unknown("setting to balance", balance, type(controls).model_fields)
+    values = controls.shares(balance)
+    if not values and balance == "difficulty" and ladder and isinstance(controls, LadderControls):
+        values = list(ladder.levels(controls))
+    if not values:
+        raise UserError(f"to balance {balance}, also set the {balance} to balance over, as a list or a range")
+    strata = [copy.copy(env) for _ in values]
+    for stratum, value in zip(strata, values):
+        stratum.catalog = env.catalog.narrowed(controls.changed({balance: value}))
+    return strata
+
+
+class EvalPlan:
+    """An evaluation with every default filled in and checked, before anything is played or written.
+
+    Args:
+        options: What the user asked for.
+        start: The index of the first puzzle.
+
+    Attributes:
+        options: Those options, with their preset applied.
+        agent: The agent with its settings.
+        env_settings: The settings of `gym.make`: the user's, a checkpoint's, and the split.
+        puzzles: The puzzles by index.
+        settings: The run.json of a new run.
+    """
+
+    def __init__(self, options: EvalOptions, start: int = 0) -> None:
+        self.options = options = options.with_preset()
+        self.agent = agent = load_agent(options.agent, options.env_id, options.model_settings())
+        self.concurrency = options.concurrency or (DEFAULT_CONCURRENCY if agent.is_async else 1)
+        recorded = agent.recorded_env_settings(options.env_id, options.env_settings)
+        self.env_settings = recorded | options.env_settings
+        self._notes = _notes_on(recorded, options.env_settings)
+        trained_on = agent.training_split()
+        holds_out = trained_on is not None and not options.env_settings.get("split")
+        if not self.env_settings.get("split"):
+            self.env_settings["split"] = "test" if self.env_settings.get("source") is None else "all"
+        if holds_out:
+            self._hold_out(str(trained_on))
         try:
-            self.puzzles = Puzzles(request.env_id, self.env_settings, request.balance)
+            self.puzzles = PuzzleList(options.env_id, self.env_settings, options.balance)
         except DataError as error:
-            if trained_on is None or request.env_settings.get("split") or "split=" not in str(error):
+            if not holds_out or "split=" not in str(error):
                 raise
             raise UserError(f"{error}. A checkpoint plays only held-out puzzles, unless you --set split=all") from None
         if trained_on is None and "coordinates" not in self.env_settings:
             self._pick_coordinates()
-        self.concurrency = request.concurrency or (DEFAULT_CONCURRENCY if entrant.is_async else 1)
+        size = self.puzzles.size
         self.settings = describe_run(
             self.puzzles.env,
-            request.env_id,
+            options.env_id,
             self.env_settings,
-            agent=request.name or entrant.name,
-            model=entrant.model,
-            agent_settings=public(entrant.settings()) | ({"played_by": entrant.name} if request.name else {}),
-            seed=request.seed,
-            balance=request.balance,
+            agent=options.name or agent.name,
+            model=agent.model,
+            agent_settings=public(agent.settings()) | ({"played_by": agent.name} if options.name else {}),
+            seed=options.seed,
+            balance=options.balance,
             notes=self.puzzles.notes + self._notes,
-            episodes=request.episodes or self.puzzles.size or DEFAULT_EPISODES,
-            runs=request.runs or 1,
+            episodes=options.episodes or (DEFAULT_EPISODES if size is None else max(size - start, 1)),
+            runs=options.runs or 1,
+            start=start,
         )
-
-    def default_folder(self) -> Path:
-        """Named so that the same command finds it again, and another does not.
-
-        Another release may have named it otherwise, so the runs of this agent and model are looked through.
-        """
-        words = folder_name("_".join(filter(None, (self.settings[name] for name in ("env_id", "agent", "model")))))
-        named = Path("runs", f"{words}_{fingerprints.of_text(repr(decisive(self.settings)))[:6]}")
-        if named.exists():
-            return named
-        picked, upgraded = {"split", "coordinates"} - self.request.env_settings.keys(), []
-        for path in sorted(named.parent.glob(f"{words}_{'[0-9a-f]' * 6}/{SETTINGS}")):
-            with suppress(DataError):
-                earlier = Run(path.parent).settings
-                now = self._in_terms_of(earlier)
-                if decisive(earlier) == decisive(now):
-                    return path.parent
-                if resuming.is_from_another_release(earlier) and resuming.asks_the_same(earlier, now, picked):
-                    upgraded.append(path.parent)
-        return upgraded[0] if upgraded else named
-
-    def settings_in(self, folder: Path) -> dict[str, Any]:
-        """The settings with which to start the run in this folder or go on with it. Raises if neither may be done.
-
-        A run that exists keeps the order of its puzzles, which `puzzles` takes on, and its size unless the request
-        gives another.
-        """
-        check_usable(folder)
-        settings = self._going_on(Run(folder)) if (folder / SETTINGS).exists() else self.settings
-        asked, size = settings["episodes"], self.puzzles.size
-        if size is not None and asked > size:
-            raise UserError(f"{asked:,} episodes are too many: the source has {size:,} puzzles with these settings")
-        return settings
-
-    def _going_on(self, run: Run) -> dict[str, Any]:
-        settings = self._in_terms_of(run.settings)
-        size = {name: run.settings[name] for name in ("episodes", "runs") if not getattr(self.request, name)}
-        if not next(read_lines(run.path / EPISODES), None):
-            return self.settings | size if decisive(run.settings) == decisive(settings) else self.settings
-        check_same(run.path, run.settings, settings)
-        settings |= size
-        if settings["order"] != self.puzzles.order:
-            self.puzzles = Puzzles(self.request.env_id, self.env_settings, self.request.balance, settings["order"])
-        stored = resuming.check_puzzles(run, self.puzzles)
-        if stored < settings["episodes"] * settings["runs"] and resuming.is_from_another_release(run.settings):
-            self._check_wording(run)
-            resuming.check_verdicts(run, self.puzzles)
-        return settings
-
-    def _check_wording(self, run: Run) -> None:
-        if self.entrant.llm is not None and run.settings["format"] == 1:
-            from avr_agents.llm import changed_since_0_1
-
-            entrant = self.entrant
-            if change := changed_since_0_1(entrant.name, entrant.llm, self.request.env_id, self.env_settings):
-                raise UserError(f"{run.path} was begun by avr-gym 0.1, and since then {change}. Name another folder")
-
-    def _in_terms_of(self, earlier: dict[str, Any]) -> dict[str, Any]:
-        """The settings in a run's order and, if it was begun in format 1, with the hashes that that format made."""
-        settings = copy.deepcopy(self.settings) | {"order": earlier.get("order", "sampled")}
-        if earlier["format"] != 1 and not earlier.get("begun_in_format_1"):
-            return settings
-        setup, reward = settings["setup"], self.env_settings.get("reward")
-        if "agent_code" in settings["agent_settings"]:
-            settings["agent_settings"]["agent_code"] = format_1.code_hash(self.entrant.code)
-        if callable(reward):
-            setup["reward"] = f"{fingerprints.name_of(reward)}#{format_1.code_hash(reward)}"
-        for name in path_settings(self.request.env_id):
-            if name in setup and setup[name] != earlier["setup"].get(name):
-                setup[name] = fingerprints.of_files(paths_of(self.env_settings[name]))
-        return settings | {"begun_in_format_1": True, "notes": earlier.get("notes", [])}
 
     def _hold_out(self, trained_on: str) -> None:
         if trained_on == "all":
-            raise UserError(
-                f"{self.entrant.model} was trained on every split; name one to play, as in --set split=test"
-            )
+            raise UserError(f"{self.agent.model} was trained on every split; name one to play, as in --set split=test")
         split = "val" if trained_on == "test" else "test"
         if split != self.env_settings["split"]:
             self.env_settings["split"] = split
@@ -144,22 +231,21 @@ class Plan:
             )
 
     def _pick_coordinates(self) -> None:
-        env, model = self.puzzles.env, self.entrant.model
-        usual = model and boxes.usual_coordinates(model)
+        """Ask for boxes in the units that the model was trained on."""
+        env, model = self.puzzles.env, self.agent.model
+        usual = model and usual_coordinates(model)
         if usual and env.task.frame.describe() in env.prompt and "coordinates" in env.task.settings_type.model_fields:
             self.env_settings["coordinates"] = usual
-            self.puzzles = Puzzles(self.request.env_id, self.env_settings, self.request.balance)
+            self.puzzles = PuzzleList(self.options.env_id, self.env_settings, self.options.balance)
             self._notes.append(
                 f"Boxes are in {usual} (coordinates={usual}), as {model} was trained to give them. "
                 "--set coordinates=relative asks for 0-1000."
             )
 
 
-def folder_name(text: str) -> str:
-    return re.sub(r"[^\w.=-]+", "-", text).strip("-.")[:150]
-
-
 def _notes_on(recorded: dict[str, Any], given: dict[str, Any]) -> list[str]:
+    """Say which of a checkpoint's settings were applied, and which the user overrode."""
+
     def listed(names: Iterable[str]) -> str:
         shown = {name: str(recorded[name]) for name in names}
         return ", ".join(f"{name}={text if len(text) <= 60 else text[:59] + '…'}" for name, text in shown.items())

@@ -1,19 +1,26 @@
-"""Plays episodes in one process: one after another in the caller's thread, or overlapped on an event loop."""
+"""Plays episodes: one after another, overlapped on an event loop, or in batches in workers or on a Ray cluster."""
 
 import inspect
 import time
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property, partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 from avr_agents.evaluation.event_loop import BackgroundLoop, in_thread
-from avr_agents.evaluation.puzzles import Puzzles
+from avr_agents.evaluation.plan import EvalPlan, PuzzleList
 from avr_agents.loading import is_async
-from avr_agents.runs.records import Record, episode_record
+from avr_agents.runs.records import Record
+from avr_agents.runs.writer import episode_record
 from avr_gym.core.agent import Agent, AgentFactory, ServiceError, Usage
 from avr_gym.core.randomness import stable_hash
+from avr_gym.runtime.parallel import parallel_map
+
+_EPISODES_A_BATCH = 32
 
 Job = tuple[int, int]
-"""A run and an index."""
+"""An episode to play: which of the repeated runs it is in, and the index of its puzzle."""
 
 
 class Failure(NamedTuple):
@@ -25,46 +32,61 @@ class Failure(NamedTuple):
 
 
 Outcome = Record | Failure
+Play = Callable[[Iterable[Job]], Generator[Outcome, None, None]]
 
 
 def episode_seed(seed: int, job: Job) -> int:
     return stable_hash(f"{seed}/{job[0]}/{job[1]}") % 2**32
 
 
-class _Match:
+@contextmanager
+def playing(plan: EvalPlan) -> Iterator[Play]:
+    """Give a function that plays jobs where the plan says, and yields their outcomes as they come."""
+    options = plan.options
+    # Made here also for workers, since it checks the agent's settings before a folder or a process exists.
+    factory = plan.agent.factory(options.env_id, plan.env_settings)
+    if options.workers == 1 and options.ray is None:
+        with closing(_Player(plan.puzzles, factory, options.seed, plan.concurrency)) as player:
+            yield player.play
+    else:
+        yield partial(_in_workers, plan)
+
+
+class _Attempt:
     """One agent in one episode. The agent is handed the observation and the briefing, and nothing else."""
 
-    def __init__(self, puzzles: Puzzles, agent: Agent, seed: int, job: Job) -> None:
-        self.agent, self.done, self._job = agent, False, job
-        self._session = session = puzzles.start(job[1])
-        agent.briefing, agent.usage = session.briefing(puzzles.env_id, episode_seed(seed, job), job[0]), Usage()
-        self.obs, agent.new_image = session.observation, session.new_image
+    def __init__(self, puzzles: PuzzleList, agent: Agent, seed: int, job: Job) -> None:
+        self.agent, self._job = agent, job
+        self.session = puzzles.start(job[1])
+        agent.briefing, agent.usage = self.session.briefing(puzzles.env_id, episode_seed(seed, job), job[0]), Usage()
         self._started = time.perf_counter()
+
+    def observe(self) -> Any:
+        self.agent.new_image = self.session.new_image
+        return self.session.observation
 
     def step(self, action: Any) -> None:
         if action is None:
-            self._session.give_up()
+            self.session.give_up()
         else:
-            self._session.reply(action)
-        self.done = self._session.done
-        if not self.done:
-            self.obs, self.agent.new_image = self._session.observation, self._session.new_image
+            self.session.reply(action)
 
     def record(self) -> Record:
         run, index = self._job
-        return episode_record(self._session.episode, index, run, self.agent.usage, time.perf_counter() - self._started)
+        return episode_record(self.session.episode, index, run, self.agent.usage, time.perf_counter() - self._started)
 
     def failure(self, error: ServiceError) -> Failure:
         return Failure(self._job, str(error), self.agent.usage.input_tokens + self.agent.usage.output_tokens)
 
 
-class Player:
-    def __init__(self, puzzles: Puzzles, factory: AgentFactory, seed: int, concurrency: int) -> None:
+class _Player:
+    """Plays in this process: in the caller's thread if `concurrency` is 1, and else on an event loop."""
+
+    def __init__(self, puzzles: PuzzleList, factory: AgentFactory, seed: int, concurrency: int) -> None:
         self._puzzles, self._factory, self._seed, self._concurrency = puzzles, factory, seed, concurrency
         self._loop = BackgroundLoop(getattr(factory, "aclose", None))
 
     def play(self, jobs: Iterable[Job]) -> Generator[Outcome, None, None]:
-        """Outcomes as they come."""
         if self._concurrency == 1:
             return (self._play_here(job) for job in jobs)
         return self._loop.map(self._play_on_loop, jobs, self._concurrency)
@@ -73,22 +95,47 @@ class Player:
         self._loop.close()
 
     def _play_here(self, job: Job) -> Outcome:
-        match = _Match(self._puzzles, self._factory(), self._seed, job)
+        attempt = _Attempt(self._puzzles, self._factory(), self._seed, job)
         try:
-            while not match.done:
-                action = match.agent.act(match.obs)
-                match.step(self._loop.submit(action).result() if inspect.isawaitable(action) else action)
+            while not attempt.session.done:
+                action = attempt.agent.act(attempt.observe())
+                attempt.step(self._loop.submit(action).result() if inspect.isawaitable(action) else action)
         except ServiceError as error:
-            return match.failure(error)
-        return match.record()
+            return attempt.failure(error)
+        return attempt.record()
 
     async def _play_on_loop(self, job: Job) -> Outcome:
-        match = _Match(self._puzzles, self._factory(), self._seed, job)
-        act = match.agent.act
+        attempt = _Attempt(self._puzzles, self._factory(), self._seed, job)
+        act = attempt.agent.act
         try:
-            while not match.done:
-                action = act(match.obs) if is_async(act) else await in_thread(act, match.obs)
-                match.step(await action if inspect.isawaitable(action) else action)
+            while not attempt.session.done:
+                obs = attempt.observe()
+                action = act(obs) if is_async(act) else await in_thread(act, obs)
+                attempt.step(await action if inspect.isawaitable(action) else action)
         except ServiceError as error:
-            return match.failure(error)
-        return match.record()
+            return attempt.failure(error)
+        return attempt.record()
+
+
+def _in_workers(plan: EvalPlan, jobs: Iterable[Job]) -> Generator[Outcome, None, None]:
+    jobs, size = iter(jobs), max(_EPISODES_A_BATCH, 2 * plan.concurrency)
+    batches = iter(lambda: list(islice(jobs, size)), [])
+    with closing(parallel_map(_Worker(plan), batches, workers=plan.options.workers, ray=plan.options.ray)) as results:
+        for outcomes in results:
+            yield from outcomes
+
+
+class _Worker:
+    """Is sent to each process as settings alone, and there opens the source and loads the model once."""
+
+    def __init__(self, plan: EvalPlan) -> None:
+        self._agent, self._env_settings, self._puzzle_arguments = plan.agent, plan.env_settings, plan.puzzles.arguments
+        self._seed, self._concurrency = plan.options.seed, plan.concurrency
+
+    def __call__(self, jobs: list[Job]) -> list[Outcome]:
+        return list(self._player.play(jobs))
+
+    @cached_property
+    def _player(self) -> _Player:
+        puzzles = PuzzleList(*self._puzzle_arguments)
+        return _Player(puzzles, self._agent.factory(puzzles.env_id, self._env_settings), self._seed, self._concurrency)

@@ -29,7 +29,9 @@ def progress_bar(title: str, total: int, done: int, shown: bool) -> Iterator[Cal
 
     def advance(done: int, right: int | None = None, tokens: int = 0) -> None:
         parts = [f"{right / done:.1%} right"] if right is not None and done else []
-        bar.update(task, completed=done, status=", ".join(parts + [f"{tokens:,} tokens"] * bool(tokens)))
+        if tokens:
+            parts.append(f"{tokens:,} tokens")
+        bar.update(task, completed=done, status=", ".join(parts))
 
     with bar:
         yield advance

@@ -1,4 +1,4 @@
-"""Adds figures to a run from its transcripts. They go into files of their own, so the episodes are never rewritten."""
+"""Adds metrics to a run from its transcripts. They go into files of their own, so the episodes are never rewritten."""
 
 import os
 from collections.abc import Callable, Generator, Iterator
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from avr_agents.analysis.metrics import measure
+from avr_agents.analysis.summary import Summary
 from avr_agents.evaluation.event_loop import BackgroundLoop
 from avr_agents.evaluation.plan import DEFAULT_CONCURRENCY
 from avr_agents.evaluation.progress import progress_bar
@@ -32,10 +33,17 @@ def score_run(
     workers: int = 1,
     progress: bool = True,
     **judge_settings: Any,
-) -> dict[str, Any]:
-    """Add LPIPS and the paper's full protocol, or a judge's labels, to the episodes that lack them.
+) -> Summary:
+    """Add the slow metrics, or a judge's labels, to the episodes that lack them, and return the summary.
 
-    Returns the summary. `judge_settings` are those of a model, such as `base_url`.
+    Args:
+        path: The run folder.
+        lpips: Measure the task's slow metrics, which are those that need LPIPS.
+        judge: The model that grades each episode's reasoning.
+        concurrency: Calls to the judge at once.
+        workers: Processes that measure the slow metrics.
+        progress: Show a bar, in a terminal or a notebook.
+        **judge_settings: Those of the judge's model, such as `base_url`.
     """
     folder = Path(path).expanduser()
     run = Run(folder)

@@ -4,20 +4,21 @@ import logging
 import os
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from avr_agents.evaluation.plan import Plan
-from avr_agents.evaluation.playing import Failure, Job, Outcome
+from avr_agents.analysis.summary import Summary
+from avr_agents.evaluation.plan import EvalOptions, EvalPlan
+from avr_agents.evaluation.playing import Failure, Job, Outcome, Play, playing
 from avr_agents.evaluation.progress import progress_bar
-from avr_agents.evaluation.request import Request
-from avr_agents.evaluation.workers import Play, playing
+from avr_agents.evaluation.resuming import settings_for
 from avr_agents.runs.redaction import Redactor
 from avr_agents.runs.writer import RunWriter
 from avr_gym.core.agent import ServiceError
 from avr_gym.core.errors import UserError
+from avr_gym.core.task import Task
 
 _PATIENCE = 6
 """After this many failed episodes in a row no more are started, and after as many with no success the run stops."""
@@ -26,14 +27,14 @@ _MOST_SUMMARIZED_ON_THE_WAY_OUT = 50_000
 _log = logging.getLogger(__name__)
 
 
-class Result(NamedTuple):
-    summary: dict[str, Any]
+class EvalResult(NamedTuple):
+    summary: Summary
     played: int
     """How many of its episodes this call played."""
 
     @property
     def remark(self) -> str:
-        """What keeps stored episodes from being taken for new ones. Empty if there are none."""
+        """A sentence that says how many episodes were played earlier. It is empty if all are new."""
         stored, begun = self.summary["episodes"] - self.played, self.summary["created"]
         if not stored:
             return ""
@@ -47,7 +48,7 @@ class Result(NamedTuple):
 
 def evaluate(
     agent: Any,
-    env_id: str,
+    env_id: str | type[Task],
     *,
     episodes: int | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -56,59 +57,82 @@ def evaluate(
     concurrency: int | None = None,
     progress: bool = True,
     **settings: Any,
-) -> dict[str, Any]:
+) -> Summary:
     """Play `agent` on `episodes` puzzles, `runs` times, and return the summary.
 
-    `agent` is an `Agent` subclass, a function of the observation, or a name that `avr-gym eval --agent` takes. With
-    `out`, each episode is written there at once, and the same call goes on where it stopped. `settings` are the other
-    options of `avr-gym eval` (`seed`, `budget`, `workers`, `temperature`, ...) and the settings of `gym.make`.
+    Args:
+        agent: An `Agent` subclass, a function of the observation, or a name that `avr-gym eval --agent` takes.
+        env_id: An environment's id, a task as `my_module:MyTask`, or the class of a task.
+        episodes: How many puzzles. By default 200, or all of a source.
+        out: The run folder. Each episode is written there at once, and the same call goes on where it stopped. With
+            none, nothing is saved.
+        runs: How often each puzzle is played.
+        model: The model of an LLM architecture or of `policy`.
+        concurrency: Episodes at once in each process. By default 16 for an async agent, and else 1.
+        progress: Show a bar, in a terminal or a notebook.
+        **settings: The other options of `avr-gym eval` (`seed`, `budget`, `workers`, `temperature`, ...), and the
+            settings of `gym.make`.
     """
-    options = {name: settings.pop(name) for name in list(settings) if name in Request.model_fields}
+    if isinstance(env_id, type):
+        env_id = f"{env_id.__module__}:{env_id.__name__}"
+    options = {name: settings.pop(name) for name in list(settings) if name in EvalOptions.model_fields}
     options["env_settings"] = options.get("env_settings", {}) | settings
     options |= {"episodes": episodes, "runs": runs, "model": model, "concurrency": concurrency}
-    plan = Plan(Request.read(options | {"agent": agent, "env": env_id}))
+    plan = EvalPlan(EvalOptions.read(options | {"agent": agent, "env": env_id}))
     for note in plan.puzzles.notes:
         warnings.warn(note, stacklevel=2)
     if out is not None:
-        result = carry_out(plan, Path(out).expanduser(), progress)
+        result = run_plan(plan, Path(out).expanduser(), progress=progress)
         if result.remark:
             _log.warning("%s: %s", out, result.remark)
         return result.summary
     with tempfile.TemporaryDirectory() as scratch:
-        return carry_out(plan, Path(scratch), progress).summary
+        return run_plan(plan, Path(scratch), progress=progress).summary
 
 
-def carry_out(plan: Plan, folder: Path, progress: bool = True) -> Result:
-    """Play what the folder lacks, and write its summary."""
-    redactor = Redactor(plan.request.model_settings())
+def run_plan(
+    plan: EvalPlan, folder: Path, *, indices: Collection[int] | None = None, progress: bool = True
+) -> EvalResult:
+    """Play the episodes that a folder lacks, and write its summary.
+
+    Args:
+        plan: The agent, the puzzles and the settings.
+        folder: A new folder, an empty one, or that of this run.
+        indices: Play only these of the plan's puzzles.
+        progress: Show a bar, in a terminal or a notebook.
+    """
+    redactor = Redactor(plan.options.model_settings())
     try:
-        settings = plan.settings_in(folder)
+        settings = settings_for(plan, folder)
         with playing(plan) as play, RunWriter(folder, settings) as writer:
             stored = writer.count
             try:
-                _Session(writer, plan.request.budget, redactor).run(play, progress)
+                _Runner(writer, indices, plan.options.budget, redactor).run(play, progress)
             except BaseException:
                 if writer.count <= _MOST_SUMMARIZED_ON_THE_WAY_OUT:
                     with suppress(OSError):
                         writer.summarize()
                 raise
-            return Result(writer.summarize(), writer.count - stored)
+            return EvalResult(writer.summarize(), writer.count - stored)
     except (UserError, ServiceError) as error:
         error.args = tuple(redactor.texts(list(error.args)))
         raise error from None
 
 
-class _Session:
+class _Runner:
     """Goes over the missing episodes in passes, so that one whose service failed is played again later."""
 
-    def __init__(self, writer: RunWriter, budget: int | None, redactor: Redactor) -> None:
+    def __init__(
+        self, writer: RunWriter, indices: Collection[int] | None, budget: int | None, redactor: Redactor
+    ) -> None:
+        self._indices = None if indices is None else set(indices)
         self._writer, self._budget, self._redactor = writer, budget, redactor
         self._in_flight = self._failures_in_a_row = 0
         self._last_failure = ""
 
     def run(self, play: Play, progress: bool) -> None:
         writer = self._writer
-        planned, in_vain = writer.settings["episodes"] * writer.settings["runs"], 0
+        planned, in_vain = writer.count + sum(1 for _ in writer.missing(self._indices)), 0
         with progress_bar(writer.settings["agent"], planned, writer.count, progress) as advance:
             while writer.count < planned and self._affordable():
                 before, self._failures_in_a_row = writer.count, 0
@@ -122,7 +146,7 @@ class _Session:
                     raise ServiceError(f"the service keeps failing, with {played}: {self._last_failure}")
 
     def _jobs(self) -> Iterator[Job]:
-        for job in self._writer.missing():
+        for job in self._writer.missing(self._indices):
             if self._failures_in_a_row >= _PATIENCE or not self._affordable():
                 return
             self._in_flight += 1
@@ -137,7 +161,8 @@ class _Session:
             self._writer.add_failure(*outcome.job, message, outcome.tokens)
             self._failures_in_a_row, self._last_failure = self._failures_in_a_row + 1, message
         else:
-            self._writer.add(outcome | {key: self._redactor.texts(outcome[key]) for key in ("steps", "usage")})
+            outcome["steps"], outcome["usage"] = self._redactor.texts([outcome["steps"], outcome["usage"]])
+            self._writer.add(outcome)
             self._failures_in_a_row = 0
 
     def _affordable(self) -> bool:

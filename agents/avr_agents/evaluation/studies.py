@@ -6,8 +6,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from avr_agents.evaluation.plan import folder_name
-from avr_agents.evaluation.request import MODEL_SETTINGS, Request
+from avr_agents.evaluation.plan import MODEL_SETTINGS, EvalOptions
+from avr_agents.evaluation.resuming import folder_name
 from avr_agents.loading import POLICY, takes_model
 from avr_gym.core.errors import DataError, UserError, unknown
 from avr_gym.registry import env_settings_from_yaml, with_absolute_paths
@@ -17,7 +17,7 @@ _AXES = {"envs": "env", "agents": "agent", "models": "model"}
 _MERGED = ("env_settings", "model_args", "agent_args")
 
 
-def read_grid(path: Path, overrides: Mapping[str, Any]) -> list[Request]:
+def read_study(path: Path, overrides: Mapping[str, Any]) -> list[EvalOptions]:
     """A request for each cell. An entry of an axis outranks the file's other keys, and `overrides` outrank both."""
     config = read_yaml(path)
     try:
@@ -26,11 +26,11 @@ def read_grid(path: Path, overrides: Mapping[str, Any]) -> list[Request]:
         raise DataError(path, str(error)) from None
 
 
-def _cells(config: Any, path: Path, overrides: Mapping[str, Any]) -> list[Request]:
+def _cells(config: Any, path: Path, overrides: Mapping[str, Any]) -> list[EvalOptions]:
     if not isinstance(config, dict):
         raise UserError("a study is a mapping with the keys envs, agents and, for LLM agents, models")
-    for key in config.keys() - {*_AXES, *Request.model_fields}:
-        raise unknown("key", key, [*_AXES, *Request.model_fields])
+    for key in config.keys() - {*_AXES, *EvalOptions.model_fields}:
+        raise unknown("key", key, [*_AXES, *EvalOptions.model_fields])
     envs, agents, models = (_entries(config, overrides, axis) for axis in _AXES)
     if not envs or not agents:
         raise UserError("a study needs at least one entry in each of envs and agents")
@@ -50,7 +50,7 @@ def _cells(config: Any, path: Path, overrides: Mapping[str, Any]) -> list[Reques
                 }
             labels = [entry.get("name") or entry.get(key) for entry, key in zip((env, agent, model), _AXES.values())]
             folder = root / folder_name("_".join(str(label) for label in labels if label))
-            request = Request.read(shared | {"out": folder, "name": None})
+            request = EvalOptions.read(shared | {"out": folder, "name": None})
             requests.append(_beside(request, path.parent, overrides.get("env_settings", {})))
     for out, count in Counter(request.out for request in requests).items():
         if count > 1:
@@ -83,7 +83,7 @@ def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _beside(request: Request, folder: Path, overridden: Mapping[str, Any]) -> Request:
+def _beside(request: EvalOptions, folder: Path, overridden: Mapping[str, Any]) -> EvalOptions:
     """A source or a prompt's file is looked for from the study's own folder."""
     own = {name: value for name, value in request.env_settings.items() if name not in overridden}
     settings = request.env_settings | with_absolute_paths(request.env_id, env_settings_from_yaml(own, folder), folder)

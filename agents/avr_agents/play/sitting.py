@@ -8,16 +8,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from avr_agents.evaluation.plan import Plan
-from avr_agents.evaluation.request import Request
+from avr_agents.evaluation.plan import EvalOptions, EvalPlan
+from avr_agents.evaluation.resuming import default_folder, settings_for
 from avr_agents.play.forms import answer_form, tool_buttons
 from avr_agents.reports.answers import shares
 from avr_agents.reports.episodes import replayed
 from avr_agents.reports.gallery import Gallery, image_uri
 from avr_agents.reports.text import cells
 from avr_agents.runs.reader import Run
-from avr_agents.runs.records import Record, episode_record
-from avr_agents.runs.writer import RunWriter
+from avr_agents.runs.records import Record
+from avr_agents.runs.writer import RunWriter, episode_record
 from avr_gym import Session, UserError
 from avr_gym.core.agent import Agent
 from avr_gym.core.env import DiscreteEnv
@@ -49,12 +49,14 @@ class Sitting:
         episodes: int | None = None,
         out: Path | None = None,
     ) -> None:
-        plan = Plan(Request(agent=Agent, name=name, env=env_id, env_settings=env_settings or {}, episodes=episodes))
+        plan = EvalPlan(
+            EvalOptions(agent=Agent, name=name, env=env_id, env_settings=env_settings or {}, episodes=episodes)
+        )
         # No agent's run has this setting, so a person never adds to one by naming its folder.
         plan.settings["agent_settings"] = {"played_by": "a person"}
         plan.settings["episodes"] = episodes or min(DEFAULT_EPISODES, plan.settings["episodes"])
-        self.folder = out or plan.default_folder()
-        self._writer = RunWriter(self.folder, plan.settings_in(self.folder))
+        self.folder = out or default_folder(plan)
+        self._writer = RunWriter(self.folder, settings_for(plan, self.folder))
         self._puzzles = plan.puzzles
         self._turn = secrets.randbits(40)
         self._begin()

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,12 @@ from typing import Any
 from avr_gym import DataError
 
 
-def read_lines(path: Path, keys: frozenset[str] = frozenset()) -> Iterator[dict[str, Any]]:
+def read_lines(path: Path, keys: frozenset[str] = frozenset()) -> Iterator[Any]:
     """The lines of a journal, which each must have `keys`. A torn last line is left out; a missing file has none."""
     return (line for line, _ in _scan(path, keys))
 
 
-def read_rows(path: Path, rows: set[int]) -> Iterator[dict[str, Any]]:
+def read_rows(path: Path, rows: set[int]) -> Iterator[Any]:
     """Those at these places among the lines that `read_lines` gave. The others are not parsed."""
     with path.open("rb", buffering=1 << 20) as file:
         texts = islice((text for text in file if not text.isspace()), max(rows) + 1)
@@ -52,12 +52,12 @@ class Journal:
         self._end = 0
         self._descriptor: int | None = None
 
-    def recover(self) -> Iterator[dict[str, Any]]:
+    def recover(self) -> Iterator[Any]:
         """The lines that are there. What follows the last good one is cut off by the first `append`."""
         for line, self._end in _scan(self.path, self._keys):  # noqa: B020
             yield line
 
-    def append(self, line: dict[str, Any]) -> None:
+    def append(self, line: Mapping[str, Any]) -> None:
         data = json.dumps(line, separators=(",", ":")).encode() + b"\n"
         try:
             if self._descriptor is None:

@@ -6,20 +6,22 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from avr_agents.analysis.metrics import Declarations
 from avr_agents.analysis.scores import Scores
 from avr_agents.analysis.summary import Summary, notes, summarize
 from avr_agents.runs import format_1
 from avr_agents.runs.journal import read_lines, read_rows
-from avr_agents.runs.records import Record
-from avr_agents.runs.replay import replay_record
+from avr_agents.runs.records import Record, RunSettings
+from avr_agents.runs.replay import replay_record, replay_settings
+from avr_agents.runs.settings import FORMAT
 from avr_gym import DataError, Episode
 
-FORMAT = 2
 SETTINGS, EPISODES, SUMMARY = "run.json", "episodes.jsonl", "summary.json"
 FAILURES, LPIPS, JUDGE = "service_failures.jsonl", "lpips.jsonl", "judge.jsonl"
+REPLIES = ".replies.jsonl"
+"""The steps of a player outside the program, written as they are taken."""
 
 PLACE_KEYS = frozenset({"index", "run"})
 EPISODE_KEYS = PLACE_KEYS | {
@@ -37,7 +39,11 @@ _SETTINGS_KEYS = ("env_id", "env_settings", "setup", "agent", "model", "episodes
 
 
 class Run:
-    """A run folder, finished or not. Reading takes no lock, so it also works on a run that is being written."""
+    """A run folder, finished or not. Reading takes no lock, so it also works on a run that is being written.
+
+    Args:
+        path: The folder.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
@@ -48,10 +54,16 @@ class Run:
     def label(self) -> str:
         return " ".join(filter(None, [self.settings["agent"], self.settings["model"]]))
 
+    @property
+    def has_begun(self) -> bool:
+        """Whether an episode, or a step of a player outside the program, is stored."""
+        return any(next(read_lines(self.path / name), None) for name in (EPISODES, REPLIES))
+
     def episodes(self, rows: set[int] | None = None) -> Iterator[Record]:
         """Stream the episodes in the order in which they finished, with what `avr-gym score` has added.
 
-        With `rows`, only those at these rows of `scores`.
+        Args:
+            rows: Only those at these rows of `scores`.
         """
         lpips, judged = (
             {(line["run"], line["index"]): line for line in read_lines(self.path / name, PLACE_KEYS)}
@@ -100,18 +112,34 @@ class Run:
             "notes": settings.get("notes", []) + notes(scores),
         }
 
-    def stored_summary(self) -> dict[str, Any]:
+    def stored_summary(self) -> Summary:
         """summary.json if it is there, which saves reading the episodes. A writer removes it before it adds any."""
         path = self.path / SUMMARY
         stored = json.loads(path.read_bytes()) if path.exists() else {}
-        return stored if stored.get("format") == FORMAT and "metrics" in stored else self.summary
+        return cast(Summary, stored) if stored.get("format") == FORMAT and "metrics" in stored else self.summary
 
-    def replay(self, record: Record) -> Episode:
-        """The episode of a record, with its puzzle and every image."""
-        return replay_record(record, self.settings["env_id"], self.settings["env_settings"])
+    def first_text(self, record: Record) -> str:
+        """The text of an episode's first observation: its level's prompt, and what belongs to its puzzle."""
+        return "\n\n".join(filter(None, [record.get("prompt", self.settings["prompt"]), record["statement"]]))
+
+    def replay(self, record: Record, source: str | os.PathLike[str] | None = None) -> Episode:
+        """The episode of a record, with its puzzle and every image.
+
+        Args:
+            record: One of `episodes()`.
+            source: Where the run's data set is, if it is no longer where the run found it.
+        """
+        env_id, settings = self._for_replay
+        if source is not None and not Path(settings.get("source", ".")).exists():
+            settings = settings | {"source": str(source)}
+        return replay_record(record, env_id, settings)
+
+    @cached_property
+    def _for_replay(self) -> tuple[str, dict[str, Any]]:
+        return self.settings["env_id"], replay_settings(self.settings, self.path)
 
 
-def _read_settings(folder: Path) -> dict[str, Any]:
+def _read_settings(folder: Path) -> RunSettings:
     path = folder / SETTINGS
     if not path.is_file():
         raise DataError(folder, f"not a run folder: it has no {SETTINGS}")
@@ -124,4 +152,4 @@ def _read_settings(folder: Path) -> dict[str, Any]:
         raise DataError(path, f"it has format {version}, and this release reads up to {FORMAT}: upgrade avr-gym")
     if version not in (1, FORMAT) or not all(key in settings for key in _SETTINGS_KEYS):
         raise DataError(path, "not the settings of an avr-gym run")
-    return format_1.migrated(settings) if version == 1 else settings
+    return cast(RunSettings, format_1.migrated(settings) if version == 1 else settings)

@@ -2,21 +2,65 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
 from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
+from avr_agents.analysis.conventions import box_readings
+from avr_agents.analysis.metrics import measure
+from avr_agents.analysis.summary import Summary
 from avr_agents.runs.journal import Journal
-from avr_agents.runs.reader import EPISODE_KEYS, EPISODES, FAILURES, FORMAT, SETTINGS, SUMMARY, Run
-from avr_agents.runs.records import Record
-from avr_agents.runs.settings import check_same
-from avr_gym import DataError, UserError
+from avr_agents.runs.reader import EPISODE_KEYS, EPISODES, FAILURES, SETTINGS, SUMMARY, Run
+from avr_agents.runs.records import Record, RunSettings, UsageRecord
+from avr_agents.runs.settings import decisive
+from avr_gym import DataError, Episode, UserError
+from avr_gym.core.agent import Usage
 from avr_gym.runtime.files import write_json
 from avr_gym.runtime.locks import locked
+from avr_gym.runtime.resume import check_same
 
 
-def write_summary(folder: Path) -> dict[str, Any]:
+def episode_record(
+    episode: Episode, index: int, run: int = 0, usage: Usage | None = None, seconds: float = 0.0
+) -> Record:
+    """A finished episode as it is stored.
+
+    Args:
+        episode: The episode.
+        index: That of its puzzle.
+        run: Which of the repeated runs it is in.
+        usage: What the agent spent on it.
+        seconds: How long it took.
+    """
+    return {
+        "index": index,
+        "run": run,
+        "puzzle_id": episode.puzzle_id,
+        "split": episode.puzzle.split,
+        "correct": episode.correct,
+        "reward": episode.reward,
+        "error": episode.error,
+        "answer": None if episode.answer is None else episode.steps[-1].arguments,
+        "mistakes": list(episode.judgement.mistakes) if episode.judgement else [],
+        "metrics": {name: float(value) for name, value in episode.metrics.items()},
+        "reward_terms": episode.reward_terms,
+        "figures": measure(episode),
+        "box_readings": box_readings(episode),
+        "traits": episode.puzzle.traits(),
+        "prompt": episode.conditions.prompt,
+        "statement": episode.task.statement(episode.puzzle),
+        "steps": [
+            {"reply": s.reply, "action": s.action, "arguments": s.arguments, "status": s.status, "text": s.text}
+            for s in episode.steps
+        ],
+        "usage": cast(UsageRecord, asdict(usage or Usage())),
+        "seconds": round(seconds, 6),
+    }
+
+
+def write_summary(folder: Path) -> Summary:
     summary = Run(folder).summary
     write_json(folder / SUMMARY, summary)
     return summary
@@ -36,9 +80,9 @@ def check_usable(folder: Path) -> None:
 class RunWriter:
     """Starts the run of `settings` (from `describe_run`), or goes on with it. Use it as a context manager."""
 
-    def __init__(self, path: str | os.PathLike[str], settings: dict[str, Any]) -> None:
+    def __init__(self, path: str | os.PathLike[str], settings: RunSettings) -> None:
         self.path = Path(path)
-        self.settings: dict[str, Any] = {"format": FORMAT} | settings
+        self.settings, self._start = settings.copy(), settings.get("start", 0)
         self.count = self.correct = self.tokens = 0
         """Of the whole folder. The tokens include those of attempts that the service broke off."""
         self._done: defaultdict[int, bytearray] = defaultdict(bytearray)
@@ -64,19 +108,28 @@ class RunWriter:
         self._closing.close()
 
     def has(self, run: int, index: int) -> bool:
-        done = self._done[run]
-        return index < len(done) and bool(done[index])
+        done, place = self._done[run], index - self._start
+        return 0 <= place < len(done) and bool(done[place])
 
-    def missing(self) -> Iterator[tuple[int, int]]:
-        """The (run, index) of each episode that is still to be played, a run at a time."""
+    def missing(self, only: Container[int] | None = None) -> Iterator[tuple[int, int]]:
+        """The (run, index) of each episode that is still to be played, a run at a time.
+
+        Args:
+            only: The indices to look at, if not all.
+        """
         for run in range(self.settings["runs"]):
-            yield from ((run, index) for index in range(self.settings["episodes"]) if not self.has(run, index))
+            for index in range(self._start, self._start + self.settings["episodes"]):
+                if (only is None or index in only) and not self.has(run, index):
+                    yield run, index
 
     def add(self, record: Record) -> None:
         """Write an episode at once, unless the folder has it."""
         if not self.has(record["run"], record["index"]):
             self._drop_summary()
-            self._episodes.append(record)
+            line = record.copy()
+            if line.get("prompt") == self.settings["prompt"]:
+                del line["prompt"]
+            self._episodes.append(line)
             self._count(record)
 
     def add_failure(self, run: int, index: int, message: str, tokens: int) -> None:
@@ -84,7 +137,7 @@ class RunWriter:
         self._failures.append({"index": index, "run": run, "message": message, "tokens": tokens})
         self.tokens += tokens
 
-    def summarize(self) -> dict[str, Any]:
+    def summarize(self) -> Summary:
         """Write summary.json, and return it."""
         self._summarized = True
         return write_summary(self.path)
@@ -95,29 +148,31 @@ class RunWriter:
             (self.path / SUMMARY).unlink(missing_ok=True)
             self._summarized = False
 
-    def _count(self, record: Record) -> None:
+    def _count(self, record: Mapping[str, Any]) -> None:
         run, index = record["run"], record["index"]
-        if not (isinstance(run, int) and isinstance(index, int) and run >= 0 and index >= 0):
+        if not (isinstance(run, int) and isinstance(index, int) and run >= 0 and index >= self._start):
             raise DataError(self._episodes.path, f"{index!r} of run {run!r} is not the index of an episode")
-        for name, place in (("runs", run), ("episodes", index)):
-            if place >= self.settings[name]:
+        place, settings = index - self._start, self.settings
+        for name, number, most in (("runs", run, settings["runs"]), ("episodes", place, settings["episodes"])):
+            if number >= most:
                 raise UserError(
-                    f"{self.path} holds more than {name}={self.settings[name]}, and a run can only grow; "
+                    f"{self.path} holds more than {name}={most}, and a run can only grow; "
                     f"ask for more {name}, or name another folder"
                 )
         done = self._done[run]
-        done.extend(bytes(max(index + 1 - len(done), 0)))
-        done[index] = True
+        done.extend(bytes(max(place + 1 - len(done), 0)))
+        done[place] = True
         self.count += 1
         self.correct += record["correct"]
         self.tokens += record["usage"]["input_tokens"] + record["usage"]["output_tokens"]
 
     def _resume(self) -> None:
-        earlier = Run(self.path).settings if (self.path / SETTINGS).exists() else None
+        run = Run(self.path) if (self.path / SETTINGS).exists() else None
+        earlier = run.settings if run else None
         # With no episode there is nothing to protect, as after a first try with a mistyped model name.
-        if earlier and next(self._episodes.recover(), None):
-            check_same(self.path, earlier, self.settings)
-            self.settings = earlier | self.settings | {"created": earlier.get("created")}
+        if run and earlier and run.has_begun:
+            check_same(self.path, decisive(earlier), decisive(self.settings))
+            self.settings = earlier | self.settings | {"created": earlier.get("created", "")}
         for record in self._episodes.recover():
             self._count(record)
         self.tokens += sum(line.get("tokens", 0) for line in self._failures.recover())

@@ -5,8 +5,7 @@ from servers import Reply, ScriptedServer
 
 import avr_gym
 from avr_agents import Run, evaluate
-from avr_agents.evaluation.plan import Plan
-from avr_agents.evaluation.request import Request
+from avr_agents.evaluation.plan import EvalOptions, EvalPlan
 from avr_agents.reports.boards import Standings
 from avr_cli.summaries import format_summary
 
@@ -36,7 +35,7 @@ def answers(coordinates, y_first=False):
     ],
 )
 def test_a_known_model_is_asked_in_its_own_units(model, given, coordinates):
-    settings = Plan(Request(agent="single-shot", env=ENV, model=model, env_settings=given)).settings
+    settings = EvalPlan(EvalOptions(agent="single-shot", env=ENV, model=model, env_settings=given)).settings
     assert settings["setup"]["coordinates"] == coordinates
     assert ("coordinates=pixels" in " ".join(settings["notes"])) == (coordinates == "pixels")
 
@@ -44,7 +43,10 @@ def test_a_known_model_is_asked_in_its_own_units(model, given, coordinates):
 def test_a_checkpoint_of_ours_keeps_the_units_that_it_was_trained_in(tmp_path):
     (folder := tmp_path / "qwen2.5-vl-tuned").mkdir()
     (folder / "avr_gym.json").write_text('{"format": 1}')
-    assert Plan(Request(agent="single-shot", env=ENV, model=f"hf/{folder}")).puzzles.env.task.frame.extent[0] == 1000
+    assert (
+        EvalPlan(EvalOptions(agent="single-shot", env=ENV, model=f"hf/{folder}")).puzzles.env.task.frame.extent[0]
+        == 1000
+    )
 
 
 def test_a_model_that_answers_in_pixels_is_right_and_ranked_with_the_others(tmp_path):

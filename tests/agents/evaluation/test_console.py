@@ -7,7 +7,7 @@ import pytest
 from evaluations import count_lines, lines, start, wait_until
 
 from avr_agents import Run, evaluate
-from avr_agents.evaluation.request import Request
+from avr_agents.evaluation.plan import EvalOptions
 from avr_cli import evaluating as console
 from avr_cli.summaries import format_summary
 
@@ -34,14 +34,14 @@ def test_eval_ends_with_a_table_and_imports_nothing_heavy(cli, tmp_path):
 def test_the_default_folder_goes_with_the_settings(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for fields in ({"episodes": 1}, {"episodes": 2}, {"episodes": 3, "seed": 1}):
-        assert console.run_one(Request(agent="random", env="RavenFairChoice-v0", **fields), dry_run=False) == 0
+        assert console.run_one(EvalOptions(agent="random", env="RavenFairChoice-v0", **fields), dry_run=False) == 0
     assert sorted(count_lines(folder) for folder in (tmp_path / "runs").iterdir()) == [2, 3]
 
 
 def test_a_dry_run_needs_no_key_and_writes_nothing(tmp_path, monkeypatch, capsys):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     fields = {"agent": "multi-agent", "model": "openai/x", "episodes": 10, "runs": 2, "out": tmp_path / "run"}
-    assert console.run_one(Request(env="RavenFair-v0", **fields), dry_run=True) == 0
+    assert console.run_one(EvalOptions(env="RavenFair-v0", **fields), dry_run=True) == 0
     assert re.search(r"image of 480 x 480.*20 episodes to play: about 120 calls", capsys.readouterr().out, re.S)
     assert not list(tmp_path.iterdir())
 

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from avr_agents.evaluation.plan import Plan
-from avr_agents.evaluation.studies import read_grid
+from avr_agents.evaluation.plan import EvalPlan
+from avr_agents.evaluation.studies import read_study
 from avr_gym import DataError
 
 STUDY = """
@@ -28,7 +28,7 @@ models:
 def read(tmp_path):
     def read(text, **overrides):
         (tmp_path / "study.yaml").write_bytes(text.encode())
-        return read_grid(tmp_path / "study.yaml", overrides)
+        return read_study(tmp_path / "study.yaml", overrides)
 
     return read
 
@@ -76,18 +76,18 @@ def test_a_mistake_names_the_file_and_the_cause(read, text, message):
 def test_an_empty_tools_key_means_none_and_a_prompt_may_lie_beside_the_study(read, tmp_path):
     (tmp_path / "prompt.txt").write_text("@home, find it.\n")
     (cell,) = read("envs: [RavenFair-v0]\nagents: [random]\nenv_settings:\n  tools:\n  prompt: '@prompt.txt'")
-    settings = Plan(cell).settings
+    settings = EvalPlan(cell).settings
     assert (settings["setup"]["tools"], settings["env_settings"]["prompt"]) == ({}, "@home, find it.")
 
 
 def test_a_model_can_unset_the_presets_temperature(read):
     models = "models: [openai/a, {model: openai/b, temperature: null}]"
     cells = read(f"preset: paper\nenvs: [RavenFair-v0]\nagents: [single-shot]\n{models}")
-    assert [Plan(cell).settings["agent_settings"]["temperature"] for cell in cells] == [0.1, None]
+    assert [EvalPlan(cell).settings["agent_settings"]["temperature"] for cell in cells] == [0.1, None]
 
 
 def test_the_example_is_the_papers_study():
-    cells = read_grid(Path(__file__).parents[3] / "examples" / "paper_study.yaml", {})
-    plans = [Plan(cell) for cell in cells if not cell.agent_args]
+    cells = read_study(Path(__file__).parents[3] / "examples" / "paper_study.yaml", {})
+    plans = [EvalPlan(cell) for cell in cells if not cell.agent_args]
     assert len({(plan.settings["agent"], plan.settings["model"]) for plan in plans}) == 16
     assert {(plan.settings["episodes"], plan.settings["runs"]) for plan in plans} == {(1200, 5)}

@@ -6,8 +6,7 @@ import pytest
 from evaluations import lines
 
 from avr_agents import Agent, evaluate
-from avr_agents.evaluation.plan import Plan
-from avr_agents.evaluation.request import Request
+from avr_agents.evaluation.plan import EvalOptions, EvalPlan
 from avr_agents.play.sitting import Sitting
 from avr_agents.runs.settings import decisive
 from avr_cli.summaries import format_summary
@@ -16,7 +15,7 @@ from avr_gym.export import export
 
 
 def plan(**fields):
-    return Plan(Request.read({"agent": "single-shot", "env": "RavenFair-v0"} | fields))
+    return EvalPlan(EvalOptions.read({"agent": "single-shot", "env": "RavenFair-v0"} | fields))
 
 
 def differences(earlier, now):

@@ -1,8 +1,7 @@
 import pytest
 
 from avr_agents import evaluate
-from avr_agents.evaluation.plan import Plan
-from avr_agents.evaluation.request import Request
+from avr_agents.evaluation.plan import EvalOptions, EvalPlan
 from avr_agents.runs.redaction import Redactor, public
 from avr_gym import UserError
 
@@ -49,5 +48,5 @@ def test_a_run_goes_on_under_a_new_key(tmp_path):
 
 def test_a_token_in_the_path_of_an_address_is_neither_stored_nor_shown():
     url = "http://127.0.0.1:1/tok-12345678/v1"
-    request = Request(agent="single-shot", env="RavenFair-v0", model="openai/a", base_url=url)
-    assert "12345678" not in str(Plan(request).settings) + Redactor(request.model_settings()).text(f"{url} is down")
+    request = EvalOptions(agent="single-shot", env="RavenFair-v0", model="openai/a", base_url=url)
+    assert "12345678" not in str(EvalPlan(request).settings) + Redactor(request.model_settings()).text(f"{url} is down")

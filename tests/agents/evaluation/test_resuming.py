@@ -11,8 +11,8 @@ from servers import Reply, ScriptedServer
 
 import avr_gym
 from avr_agents import Run, evaluate
-from avr_agents.evaluation.request import Request
-from avr_agents.evaluation.studies import read_grid
+from avr_agents.evaluation.plan import EvalOptions
+from avr_agents.evaluation.studies import read_study
 from avr_cli import evaluating as console
 from avr_gym import UserError
 
@@ -31,7 +31,7 @@ def home(tmp_path, monkeypatch):
 def command(agent, episodes, out=None, **env_settings):
     """Returns the folders that the command has changed."""
     before = {path: path.read_bytes() for path in Path().glob("**/episodes.jsonl")}
-    console.run_one(Request(agent=agent, env=ENV, episodes=episodes, out=out, env_settings=env_settings), False)
+    console.run_one(EvalOptions(agent=agent, env=ENV, episodes=episodes, out=out, env_settings=env_settings), False)
     return [path.parent for path in Path().glob("**/episodes.jsonl") if before.get(path) != path.read_bytes()]
 
 
@@ -104,12 +104,12 @@ def test_a_later_release_goes_on_or_says_what_has_changed(tmp_path, monkeypatch)
 
 def test_a_finished_run_is_never_shown_as_new(tmp_path, capsys, caplog):
     (tmp_path / "study.yaml").write_text(f"envs: [{ENV}]\nagents: [random]\nepisodes: 2\nout: {tmp_path}")
-    (cell,) = read_grid(tmp_path / "study.yaml", {})
+    (cell,) = read_study(tmp_path / "study.yaml", {})
     console.run_one(cell, False)
     assert "was played" not in capsys.readouterr().out
     said = f"Nothing was played: this is the stored result of the run begun at {Run(cell.out).settings['created']}"
     console.run_one(cell, False)
-    console.run_grid([cell], False)
+    console.run_study([cell], False)
     assert capsys.readouterr().out.count(said) == 2
     evaluate("random", ENV, out=cell.out)
     evaluate("random", ENV, episodes=5, out=cell.out)

@@ -8,7 +8,7 @@ from evaluations import Faulty, choice_by_image, count_lines, finish_despite_kil
 from servers import HANG, INPUT_TOKENS, MODEL_VERSION, Reply, ScriptedServer, Status
 
 from avr_agents import Run, ServiceError, evaluate
-from avr_agents.evaluation.request import Request
+from avr_agents.evaluation.plan import EvalOptions
 from avr_cli import evaluating as console
 from avr_gym import UserError
 
@@ -98,10 +98,10 @@ def test_a_failing_service_holds_up_only_its_own_cells(tmp_path, capsys):
     with ScriptedServer(script) as server:
         common = {"agent": "single-shot", "env": ENV, "episodes": 8, "model_args": {"max_retries": 0}}
         cells = [
-            Request(model=f"openai/{name}", base_url=server.openai_url, out=tmp_path / name, **common)
+            EvalOptions(model=f"openai/{name}", base_url=server.openai_url, out=tmp_path / name, **common)
             for name in ("down", "up")
         ]
-        assert console.run_grid(cells, dry_run=False) == 1
+        assert console.run_study(cells, dry_run=False) == 1
     printed = "".join(capsys.readouterr())
     assert [count_lines(cell.out) for cell in cells] == [0, 8]
     assert all(words in printed for words in ("keeps failing", "not measured", "UNFINISHED"))

@@ -5,9 +5,8 @@ from browsing import HOSTILE, browser, visit  # noqa: F401
 
 import avr_gym
 from avr_agents import Run, Usage
-from avr_agents.runs.records import episode_record
 from avr_agents.runs.settings import describe_run
-from avr_agents.runs.writer import RunWriter
+from avr_agents.runs.writer import RunWriter, episode_record
 
 
 def _write_run(folder, script, agent="agent", env_id="RavenFair-v0", settings=None, say="", tokens=0, **described):
