@@ -16,10 +16,12 @@ def command(
     ] = None,
     format: Annotated[
         str | None,
-        typer.Option(help="Raven: npz (default), jsonl, jsonl.gz. Odd-one-out: images (default). Both: parquet, verl."),
+        typer.Option(help="parquet, jsonl, jsonl.gz, verl, or one of the family's own. Default: the family's first."),
     ] = None,
     split: Annotated[str | None, typer.Option(help="train, val or test. Default: all three, 6:2:2.")] = None,
-    balanced: Annotated[bool, typer.Option("--balanced", help="Exactly as many puzzles of each layout.")] = False,
+    balanced: Annotated[
+        bool, typer.Option("--balanced", help="Equally many puzzles of each group that the family has.")
+    ] = False,
     source: options.Source = None,
     pairs: options.Set = None,
     workers: Annotated[

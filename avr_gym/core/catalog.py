@@ -4,10 +4,8 @@ A generated puzzle's id is `<task>/<split>/<index>`, with `?<controls>` if the d
 puzzle from a file is `<task>/file/<relative path>#<content hash>`.
 """
 
-import re
 import warnings
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -16,31 +14,14 @@ from typing import Any
 from avr_gym.core.errors import DataError, UserError, unknown
 from avr_gym.core.randomness import SPLITS, Split, stable_hash
 from avr_gym.core.settings import Controls
-from avr_gym.core.task import Entry, Task
-
-_DIGITS = re.compile(r"\d+")
-
-
-def natural_key(name: str) -> str:
-    """Sorts RAVEN_2 before RAVEN_10, and a folder's files together."""
-    return _DIGITS.sub(lambda digits: digits[0].zfill(20), name).replace("/", "\0")
+from avr_gym.core.sources import Entry, parse_generated_id
+from avr_gym.core.task import Task
 
 
 def check_split(split: Any, valid: Iterable[str] = SPLITS) -> Split:
     if split not in valid:
         raise unknown("split", split, valid)
     return split
-
-
-def fingerprints(hints: Sequence[Hashable], exact: Callable[[int], int]) -> list[int | None]:
-    """Values for `Entry.fingerprint` that read only the puzzles that may have a copy.
-
-    Args:
-        hints: For each puzzle, something cheap that its copies share. Other puzzles may share it by chance.
-        exact: The hash of the content of the puzzle at an index.
-    """
-    counts = Counter(hints)
-    return [exact(index) if counts[hint] > 1 else None for index, hint in enumerate(hints)]
 
 
 def _without_copies(listed: Sequence[Entry]) -> list[Entry]:
@@ -187,10 +168,10 @@ class Stored:
 def _rebuild(task: Task, puzzle_id: str, at_hand: Generated | None = None) -> tuple[str, Any]:
     if puzzle_id.startswith(f"{task.name}/file/"):
         raise UserError(f"the puzzle {puzzle_id!r} is from a file: pass the source that holds it")
-    parts = re.fullmatch(rf"{re.escape(task.name)}/(\w+)/([0-9]{{1,30}})(?:\?(.*))?", puzzle_id)
+    parts = parse_generated_id(task.name, puzzle_id)
     if parts is None:
         raise UserError(f"{puzzle_id!r} is not a puzzle id of this task, whose ids read {task.name}/test/0")
-    split, query = parts[1], parts[3] or ""
+    split, index, query = parts
     if at_hand is None or (at_hand.split, at_hand.controls.to_query()) != (split, query):
         at_hand = Generated(task, split, task.controls_type.from_query(query))
-    return at_hand.get(int(parts[2]))
+    return at_hand.get(index)

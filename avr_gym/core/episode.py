@@ -68,6 +68,8 @@ class Episode:
     reward: float = 0.0
     reward_terms: dict[str, float] = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
+    drawn: dict[str, Image] = field(default_factory=dict, repr=False, compare=False)
+    """Images that the task keeps for later steps, so as not to draw them again."""
 
     @cached_property
     def picture(self) -> Image:

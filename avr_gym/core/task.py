@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, 
 
 import numpy as np
 
-from avr_gym.core import kinds
+from avr_gym.core import kinds, sources
 from avr_gym.core.boxes import Frame, Region
-from avr_gym.core.errors import UserError
+from avr_gym.core.errors import DataError, UserError
 from avr_gym.core.fields import Arguments
 from avr_gym.core.kinds import AnswerView, FormField
 from avr_gym.core.ladder import Ladder
 from avr_gym.core.metrics import Declaration
 from avr_gym.core.randomness import Split
 from avr_gym.core.settings import Controls, Settings, ViewSettings
+from avr_gym.core.sources import Entry, Header, SourceFile
 from avr_gym.imaging import images
 from avr_gym.imaging.images import Image
 from avr_gym.replies import SUBMIT
@@ -49,18 +50,24 @@ P = TypeVar("P", bound=Puzzle)
 A = TypeVar("A", bound=Arguments)
 
 
-class Entry(NamedTuple):
-    """One puzzle of a data set, not yet loaded."""
+class Place(NamedTuple):
+    """Where a puzzle comes in an export."""
+
+    split: Split
+    index: int  # type: ignore[assignment]
+    """Its index in its split."""
+    rank: int
+    """How many puzzles of its split and group come before it."""
+
+
+class FolderFormat(NamedTuple):
+    """An export format of a task's own, which is a folder of files."""
 
     name: str
-    """Unique in the data set: the relative path, with the line or row if the file holds several."""
-    split: Split
-    load: Callable[[], Any]
-    """Can be pickled."""
-    group: str = ""
-    """What is known of the puzzle without loading it, for `Task.admits`."""
-    fingerprint: int | None = None
-    """Equal for entries that hold the same puzzle, and for no others. Of such copies only one is played."""
+    files: Callable[[Any, Any, Place], Mapping[str, bytes]]
+    """From the task, a puzzle and its place to contents by relative path. Content for an earlier path is appended."""
+    numbered_by: str = ""
+    """The trait whose values are the task's `export_groups`, if the files of each group are numbered apart."""
 
 
 class Shown(NamedTuple):
@@ -124,8 +131,8 @@ class Task(ABC, Generic[P, A]):
     """A sentence that agents add when they ask a model to reason, such as where to put what it found."""
     shows_choices: ClassVar[bool] = False
     """Whether the answer is picked from some that are shown, which reports then say."""
-    export_formats: ClassVar[tuple[str, ...]] = ("parquet", "jsonl", "jsonl.gz", "verl")
-    """Those of `avr_gym.export` that suit the task; the first is the default."""
+    export_formats: ClassVar[tuple[str | FolderFormat, ...]] = ("parquet", "jsonl", "jsonl.gz", "verl")
+    """The names of the common formats that suit the task, and formats of its own. The first is the default."""
 
     frame: Frame
     """The size of every picture, at every level."""
@@ -144,21 +151,64 @@ class Task(ABC, Generic[P, A]):
     def generator(self, split: Split, controls: Any) -> Callable[[str], P]:
         """A picklable, pure function from a puzzle id to a puzzle in `split`. Raises if none can meet `controls`."""
 
+    def meets(self, puzzle: P, controls: Any) -> bool:
+        """Whether a puzzle from a file, or one that was generated under other controls, meets `controls`.
+
+        By default only `difficulty` can be told, from the puzzle's traits. A control that cannot be told raises.
+        """
+        asked = controls.model_dump(exclude_defaults=True)
+        difficulty = puzzle.traits().get("difficulty")
+        if untold := asked.keys() - ({"difficulty"} if difficulty else set()):
+            raise UserError(f"{min(untold)} applies to generated puzzles only, and cannot be told of a stored one")
+        if not asked or not difficulty:
+            return True
+        lowest, highest = controls.difficulty
+        return bool(lowest <= int(difficulty[0]) <= highest)
+
+    # Files. With none of these overridden, a task's exports are written and read back.
+
     def open(self, source: Path) -> Sequence[Entry]:
         """List a data set in natural order, and change nothing."""
-        raise UserError(f"{self.name} has no file format, so it takes no source")
+        entries = [entry for file in sources.files_in(source) for entry in self.list_file(file)]
+        if not entries:
+            raise DataError(source, f"holds no puzzle of {self.name}; its exports end in .jsonl, .jsonl.gz or .parquet")
+        return entries
+
+    def list_file(self, file: SourceFile) -> Sequence[Entry]:
+        """The puzzles in one file of a data set. To read another format, list its files and leave the rest to this."""
+        return sources.list_export(self, file)
+
+    def read_header(self, line: bytes) -> Header:
+        """What listing needs of an exported line. Override it if less than the whole content makes a copy."""
+        return sources.read_header(line)
+
+    def from_dict(self, data: dict[str, Any], split: Split | None) -> P:
+        """The puzzle of an exported line. By default it is generated again from its id, and checked against the line.
+
+        Override it to read puzzles that were not generated. Raise `UserError` if the data is no valid puzzle.
+
+        Args:
+            data: What `to_dict` gave, or what a user wrote in its place. It always has an `id`.
+            split: The split that the data set gives the puzzle. If it is None, the puzzle's content decides.
+        """
+        puzzle: P = sources.generate_again(self, data, split)
+        return puzzle
 
     def for_source(self, entries: Sequence[Entry]) -> Task[P, Any]:
         """The task that plays a data set: another one if, say, its puzzles lack a part of the answer."""
         return self
 
     def admits(self, entry: Entry, controls: Any) -> bool:
-        """Whether a data set's puzzle meets `controls`."""
-        raise UserError(f"{controls.to_query()} applies to generated puzzles only, not to a source")
+        """`meets` for a data set's puzzle. Override it where `entry.group` can tell without loading the puzzle."""
+        return self.meets(entry.load(), controls)
 
-    def export_row(self, puzzle: P) -> tuple[Image, dict[str, Any]]:
-        """The image and the columns from which `open` can read the puzzle back."""
-        return self.picture(puzzle), {"puzzle": json.dumps(puzzle.to_dict())}
+    def export_columns(self, puzzle: P) -> dict[str, Any]:
+        """Columns that a parquet export has beside the common ones."""
+        return {}
+
+    def export_groups(self, split: Split, controls: Any) -> tuple[Sequence[str], Callable[[str], str]]:
+        """The groups that a balanced export fills equally, and a quick function from a generated id to its group."""
+        raise UserError(f"the puzzles of {self.name} have no groups that an export could balance")
 
     # Levels
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from avr_gym.core.episode import Episode
 from avr_gym.core.ids import bare_id
 from avr_gym.core.randomness import Draw, stream
-from avr_gym.core.settings import Controls, Settings
+from avr_gym.core.settings import Settings
 from avr_gym.core.task import Task
 from avr_gym.replies import REFLECT, format_action
 
@@ -46,10 +46,6 @@ class Teacher:
 
     def needs_tools(self, puzzle: Any) -> bool:
         """Whether one look at the whole picture is likely to fail. It stands in for a weak agent's attempt."""
-        return False
-
-    def meets(self, puzzle: Any, controls: Controls) -> bool:
-        """Whether a puzzle that was generated under other controls is known to meet these too."""
         return False
 
     def follow(self, puzzle: Any, approach: Approach, draw: Draw) -> list[str]:

@@ -14,14 +14,14 @@ from typing import Any
 
 import avr_gym
 from avr_gym.core.errors import UserError, unknown
-from avr_gym.export.formats import FORMAT_VERSION, FORMATS
+from avr_gym.core.sources import MANIFEST
+from avr_gym.export.formats import FORMAT_VERSION, formats_of
 from avr_gym.export.selection import Batch, batches, select
-from avr_gym.registry import make, shared_env, with_absolute_paths
+from avr_gym.registry import make, shared_env, task_type, with_absolute_paths
 from avr_gym.runtime.files import atomic, write_json
 from avr_gym.runtime.locks import reserved
 from avr_gym.runtime.parallel import parallel_map
 
-MANIFEST = "export.json"
 _STAGING, _LOCK = ".incomplete", ".export.lock"
 _FILE_ENDINGS = {".jsonl": "jsonl", ".jsonl.gz": "jsonl.gz", ".parquet": "parquet"}
 _FOREIGN_ENDINGS = (".csv", ".gz", ".json", ".npz", ".xml", ".zip")
@@ -40,19 +40,29 @@ def export(
     progress: Callable[[int, int], None] | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Write `size` puzzles to a new folder, or to one file if `out` ends as a format's files do. Returns the manifest.
+    """Write puzzles to files, and return the manifest. Nothing appears under its final name before all is written.
 
-    With no `split`, generated puzzles are divided 6:2:2 and a source keeps its own. Nothing appears under its final
-    name before all is written. `progress` is told how many puzzles are done, and of how many.
+    Args:
+        env_id: The environment whose puzzles, pictures and prompts are written.
+        out: A new folder, or one file that ends in .jsonl, .jsonl.gz or .parquet.
+        format: One of the task's `export_formats`. By default the one that `out` ends in, or else the task's first.
+        size: How many puzzles. Of a source it is a sample, and by default all of it.
+        split: "train", "val" or "test". By default generated puzzles are divided 6:2:2, and a source keeps its own.
+        balanced: Take equally many puzzles of each of the task's `export_groups`.
+        workers: How many processes make the puzzles.
+        ray: The address of a Ray cluster to make them on.
+        progress: Is told how many puzzles are done, and of how many.
+        **settings: Those of `gym.make`.
     """
     out = Path(out).expanduser().absolute()
     implied = next((name for ending, name in _FILE_ENDINGS.items() if out.name.lower().endswith(ending)), None)
     if out.suffix.lower() in _FOREIGN_ENDINGS and not implied:
         raise UserError(f"{out.name} is neither a folder's name nor ends in {', '.join(_FILE_ENDINGS)}")
-    name = format or implied or make(env_id, **settings).task.export_formats[0]
-    if name not in FORMATS:
-        raise unknown("format", name, FORMATS)
-    kind = FORMATS[name]
+    formats = formats_of(task_type(env_id))
+    name = format or implied or next(iter(formats))
+    if name not in formats:
+        raise unknown(f"format for {env_id}:", name, formats)
+    kind = formats[name]
     if implied and not out.name.lower().endswith(kind.ending or "/"):
         raise UserError(f"{out.name} is not a name for an export in the format {name}")
     settings = with_absolute_paths(env_id, kind.default_settings | settings)
@@ -61,10 +71,8 @@ def export(
     except TypeError as error:
         raise UserError(f"the settings of an export are stored with it, so they must be JSON: {error}") from None
     env = make(env_id, **settings)
-    if name not in env.task.export_formats:
-        raise unknown(f"format for {env_id}:", name, env.task.export_formats)
     kind.check(env)
-    chosen = select(env, size, split, grouped=kind.grouped, balanced=balanced)
+    chosen = select(env, size, split, numbered_by=kind.numbered_by, balanced=balanced)
     counts = Counter(item.split for item in chosen)
     manifest = {
         "format_version": FORMAT_VERSION,
@@ -75,7 +83,7 @@ def export(
         "puzzles": dict(counts),
     }
 
-    encode = partial(_encode, uuid.uuid4().hex, name, env_id, settings)
+    encode = partial(_encode, uuid.uuid4().hex, manifest)
     work = batches(chosen)
     with ExitStack() as stack:
         target = stack.enter_context(_new_file(out) if implied else _new_folder(out))
@@ -93,10 +101,10 @@ def export(
     return manifest
 
 
-def _encode(scope: str, name: str, env_id: str, settings: dict[str, Any], batch: Batch) -> list[Any]:
-    kind = FORMATS[name]
-    env = shared_env(env_id, settings | {"split": batch[0].split}, scope)
-    return [kind.encode(env, item, settings) for item in batch]
+def _encode(scope: str, manifest: dict[str, Any], batch: Batch) -> list[Any]:
+    env = shared_env(manifest["env_id"], manifest["settings"] | {"split": batch[0].split}, scope)
+    kind = formats_of(env.task_type)[manifest["format"]]
+    return [kind.encode(env, place, manifest) for place in batch]
 
 
 @contextmanager

@@ -2,20 +2,19 @@
 
 import gzip
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
-
+from avr_gym.core.catalog import Stored
 from avr_gym.core.env import DiscreteEnv, PuzzleEnv
 from avr_gym.core.errors import UserError
 from avr_gym.core.splits import marked_png
-from avr_gym.export.selection import Chosen
-from avr_gym.families.raven.formats import official_writer
-from avr_gym.families.raven.puzzle import described
-from avr_gym.imaging.images import Image
+from avr_gym.core.task import FolderFormat, Place, Task
+from avr_gym.imaging.png import to_png
+from avr_gym.session import Session
 
 FORMAT_VERSION = 1
 _ROW_GROUP = 500
@@ -25,63 +24,73 @@ Record = dict[str, Any]
 
 
 class Format(NamedTuple):
-    encode: Callable[[PuzzleEnv, Chosen, dict[str, Any]], Any]
+    """How one puzzle becomes a record, and how records are written. Both functions are given the manifest."""
+
+    encode: Callable[[PuzzleEnv, Place, Record], Any]
     writer: Callable[[Path, Record], AbstractContextManager[Write]]
     ending: str = ""
-    """Of its one file a split; empty if it is a tree of files."""
-    grouped: bool = False
+    """Of its one file a split; empty if it is a folder of files."""
+    numbered_by: str = ""
     default_settings: dict[str, Any] = {}  # noqa: RUF012
     check: Callable[[PuzzleEnv], None] = lambda env: None
 
 
-def _png(image: Image) -> bytes:
-    return cv2.imencode(".png", image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes()
+def formats_of(task: type[Task]) -> dict[str, Format]:
+    """The formats that a task declares, by name, with its default first."""
+    formats = {}
+    for declared in task.export_formats:
+        if isinstance(declared, str):
+            formats[declared] = _COMMON[declared]
+        else:
+            formats[declared.name] = Format(partial(_own_files, declared), _tree, numbered_by=declared.numbered_by)
+    return formats
 
 
-def _line(env: PuzzleEnv, item: Chosen, _: Record) -> bytes:
-    puzzle = env.catalog.get(item.index)[1]
-    return json.dumps(puzzle.to_dict(), separators=(",", ":")).encode() + b"\n"
+def _described(env: PuzzleEnv, place: Place, puzzle: Any) -> Record:
+    """A puzzle with all that reading it back needs: its split and, if it was generated, its id."""
+    described: Record = puzzle.to_dict() | {"split": place.split}
+    catalog = env.catalog
+    generated_id = (
+        catalog.entries[place.index].generated_id if isinstance(catalog, Stored) else catalog.id_of(place.index)
+    )
+    if generated_id and described.get("id") != generated_id:
+        described["puzzle_id"] = generated_id
+    return described
 
 
-def _official_files(env: PuzzleEnv, item: Chosen, _: Record) -> dict[str, bytes]:
-    puzzle_id, loaded = env.catalog.get(item.index)
-    puzzle = described(loaded)
-    if puzzle is None:
-        raise UserError(f"{puzzle_id} cannot be described without its .xml")
-    stem = official_writer.file_stem(puzzle.layout, item.split, item.rank)
-    return {f"{stem}.npz": official_writer.to_npz(puzzle), f"{stem}.xml": official_writer.to_xml(puzzle)}
+def _line(env: PuzzleEnv, place: Place, _: Record) -> bytes:
+    described = _described(env, place, env.catalog.get(place.index)[1])
+    return json.dumps(described, separators=(",", ":")).encode() + b"\n"
 
 
-def _image_files(env: PuzzleEnv, item: Chosen, _: Record) -> dict[str, bytes]:
-    puzzle, name = env.catalog.get(item.index)[1], f"{item.split}/{item.index}.png"
-    image, columns = env.task.export_row(puzzle)
-    row = {"file_name": name, **columns, "split": item.split}
-    return {name: marked_png(_png(image), item.split), "metadata.jsonl": json.dumps(row).encode() + b"\n"}
+def _own_files(declared: FolderFormat, env: PuzzleEnv, place: Place, _: Record) -> Mapping[str, bytes]:
+    return declared.files(env.task, env.catalog.get(place.index)[1], place)
 
 
-def _row(env: PuzzleEnv, item: Chosen, _: Record) -> Record:
-    episode = env.loop.start(*env.catalog.get(item.index))
-    image, columns = env.task.export_row(episode.puzzle)
+def _row(env: PuzzleEnv, place: Place, _: Record) -> Record:
+    episode = Session(env, place.index).episode
+    png = marked_png(to_png(episode.picture), place.split)
     return {
         "puzzle_id": episode.puzzle_id,
-        "split": item.split,
-        "image": {"bytes": marked_png(_png(image), item.split), "path": f"{item.split}-{item.index}.png"},
+        "split": place.split,
+        "image": {"bytes": png, "path": f"{place.split}-{place.index}.png"},
         "prompt": episode.prompt,
         "answer": json.dumps(env.task.solution(episode.puzzle)),
-        **columns,
+        "puzzle": json.dumps(_described(env, place, episode.puzzle)),
+        **env.task.export_columns(episode.puzzle),
     }
 
 
-def _verl_row(env: PuzzleEnv, item: Chosen, settings: Record) -> Record:
-    episode = env.loop.start(*env.catalog.get(item.index))
+def _verl_row(env: PuzzleEnv, place: Place, manifest: Record) -> Record:
+    episode = Session(env, place.index).episode
     shown = env.task.shows_image
     return {
-        "data_source": env.spec and env.spec.id,
-        "prompt": [{"role": "user", "content": "<image>" * shown + episode.prompt}],
-        **({"images": [{"bytes": _png(episode.picture)}]} if shown else {}),
+        "data_source": manifest["env_id"],
+        "prompt": [{"role": "user", "content": f"<image>{episode.prompt}" if shown else episode.prompt}],
+        **({"images": [{"bytes": to_png(episode.picture)}]} if shown else {}),
         "ability": "visual_reasoning",
         "reward_model": {"style": "rule", "ground_truth": episode.puzzle_id},
-        "extra_info": {"split": item.split, "index": item.index, "settings": json.dumps(settings)},
+        "extra_info": {"split": place.split, "index": place.index, "settings": json.dumps(manifest["settings"])},
     }
 
 
@@ -100,7 +109,7 @@ def _tree(folder: Path, _: Record) -> Iterator[Write]:
             for name, content in files.items():
                 path = folder / name
                 if path.parent not in made:
-                    path.parent.mkdir(exist_ok=True)
+                    path.parent.mkdir(parents=True, exist_ok=True)
                     made.add(path.parent)
                 with path.open("ab") as file:
                     file.write(content)
@@ -146,12 +155,10 @@ def _parquet(path: Path, manifest: Record) -> Iterator[Write]:
             flush()
 
 
-FORMATS = {
-    "npz": Format(_official_files, _tree, grouped=True),
+_COMMON = {
     "jsonl": Format(_line, _lines, ".jsonl"),
     "jsonl.gz": Format(_line, _lines, ".jsonl.gz"),
-    "images": Format(_image_files, _tree),
     "parquet": Format(_row, _parquet, ".parquet"),
     # verl's single-turn rollouts run no tools, so the prompt must not offer any.
-    "verl": Format(_verl_row, _parquet, ".parquet", False, {"tools": [], "max_steps": 1}, _needs_text_actions),
+    "verl": Format(_verl_row, _parquet, ".parquet", "", {"tools": [], "max_steps": 1}, _needs_text_actions),
 }

@@ -10,10 +10,10 @@ import numpy as np
 
 from avr_agents.analysis.metrics import COMMON, Declarations
 from avr_agents.runs.records import Record
-from avr_gym.core.catalog import natural_key
 from avr_gym.core.ids import bare_id
 from avr_gym.core.metrics import Column, Metric, Rows
 from avr_gym.core.randomness import SPLITS
+from avr_gym.core.sources import natural_key
 
 USAGE_COUNTS = ("input_tokens", "output_tokens", "calls", "service_errors", "refusals", "cut_off", "malformed")
 _VERDICT, _MEASURED = "verdict/", "measured/"

@@ -13,7 +13,7 @@ from avr_agents.reports.boards import Board, RunEntry
 from avr_agents.reports.drawing import Bar, Figure, Point, Span, Unit
 from avr_agents.reports.tables import breakdown_estimates
 from avr_agents.reports.text import one_line, shortened
-from avr_gym.core.catalog import natural_key
+from avr_gym.core.sources import natural_key
 
 BASELINE = "single-shot"
 _MOST_BARS = 42

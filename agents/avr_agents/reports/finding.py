@@ -6,7 +6,7 @@ from pathlib import Path
 
 from avr_agents.runs.reader import SETTINGS, Run
 from avr_gym import DataError, UserError
-from avr_gym.core.catalog import natural_key
+from avr_gym.core.sources import natural_key
 
 
 def find_runs(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[Run], list[Path]]:

@@ -15,8 +15,8 @@ from avr_agents.reports.episodes import Replayer, View
 from avr_agents.reports.gallery import Gallery
 from avr_agents.reports.pages import embedded_size
 from avr_gym import UserError
-from avr_gym.core.catalog import natural_key
 from avr_gym.core.metrics import Mask, Rows
+from avr_gym.core.sources import natural_key
 
 OUTCOMES = ("right", "wrong", "no answer")
 _MOST_MARKS = 53

@@ -12,7 +12,7 @@ FAMILY = register(
         title="Odd one out",
         puzzles="odd-v0",
         tasks={"OddOneOut-v0": ".task:BoxTask", "OddOneOutDiscrete-v0": ".task:CellTask"},
-        agents={"saliency": ".solver:SaliencyAgent"},
+        agents={"solver": ".solver:SaliencyAgent", "saliency": ".solver:SaliencyAgent"},
         teacher=".teacher:OddOneOutTeacher",
     )
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import combinations
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from avr_gym.core.errors import UserError
 from avr_gym.core.ladder import LadderControls
@@ -35,12 +35,18 @@ def _within(valid: range) -> AfterValidator:
 
 
 class SceneControls(LadderControls):
-    features: Annotated[tuple[str, ...] | None, BeforeValidator(_terms)] = None
-    """Names, which occur alone and combined, and fixed combinations."""
-    exclude: Annotated[tuple[str, ...] | None, BeforeValidator(lambda value: _terms(value) or None)] = None
-    """No scene differs in one of these names, or in all parts of one of these combinations."""
-    feature_count: Annotated[Span, _within(range(1, len(FEATURES) + 1))] | None = None
-    difficulty: Annotated[Span, _within(range(len(LEVELS)))] | None = None
+    features: Annotated[tuple[str, ...] | None, BeforeValidator(_terms)] = Field(
+        None, description="features that occur alone and combined, fixed combinations such as color+size, or all"
+    )
+    exclude: Annotated[tuple[str, ...] | None, BeforeValidator(lambda value: _terms(value) or None)] = Field(
+        None, description="features, or combinations of them, in which no scene differs"
+    )
+    feature_count: Annotated[Span, _within(range(1, len(FEATURES) + 1))] | None = Field(
+        None, description="in how many features the odd item differs: a number or a range"
+    )
+    difficulty: Annotated[Span, _within(range(len(LEVELS)))] | None = Field(
+        None, description="how slight the difference is: a level of the ladder, or a range of levels"
+    )
 
     def allows(self, label: Features) -> bool:
         """Whether a scene that differs in just these features meets the settings that were given."""

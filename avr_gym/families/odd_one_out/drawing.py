@@ -1,4 +1,8 @@
-"""The items of a scene: their outlines, and how they are drawn."""
+"""The items of a scene: their outlines, and how they are drawn.
+
+Every shape is longer than wide, so any turn of up to 90° shows, whichever shape a scene has. Every one is also
+star-shaped about the origin, so that two can be blended ray by ray.
+"""
 
 import math
 from functools import cache, lru_cache

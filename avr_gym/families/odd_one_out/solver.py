@@ -1,4 +1,4 @@
-"""The agent `saliency`: it measures the items in the pixels, and uses the tools where the difference is slight."""
+"""The agent `solver`, or `saliency`: it measures the items in the pixels, and uses tools on slight differences."""
 
 import math
 from collections.abc import Generator

@@ -4,49 +4,54 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import Field
 
+from avr_gym.core import sources
 from avr_gym.core.boxes import Coordinates, Frame, Region
 from avr_gym.core.errors import ActionError, UserError
 from avr_gym.core.fields import Arguments, Whole
 from avr_gym.core.randomness import Split
 from avr_gym.core.settings import Paths, Settings
-from avr_gym.core.task import DiscreteTask, Entry, Judgement, Shown, Task
+from avr_gym.core.sources import Entry
+from avr_gym.core.task import DiscreteTask, FolderFormat, Judgement, Shown, Task
 from avr_gym.core.tools import sample_box
-from avr_gym.families.odd_one_out import verdict
+from avr_gym.families.odd_one_out import verdict, wording
 from avr_gym.families.odd_one_out.answers import BoxAnswer, CellAnswer, FeaturesAnswer
 from avr_gym.families.odd_one_out.controls import SceneControls
-from avr_gym.families.odd_one_out.features import FEATURES, in_order
-from avr_gym.families.odd_one_out.formats import fingerprints_of, list_records
+from avr_gym.families.odd_one_out.features import FEATURES, Features, in_order
+from avr_gym.families.odd_one_out.formats import fingerprints_of, holds_descriptions, image_files, list_records
 from avr_gym.families.odd_one_out.formats.photos import load_photo
 from avr_gym.families.odd_one_out.generator import SceneGenerator
 from avr_gym.families.odd_one_out.levels import LADDER
 from avr_gym.families.odd_one_out.metrics import BOX_METRICS, CELL_METRICS, FEATURE_METRICS
-from avr_gym.families.odd_one_out.puzzle import GRID, TASK_NAME, OddPuzzle
+from avr_gym.families.odd_one_out.puzzle import GRID, TASK_NAME, OddPuzzle, Scene
 from avr_gym.imaging.images import Image
 from avr_gym.replies import SUBMIT
 
 A = TypeVar("A", bound=Arguments)
 ImageSize = Annotated[Whole, Field(ge=56, le=4096)]
 
-_UNBOXED = "no box: "
-_SETTING = "The image shows many like items, and exactly one that differs from the others."
 _NO_BOXES = "This source has none; for SalBench, name the P3 and O3 folders in masks"
-_MEANINGS = {"pattern": "its texture", "focus": "how sharp it is", "location": "it is out of line with the rest"}
+
+
+class Labels(NamedTuple):
+    """What a data set's table says of an image. It is the `group` of its entry."""
+
+    features: Features
+    has_box: bool
 
 
 class SceneSettings(Settings):
-    image_size: ImageSize = 672
-    coordinates: Coordinates = "relative"
-    masks: Paths = ()
-    """The P3 and O3 folders, whose masks give boxes to a source that has none."""
+    image_size: ImageSize = Field(672, description="the side of the picture in pixels")
+    coordinates: Coordinates = Field("relative", description="boxes in 0-1000 over the image, or in its pixels")
+    masks: Paths = Field((), description="the P3 and O3 folders, whose masks give boxes to a source that has none")
 
 
 class CellSettings(SceneSettings):
-    image_size: ImageSize = 112
+    image_size: ImageSize = Field(112, description="the side of the picture in pixels")
 
 
 class SceneTask(Task[OddPuzzle, A]):
@@ -56,7 +61,7 @@ class SceneTask(Task[OddPuzzle, A]):
     controls_type = SceneControls
     has_boxes = True
     ladder = LADDER
-    export_formats = ("images", "parquet", "jsonl", "jsonl.gz", "verl")
+    export_formats = (FolderFormat("images", image_files), "parquet", "jsonl", "jsonl.gz", "verl")
 
     def __init__(self, settings: SceneSettings) -> None:
         super().__init__(settings)
@@ -68,6 +73,8 @@ class SceneTask(Task[OddPuzzle, A]):
         return SceneGenerator(split, controls, self.frame)
 
     def open(self, source: Path) -> Sequence[Entry]:
+        if not self.settings.masks and holds_descriptions(source):
+            return super().open(source)
         records = list_records(source, self.settings.masks)
         vocabulary = in_order(name for names in {r.vocabulary or r.features for r in records} for name in names)
         return [
@@ -75,16 +82,28 @@ class SceneTask(Task[OddPuzzle, A]):
                 record.name,
                 record.split,
                 partial(load_photo, record, self.frame, vocabulary),
-                ("" if record.target else _UNBOXED) + "+".join(record.features),
+                Labels(record.features, record.target is not None),
                 fingerprint,
             )
             for record, fingerprint in zip(records, fingerprints_of(records))
         ]
 
+    def from_dict(self, data: dict[str, Any], split: Split | None) -> OddPuzzle:
+        scene: Scene = sources.generate_again(self, data, split, unchecked=("bbox", "cell"))
+        return scene
+
     def admits(self, entry: Entry, controls: SceneControls) -> bool:
+        if entry.group is None or controls.difficulty:
+            return self.meets(entry.load(), controls)
+        return controls.allows(entry.group.features)
+
+    def meets(self, puzzle: OddPuzzle, controls: SceneControls) -> bool:
         if controls.difficulty:
-            raise UserError("difficulty applies to generated scenes only, not to a source")
-        return controls.allows(tuple(entry.group.removeprefix(_UNBOXED).split("+")))
+            if not isinstance(puzzle, Scene):
+                raise UserError("difficulty applies to generated scenes only, not to a source of images")
+            if not controls.difficulty[0] <= puzzle.difficulty <= controls.difficulty[1]:
+                return False
+        return controls.allows(puzzle.features)
 
     def picture(self, puzzle: OddPuzzle) -> Image:
         return puzzle.draw(self.frame.whole)
@@ -92,9 +111,9 @@ class SceneTask(Task[OddPuzzle, A]):
     def detail(self, puzzle: OddPuzzle, picture: Image, region: Region) -> Image:
         return puzzle.draw(region)
 
-    def export_row(self, puzzle: OddPuzzle) -> tuple[Image, dict[str, Any]]:
+    def export_columns(self, puzzle: OddPuzzle) -> dict[str, Any]:
         box = {} if puzzle.box is None else {"bbox": list(map(float, puzzle.box))}
-        return self.picture(puzzle), box | {"features": list(puzzle.features)}
+        return box | {"features": list(puzzle.features)}
 
     def explain(self, puzzle: OddPuzzle) -> list[str]:
         if puzzle.bbox is None:
@@ -107,18 +126,17 @@ class BoxTask(SceneTask[FeaturesAnswer]):
 
     answer_type: ClassVar[type[FeaturesAnswer]] = BoxAnswer
     settings_type = SceneSettings
+    aspects = wording.ASPECTS
     metrics = BOX_METRICS
 
     def for_source(self, entries: Sequence[Entry]) -> "BoxTask":
         return self if _has_boxes(entries) else FeaturesTask(self.settings)
 
     def instructions(self) -> str:
-        names = ", ".join(f"{name} ({_MEANINGS[name]})" if name in _MEANINGS else name for name in FEATURES)
-        box, key = ("a tight box around it, and ", '"bbox": [x1, y1, x2, y2], ') if self.has_boxes else ("", "")
-        return (
-            f"{_SETTING} Give {box}every feature in which it differs, and no more.\nFeatures: {names}.\n"
-            f'An answer reads {{{key}"features": ["...", ...]}}.'
-        )
+        return wording.instructions(self.has_boxes)
+
+    def answer_format(self) -> str:
+        return wording.answer_format(self.has_boxes)
 
     def check(self, answer: FeaturesAnswer) -> None:
         if answer.bbox is not None:
@@ -155,7 +173,7 @@ class FeaturesTask(BoxTask):
 
 
 def _has_boxes(entries: Sequence[Entry]) -> bool:
-    return not entries[0].group.startswith(_UNBOXED)
+    return entries[0].group is None or entries[0].group.has_box
 
 
 class CellTask(SceneTask[CellAnswer], DiscreteTask[OddPuzzle, CellAnswer]):
@@ -176,10 +194,10 @@ class CellTask(SceneTask[CellAnswer], DiscreteTask[OddPuzzle, CellAnswer]):
         return [*cells, *({"name": tool, "arguments": {}} for tool in self.tools)]
 
     def instructions(self) -> str:
-        return (
-            f"{_SETTING} Of a {GRID}x{GRID} grid over the image, give the cell that holds its centre, counted row by "
-            'row from 0.\nAn answer reads {"cell": n}.'
-        )
+        return wording.CELL_INSTRUCTIONS
+
+    def answer_format(self) -> str:
+        return wording.CELL_FORMAT
 
     def show_draft(self, puzzle: OddPuzzle, picture: Image, draft: CellAnswer) -> Shown:
         raise ActionError("A cell cannot be drafted.")

@@ -18,10 +18,6 @@ _IOU_AFTER_ROUNDING = 0.6
 class OddOneOutTeacher(Teacher):
     values = FEATURES
 
-    def meets(self, puzzle: Scene, controls: Any) -> bool:
-        easiest, hardest = controls.difficulty or (puzzle.difficulty, puzzle.difficulty)
-        return easiest <= puzzle.difficulty <= hardest and controls.allows(puzzle.features)
-
     def needs_tools(self, puzzle: OddPuzzle) -> bool:
         """All scenes do but those with a clear difference of colour; a photo does if its item is small."""
         if isinstance(puzzle, Scene):

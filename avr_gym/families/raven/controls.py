@@ -1,10 +1,10 @@
 """The settings that narrow the distribution of Raven puzzles."""
 
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
-from avr_gym.core.ladder import Ladder, LadderControls
+from avr_gym.core.ladder import LadderControls
 from avr_gym.core.randomness import Split
 from avr_gym.core.settings import as_list
 from avr_gym.families.raven.answers import LayoutName, Name
@@ -37,19 +37,15 @@ RuleNames = Annotated[
 ]
 
 
-class Level(NamedTuple):
-    varying_rules: int
-    """How many of the puzzle's rules are not constant."""
-
-
-LADDER = Ladder([Level(count) for count in range(7)], default=(0, 6))
-
-
 class RavenControls(LadderControls):
-    layouts: Annotated[tuple[LayoutName, ...], BeforeValidator(as_list)] | None = None
-    rules: dict[Attribute, RuleNames] | None = None
-    exclude: dict[Attribute, RuleNames] | None = None
-    regime: RegimeName | None = None
+    layouts: Annotated[tuple[LayoutName, ...], BeforeValidator(as_list)] | None = Field(
+        None, description="the layouts that may occur: " + ", ".join(LAYOUTS)
+    )
+    rules: dict[Attribute, RuleNames] | None = Field(None, description="for an attribute, the only rules it may follow")
+    exclude: dict[Attribute, RuleNames] | None = Field(None, description="for an attribute, the rules it never follows")
+    regime: RegimeName | None = Field(
+        None, description="a held-out regime, whose test rules never occur in train or val"
+    )
 
     @field_validator("layouts")
     @classmethod

@@ -14,15 +14,17 @@ from avr_gym.core.fields import Arguments
 from avr_gym.core.randomness import Split
 from avr_gym.core.rewards import outcome_terms
 from avr_gym.core.settings import Settings, ViewSettings
-from avr_gym.core.task import DiscreteTask, Entry, Judgement, Shown, Task
+from avr_gym.core.sources import Entry, Header
+from avr_gym.core.task import DiscreteTask, FolderFormat, Judgement, Shown, Task
 from avr_gym.core.tools import Color, Tool
 from avr_gym.families.raven import drawing, scoring, verdict, wording
 from avr_gym.families.raven.answers import ChoiceAnswer, PanelAnswer
 from avr_gym.families.raven.choices import CHOICES
-from avr_gym.families.raven.controls import LADDER, RavenControls
-from avr_gym.families.raven.formats import list_puzzles
+from avr_gym.families.raven.controls import RavenControls
+from avr_gym.families.raven.formats import json_lines, list_puzzles, official_writer
 from avr_gym.families.raven.generator import Generator
 from avr_gym.families.raven.layouts import ANGLES, LAYOUTS
+from avr_gym.families.raven.levels import LADDER
 from avr_gym.families.raven.metrics import CHOICE_METRICS, PANEL_METRICS, QUESTION_METRICS
 from avr_gym.families.raven.panels import Item, Panel
 from avr_gym.families.raven.puzzle import PixelPuzzle, RavenPuzzle, described
@@ -36,8 +38,7 @@ AnyPuzzle = RavenPuzzle | PixelPuzzle
 
 
 class DiscreteSettings(Settings):
-    image_size: int = Field(80, ge=36, le=SIDE)
-    """The side of one panel. Stable-Baselines3's default network needs 36 or more."""
+    image_size: int = Field(80, ge=36, le=SIDE, description="the side of one panel in pixels, from 36 to 160")
 
 
 class Greys(Color):
@@ -50,17 +51,28 @@ class _Raven(Task[Any, A]):
     controls_type = RavenControls
     tools: ClassVar[tuple[str | type[Tool], ...]] = ("zoom", "canny", Greys, "reflect")
     ladder = LADDER
-    export_formats = ("npz", "jsonl", "jsonl.gz", "parquet", "verl")
+    reasoning_request = wording.REASONING_REQUEST
+    export_formats = (FolderFormat("npz", official_writer.files, "layout"), "jsonl", "jsonl.gz", "parquet", "verl")
     frame = Frame(drawing.MATRIX_SIDE, drawing.MATRIX_SIDE)
 
     def generator(self, split: Split, controls: RavenControls) -> Callable[[str], RavenPuzzle]:
         return Generator(split, controls)
 
     def open(self, source: Path) -> Sequence[Entry]:
-        entries = list_puzzles(source, need_descriptions=not self.shows_choices or self.shows_text)
+        entries = list_puzzles(source, self.list_file, need_descriptions=not self.shows_choices or self.shows_text)
         if self.shows_choices and _lacks_choices(entries):
             raise DataError(source, "its puzzles have no choices, so they can be played in RavenFair-v0 only")
         return entries
+
+    def read_header(self, line: bytes) -> Header:
+        return json_lines.read_header(line)
+
+    def from_dict(self, data: dict[str, Any], split: Split | None) -> RavenPuzzle:
+        return json_lines.from_dict(data, split)
+
+    def export_groups(self, split: Split, controls: RavenControls) -> tuple[Sequence[str], Callable[[str], str]]:
+        generator = Generator(split, controls)
+        return generator.layouts, generator.layout_of
 
     def admits(self, entry: Entry, controls: RavenControls) -> bool:
         if entry.group and controls.layouts:
@@ -68,17 +80,20 @@ class _Raven(Task[Any, A]):
                 return False
             if controls.model_dump(exclude_defaults=True).keys() == {"layouts"}:
                 return True
-        puzzle = described(entry.load())
-        if puzzle is None:
-            raise DataError(entry.name, f"its .xml is needed to tell whether it meets {controls.to_query()}")
+        return self.meets(entry.load(), controls)
+
+    def meets(self, puzzle: AnyPuzzle, controls: RavenControls) -> bool:
+        known = described(puzzle)
+        if known is None:
+            raise DataError(puzzle.id, f"its .xml is needed to tell whether it meets {controls.to_query()}")
         return (
-            puzzle.layout in (controls.layouts or LAYOUTS)
-            and all(controls.allows(puzzle.split, label.attribute, label.rule) for label in puzzle.rules)
-            and controls.allows_difficulty(sum(label.rule != "constant" for label in puzzle.rules))
+            known.layout in (controls.layouts or LAYOUTS)
+            and all(controls.allows(known.split, label.attribute, label.rule) for label in known.rules)
+            and controls.allows_difficulty(sum(label.rule != "constant" for label in known.rules))
         )
 
     def instructions(self) -> str:
-        return wording.instructions(getattr(self.settings, "view", "image"), self.shows_choices)
+        return wording.instructions(self.shows_image, self.shows_text, self.shows_choices)
 
     def answer_format(self) -> str:
         return wording.answer_format(self.shows_choices)
@@ -90,6 +105,10 @@ class _Raven(Task[Any, A]):
         if not self.shows_choices and puzzle.packed:
             parts.append(wording.PACKED_NOTE)
         return "\n\n".join(parts)
+
+    def describe(self, puzzle: AnyPuzzle) -> dict[str, Any]:
+        hidden = () if self.shows_choices else ("choices", "target")
+        return {name: value for name, value in super().describe(puzzle).items() if name not in hidden}
 
     def explain(self, puzzle: AnyPuzzle) -> list[str]:
         known = described(puzzle)
@@ -117,6 +136,7 @@ class RavenTask(_Raven[PanelAnswer]):
     """The matrix with its last panel missing. The answer is that panel, as JSON."""
 
     answer_type = PanelAnswer
+    aspects = wording.ASPECTS
     submit_names = (SUBMIT, "generate_visual_panel")
     rewards = {"perceptual": _perceptual, "paper": _paper}  # noqa: RUF012
     metrics = PANEL_METRICS
@@ -175,6 +195,7 @@ class RavenChoiceTask(_Raven[ChoiceAnswer]):
 
     answer_type = ChoiceAnswer
     shows_choices = True
+    aspects = wording.CHOICE_ASPECTS
     metrics = CHOICE_METRICS
     frame = Frame(drawing.SHEET_WIDTH, drawing.SHEET_HEIGHT)
 
@@ -217,9 +238,11 @@ class RavenDiscreteTask(RavenChoiceTask, DiscreteTask[Any, ChoiceAnswer]):
         return 8 + CHOICES, self.settings.image_size, self.settings.image_size
 
     def observation(self, episode: Episode) -> Image:
-        side = self.settings.image_size
-        stack = drawing.draw_panels([*episode.puzzle.shown_context, *episode.puzzle.shown_choices])
-        return resize(stack.reshape(-1, SIDE), side, len(stack) * side).reshape(-1, side, side)
+        if "stack" not in episode.drawn:
+            side = self.settings.image_size
+            stack = drawing.draw_panels([*episode.puzzle.shown_context, *episode.puzzle.shown_choices])
+            episode.drawn["stack"] = resize(stack.reshape(-1, SIDE), side, len(stack) * side).reshape(-1, side, side)
+        return episode.drawn["stack"].copy()
 
     def picture_of(self, observation: Image) -> Image:
         panels = [resize(panel, SIDE, SIDE) for panel in observation]

@@ -10,7 +10,6 @@ from itertools import product
 from typing import Any
 
 from avr_gym.core.randomness import Draw, pick
-from avr_gym.core.task import Entry
 from avr_gym.core.teacher import Approach, Teacher, answer, call, think, verify
 from avr_gym.families.raven.layouts import ATTRIBUTES, INNER_GRID, LAYOUTS, SHAPES, SIZES, Component
 from avr_gym.families.raven.panels import Item
@@ -37,9 +36,6 @@ _NARROW_SLOT = 0.4
 
 class RavenTeacher(Teacher):
     values = (*SHAPES, *LAYOUTS, _MIXED, _EITHER_SIZE, *_SLOT_ROWS)
-
-    def meets(self, puzzle: RavenPuzzle, controls: Any) -> bool:
-        return self.task.admits(Entry(puzzle.id, puzzle.split, lambda: puzzle), controls)
 
     def needs_tools(self, puzzle: Any) -> bool:
         return min(slot.width for slot in LAYOUTS[puzzle.layout].slots) < _NARROW_SLOT

@@ -48,11 +48,26 @@ PACKED_NOTE = (
     "In this puzzle the positions in the grid are unknown: only the number of objects counts, not their slots."
 )
 
+REASONING_REQUEST = 'Put the rules that you found into its "rules" field.'
 
-def instructions(view: str, choices: bool) -> str:
-    where = {"image": "The image shows", "text": "The panels below are", "both": "The image and the panels below show"}
+_FIND = "Find the rule that holds along the first two rows, in each part of the panels, and say what it demands of"
+ASPECTS = {
+    "shape": f"Note the shapes in each panel. {_FIND} the missing panel's shapes.",
+    "color": f"Note the grey level of the objects in each panel. {_FIND} the missing panel's colors.",
+    "position": f"Note the layout, the filled slots and their number in each panel. {_FIND} the missing panel's slots.",
+    "angle": "Note how the objects are turned, and say which angles would suit the missing panel.",
+    "size": f"Note the size of the objects in each panel. {_FIND} the missing panel's sizes.",
+}
+CHOICE_ASPECTS = {name: f"{question} Then name every choice that meets this." for name, question in ASPECTS.items()}
+
+
+def instructions(image: bool, text: bool, choices: bool) -> str:
+    """The task, for a view that shows the panels as an image, as text or both, and with or without choices."""
+    where = "The image shows"
+    if text:
+        where = "The image and the panels below show" if image else "The panels below are"
     goal = "Pick the one of the eight numbered choices that completes it." if choices else "Describe that panel."
-    opening = f"{where[view]} a 3x3 Raven matrix whose last panel, at the bottom right, is missing. {goal}"
+    opening = f"{where} a 3x3 Raven matrix whose last panel, at the bottom right, is missing. {goal}"
     return f"{opening}\n\n{_PANELS}\n\n{_RULES}\n\n{_CHOICE_FORM if choices else _PANEL_FORM} {_RULES_FIELD}"
 
 

@@ -51,7 +51,7 @@ class StoredTraces:
             meets = False
         else:
             meets = wanted in ("", rest.partition("?")[2]) or (
-                place == "train" and self._teacher.meets(catalog.find(puzzle_id)[1], catalog.controls)
+                place == "train" and task.meets(catalog.find(puzzle_id)[1], catalog.controls)
             )
         if place != "train":
             raise DataError(self._file.path, f"{puzzle_id} is not a puzzle of the train split")

@@ -1,11 +1,14 @@
 """Finds the images of a data set (P3, O3, SalBench or a user's own), and joins them with masks."""
 
+import json
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from avr_gym.core.catalog import fingerprints, natural_key
 from avr_gym.core.errors import DataError, UserError
 from avr_gym.core.randomness import stable_hash
+from avr_gym.core.sources import files_in, fingerprints, natural_key, read_lines
+from avr_gym.core.splits import marked_png
+from avr_gym.core.task import Place, Task
 from avr_gym.families.odd_one_out.formats.folders import (
     MASK_FOLDERS,
     P3_FOLDERS,
@@ -17,6 +20,8 @@ from avr_gym.families.odd_one_out.formats.folders import (
 from avr_gym.families.odd_one_out.formats.photos import image_bytes
 from avr_gym.families.odd_one_out.formats.records import Record, image_key
 from avr_gym.families.odd_one_out.formats.split_lists import with_official_splits
+from avr_gym.families.odd_one_out.puzzle import OddPuzzle
+from avr_gym.imaging.png import to_png
 from avr_gym.runtime.files import blame, walk
 
 _METADATA = ("metadata.jsonl", "metadata.csv", "metadata.tsv")
@@ -25,9 +30,26 @@ _PROPERTIES = ("image_properties.csv", "image_properties.txt")
 _SALBENCH_REPEATS = ("p3_box", "p3_box_img", "o3_box", "o3_box_img")
 
 
+def image_files(task: Task, puzzle: OddPuzzle, place: Place) -> dict[str, bytes]:
+    """A puzzle in the export format `images`, which is Hugging Face's `imagefolder`."""
+    name = f"{place.split}/{place.index}.png"
+    row = {"file_name": name, **task.export_columns(puzzle), "split": place.split}
+    png = marked_png(to_png(task.picture(puzzle)), place.split)
+    return {name: png, "metadata.jsonl": json.dumps(row).encode() + b"\n"}
+
+
+def holds_descriptions(source: Path) -> bool:
+    """Whether a source is an export of generated scenes as JSON Lines, which has no images."""
+    if source.is_dir():
+        return not any(_tables_in(source)) and any(holds_descriptions(file.path) for file in files_in(source))
+    if not source.name.lower().endswith((".jsonl", ".jsonl.gz")):
+        return False
+    return next((b'"centres"' in line for _, line, _ in read_lines(source)), False)
+
+
 def list_records(source: Path, masks: Sequence[Path] = ()) -> list[Record]:
     """Every image of a source in natural order. Either all have a target or none has."""
-    root, files = (source, list(_files_in(source))) if source.is_dir() else (source.parent, [source])
+    root, files = (source, list(_tables_in(source))) if source.is_dir() else (source.parent, [source])
     if not files:
         raise DataError(source, f"holds no {', '.join(_METADATA + _PROPERTIES)} or parquet file")
     found: dict[str, Record] = {}
@@ -87,7 +109,7 @@ def _with_splits_of_masks(records: list[Record], tops: Sequence[Path]) -> list[R
     return [changed.get(record.name, record) for record in records]
 
 
-def _files_in(source: Path) -> Iterator[Path]:
+def _tables_in(source: Path) -> Iterator[Path]:
     for folder, folders, files in walk(source):
         names = {name.lower(): name for name in files}
         metadata, properties = ([names[name] for name in kind if name in names] for kind in (_METADATA, _PROPERTIES))

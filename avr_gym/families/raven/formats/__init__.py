@@ -1,28 +1,29 @@
 """Finds the Raven puzzles under a path, whichever format they are in."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from avr_gym.core.catalog import fingerprints, natural_key
 from avr_gym.core.errors import DataError
 from avr_gym.core.randomness import SPLITS, stable_hash
+from avr_gym.core.sources import Entry, SourceFile, files_in, fingerprints
 from avr_gym.core.splits import read_split, split_of_path
-from avr_gym.core.task import Entry
 from avr_gym.families.raven.drawing import draw_panels
-from avr_gym.families.raven.formats import json_lines, official, questions
+from avr_gym.families.raven.formats import official, questions
 from avr_gym.families.raven.puzzle import described
-from avr_gym.runtime.files import walk
 
 _FORMATS = "RAVEN_<k>_<split>.npz and .xml, JSON Lines (.jsonl or .jsonl.gz), our parquet or questionText<n>.json"
 
 
-def list_puzzles(source: Path, need_descriptions: bool) -> list[Entry]:
+def list_puzzles(
+    source: Path, list_export: Callable[[SourceFile], Sequence[Entry]], need_descriptions: bool
+) -> list[Entry]:
     """The puzzles under `source` in natural order of path and line. Without `need_descriptions`, npz files will do."""
-    root, names = (source, _relative_paths(source)) if source.is_dir() else (source.parent, _with_partner(source))
+    root = source if source.is_dir() else source.parent
+    names = [file.name for file in files_in(source)] if source.is_dir() else _with_partner(source)
     lower = {name.lower(): name for name in names}
     entries: list[Entry] = []
     question_files = []
-    names.sort(key=natural_key)
     npz_files = [name for name in names if name.lower().endswith(".npz")]
     checksums = [official.checksum(f"{root}/{name}") for name in npz_files]
     of_pixels = iter(fingerprints(checksums, lambda index: official.fingerprint(root / npz_files[index])))
@@ -43,12 +44,10 @@ def list_puzzles(source: Path, need_descriptions: bool) -> list[Entry]:
             entries.append(Entry(name[:-4], split, load, official.layout_of_folder(folder), next(of_pixels)))
         elif suffix == ".xml" and f"{stem}.npz" not in lower and official.is_named_as_puzzle(name):
             raise DataError(root / name, "its .npz is missing, and only that holds the target")
-        elif suffix == ".jsonl" or name.lower().endswith(".jsonl.gz"):
-            entries += json_lines.list_lines(root / name, name, split_of_path(source, name))
-        elif suffix == ".parquet":
-            entries += json_lines.list_rows(root / name, name, split_of_path(source, name))
         elif suffix == ".json" and (questions.is_named_as_question(name) or source.is_file()):
             question_files.append(name)
+        elif suffix != ".xml":
+            entries += list_export(SourceFile(source, root, name))
     entries += questions.list_questions(source, root, question_files)
     if not entries:
         raise DataError(source, f"no Raven puzzle found; the formats are {_FORMATS}")
@@ -64,15 +63,7 @@ def _fingerprint_of_loaded(entry: Entry) -> int:
     return stable_hash(puzzle.pixels.tobytes() if read is None else draw_panels(read.context).tobytes())
 
 
-def _relative_paths(root: Path) -> list[str]:
-    names = []
-    for folder, _, files in walk(root):
-        prefix = "".join(f"{part}/" for part in folder.relative_to(root).parts)
-        names += [prefix + name for name in files]
-    return names
-
-
 def _with_partner(file: Path) -> list[str]:
     if file.suffix.lower() not in (".npz", ".xml"):
         return [file.name]
-    return list({file.name, *(twin.name for twin in map(file.with_suffix, (".npz", ".xml")) if twin.is_file())})
+    return sorted({file.name, *(twin.name for twin in map(file.with_suffix, (".npz", ".xml")) if twin.is_file())})

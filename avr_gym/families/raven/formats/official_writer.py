@@ -8,12 +8,14 @@ from functools import cache
 import cv2
 import numpy as np
 
+from avr_gym.core.errors import UserError
 from avr_gym.core.randomness import SPLIT_OF_DIGIT, Split
+from avr_gym.core.task import Place
 from avr_gym.families.raven.drawing import draw_panels
 from avr_gym.families.raven.formats.official import ATTRIBUTE_NAMES, CONSTANT_ARRANGEMENT, STRUCTURES
 from avr_gym.families.raven.layouts import ANGLES, GREYS, LAYOUTS, Slot
 from avr_gym.families.raven.panels import Item, Panel
-from avr_gym.families.raven.puzzle import Label, RavenPuzzle
+from avr_gym.families.raven.puzzle import Label, PixelPuzzle, RavenPuzzle, described
 from avr_gym.families.raven.rules import RULE_NAMES
 from avr_gym.families.raven.sprites import SIDE, sprite
 
@@ -24,6 +26,15 @@ _META_STRUCTURE = (
     *("Up_Center_Single", "Down_Center_Single", "Out_Center_Single", "In_Center_Single", "In_Distribute_Four"),
 )
 _UNIFORM, _MIXED = 3, 0
+
+
+def files(_: object, loaded: RavenPuzzle | PixelPuzzle, place: Place) -> dict[str, bytes]:
+    """The npz and the xml file of a puzzle, by their paths."""
+    puzzle = described(loaded)
+    if puzzle is None:
+        raise UserError(f"{loaded.id} cannot be described without its .xml")
+    stem = file_stem(puzzle.layout, place.split, place.rank)
+    return {f"{stem}.npz": to_npz(puzzle), f"{stem}.xml": to_xml(puzzle)}
 
 
 def file_stem(layout: str, split: Split, rank: int) -> str:

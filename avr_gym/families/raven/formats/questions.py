@@ -11,8 +11,8 @@ from avr_gym.core.errors import DataError
 from avr_gym.core.fields import Arguments
 from avr_gym.core.limits import MAX_PUZZLE_BYTES, check_size
 from avr_gym.core.randomness import Split, stable_hash
+from avr_gym.core.sources import Entry
 from avr_gym.core.splits import split_of_path
-from avr_gym.core.task import Entry
 from avr_gym.families.raven import verdict
 from avr_gym.families.raven.answers import PanelAnswer
 from avr_gym.families.raven.generator import split_of_context

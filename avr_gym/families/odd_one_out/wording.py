@@ -1,0 +1,36 @@
+"""What agents are told about an odd-one-out puzzle."""
+
+from avr_gym.families.odd_one_out.features import FEATURES
+from avr_gym.families.odd_one_out.puzzle import GRID
+
+_SETTING = "The image shows many like items, and exactly one that differs from the others."
+_MEANINGS = {"pattern": "its texture", "focus": "how sharp it is", "location": "it is out of line with the rest"}
+
+CELL_FORMAT = 'An answer reads {"cell": n}.'
+CELL_INSTRUCTIONS = (
+    f"{_SETTING} Of a {GRID}x{GRID} grid over the image, give the cell that holds its centre, counted row by row "
+    f"from 0.\n{CELL_FORMAT}"
+)
+
+_IF_SO = "If one does, give its bbox; if none does, say so."
+ASPECTS = {
+    "color": f"Does one item differ from the rest in hue or brightness? {_IF_SO}",
+    "orientation": f"Is one item turned another way than the rest? {_IF_SO}",
+    "size": f"Is one item larger or smaller than the rest? {_IF_SO}",
+    "shape": f"Has one item another outline than the rest? {_IF_SO}",
+    "pattern": f"Has one item another texture than the rest? {_IF_SO}",
+    "focus": f"Is one item sharper or more blurred than the rest? {_IF_SO}",
+    "location": f"Does one item stand out of line with the rest? {_IF_SO}",
+}
+
+
+def instructions(boxes: bool) -> str:
+    """The task, with or without a box in the answer."""
+    box = "a tight box around it, and " if boxes else ""
+    return f"{_SETTING} Give {box}every feature in which it differs, and no more.\n{answer_format(boxes)}"
+
+
+def answer_format(boxes: bool) -> str:
+    names = ", ".join(f"{name} ({_MEANINGS[name]})" if name in _MEANINGS else name for name in FEATURES)
+    box = '"bbox": [x1, y1, x2, y2], ' if boxes else ""
+    return f'Features: {names}.\nAn answer reads {{{box}"features": ["...", ...]}}.'
