@@ -1,6 +1,10 @@
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+from levelled import ID
 
 import avr_gym
 from avr_gym.verl import compute_score
@@ -38,3 +42,11 @@ def test_tool_outputs_split_turns_and_are_never_actions(puzzle):
 @pytest.mark.parametrize("rollout", ["<think>Perhaps %s, but", '%s No, rather <answer>{"config_type": "sing'])
 def test_a_rollout_whose_text_shows_the_cut_earns_nothing(puzzle, rollout):
     assert compute_score("RavenFair-v0", rollout % answer(puzzle[1]), puzzle[0]) == {"score": 0, "acc": 0}
+
+
+def test_a_task_of_your_own_is_scored_in_a_process_that_has_not_met_it():
+    session = avr_gym.Session(ID, 1)
+    right = answer(session.env.task.solution(session.episode.puzzle))
+    code = f"import avr_gym.verl; print(avr_gym.verl.compute_score({ID!r}, {right!r}, {session.puzzle_id!r}))"
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parent, text=True)
+    assert printed.strip() == "{'score': 1.0, 'acc': 1.0}"

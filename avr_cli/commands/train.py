@@ -4,6 +4,7 @@ import importlib
 import json
 import os
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -12,14 +13,14 @@ import typer
 from avr_cli.options import read_pairs
 
 
-class Stage(StrEnum):
+class Method(StrEnum):
     sft = "sft"
     grpo = "grpo"
     ppo = "ppo"
 
 
 def command(
-    stage: Annotated[Stage, typer.Argument(help="Supervised fine-tuning on traces, GRPO, or PPO.")],
+    method: Annotated[Method, typer.Argument(help="Supervised fine-tuning on traces, GRPO, or PPO.")],
     recipe: Annotated[str, typer.Argument(help="A YAML file, or the name of a built-in recipe such as cpu-sft.")],
     out: Annotated[Path, typer.Option(help="The folder for the model, checkpoints, logs and curve.")],
     pairs: Annotated[
@@ -37,8 +38,8 @@ def command(
 
     loaded = recipes.load(recipe, read_pairs([_quoted(pair) for pair in pairs or ()]))
     with needs_extra("train"):
-        trainer = importlib.import_module(f"avr_training.{stage.value}")
-    trainer.train(loaded, out)
+        trainer = importlib.import_module(f"avr_training.{method.value}")
+    trainer.train(loaded, out, partial(print, flush=True))
 
 
 def _quoted(pair: str) -> str:

@@ -49,7 +49,8 @@ def test_a_resumed_run_equals_an_unbroken_one(name, tmp_path):
     ("changes", "message"),
     [
         ({"env": "OddOneOut-v0"}, "needs discrete actions"),
-        ({"policy": "choices"}, "is for RavenFairDiscrete-v0"),
+        ({"policy": "choices"}, "needs a stack of 8 panels"),
+        ({"env": "RavenFairDiscrete-v0", "env_settings": {}}, "needs an RGB image"),
         ({"ppo.learningrate": 1}, "unknown ppo setting"),
         ({"ppo.batch_size": 1}, "refuses the recipe"),
         ({"env_settings.split": "test"}, "train split only"),

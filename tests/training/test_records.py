@@ -11,7 +11,6 @@ import avr_gym
 from avr_agents.model_folders import ModelRecord, TrainedStage, recorded_env_settings
 from avr_gym.core.teacher import Habits
 from avr_training.traces.stream import TraceSource
-from avr_training.vlm.record import describe
 
 V1 = Path(__file__).parents[1] / "stored/v1"
 OLD_PROMPT = "@panel: give the missing one, with no {tools}."
@@ -21,7 +20,7 @@ OLD_TOKENS = [1, 4, 4, 4, 4, 4, 4, 4, 4, 4, 441, 2]
 
 def record_of(*stages):
     stages = [TrainedStage(env_id=env_id, env_settings=settings) for env_id, settings in stages]
-    return describe(avr_gym.make(stages[-1].env_id, **stages[-1].env_settings), stages)
+    return ModelRecord.of_training(avr_gym.make(stages[-1].env_id, **stages[-1].env_settings), stages)
 
 
 @pytest.mark.parametrize(
@@ -40,17 +39,17 @@ def test_a_regime_is_claimed_only_if_every_stage_kept_to_it(earlier, is_held_out
 
 
 def test_a_model_keeps_our_wording_until_a_setting_that_it_describes_changes(tmp_path):
-    record = record_of(("RavenFair-v0", {"tools": ["reflect"], "layouts": "out_in"}))
-    assert record.prompt == avr_gym.make("RavenFair-v0", tools=["reflect"]).prompt
+    record = record_of(("RavenFair-v0", {"tools": ["zoom"], "layouts": "out_in"}))
+    assert record.prompt == avr_gym.make("RavenFair-v0", tools=["zoom"]).prompt
     record.model_copy(update={"prompt": "An earlier wording."}).write(tmp_path)
 
     def prompt(env_id="RavenFair-v0", **given):
         return avr_gym.make(env_id, **recorded_env_settings(f"hf/{tmp_path}", env_id, given) | given).prompt
 
-    assert prompt() == prompt(difficulty=2) == prompt(tools=["reflect"]) == "An earlier wording."
+    assert prompt() == prompt(difficulty=2) == prompt(tools=["zoom"]) == "An earlier wording."
     for given in [{"tools": []}, {"max_steps": 2}, {"view": "text"}, {"coordinates": "pixels"}, {"prompt": "Look."}]:
-        assert prompt(**given) == avr_gym.make("RavenFair-v0", **{"tools": ["reflect"]} | given).prompt
-    assert prompt("RavenFairChoice-v0") == avr_gym.make("RavenFairChoice-v0", tools=["reflect"]).prompt
+        assert prompt(**given) == avr_gym.make("RavenFair-v0", **{"tools": ["zoom"]} | given).prompt
+    assert prompt("RavenFairChoice-v0") == avr_gym.make("RavenFairChoice-v0", tools=["zoom"]).prompt
 
 
 def test_a_prompt_of_format_1_is_exact_unless_another_takes_its_place():

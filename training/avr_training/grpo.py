@@ -9,28 +9,36 @@ from typing import Any
 from trl import GRPOConfig, GRPOTrainer
 
 from avr_training.puzzles import training_env
+from avr_training.recipes import Report, unreported
 from avr_training.rollouts import grpo_inputs
 from avr_training.vlm import models
-from avr_training.vlm.recipe import Recipe
-from avr_training.vlm.run import opened
+from avr_training.vlm.folder import opened
+from avr_training.vlm.recipe import VLMRecipe
 
 _MOST_REMEMBERED = 4096
 
 
-def train(given: dict[str, Any], out: Path) -> None:
-    recipe = Recipe.for_stage(given, "grpo")
+def train(given: dict[str, Any], out: Path, report: Report = unreported) -> None:
+    """Train to the recipe's `grpo.max_steps`, or go on from the last checkpoint in `out`.
+
+    Args:
+        given: A recipe, as `avr_training.recipes.load` gives it.
+        out: The folder for the model, its checkpoints and its logs.
+        report: Is given each line that tells how the run goes.
+    """
+    recipe = VLMRecipe.for_stage(given, "grpo")
     env = training_env(recipe.env_id, recipe.env_settings)
-    # The last step must be an answer, so a call in the turn after these would not be run anyway.
+    # The last step must be an answer. TRL takes one limit for all, so each episode holds to its own level's.
     arguments = recipe.trainer_arguments("grpo", GRPOConfig, out, max_tool_calling_iterations=env.max_steps - 1)
-    with opened("grpo", recipe, out, arguments) as run:
-        if run.finished(arguments):
+    with opened("grpo", recipe, out, arguments, report) as folder:
+        if folder.finished(arguments):
             return
-        inputs = grpo_inputs(recipe.env_id, seed=arguments.seed, **run.env_settings)
+        inputs = grpo_inputs(recipe.env_id, seed=arguments.seed, **folder.env_settings)
         env = inputs["environment_factory"].env
-        learner = models.prepare(run.recipe, env, arguments, run.checkpoint)
+        learner = models.prepare(folder.recipe, env, arguments, folder.checkpoint)
         os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
-        run.claim(arguments)
-        run.train(_Trainer(**learner._asdict(), args=arguments, **inputs), learner, env)
+        folder.claim(arguments)
+        folder.train(_Trainer(**learner._asdict(), args=arguments, **inputs), learner, env)
 
 
 class _Trainer(GRPOTrainer):

@@ -1,7 +1,7 @@
 """Finds a recipe by name or path, and applies the overrides of the command line."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,13 @@ FOLDER = _SHIPPED if _SHIPPED.is_dir() else Path(__file__).parents[1] / "configs
 """The built-in recipes: inside the package in a wheel, beside it in a checkout."""
 RECIPE_NAME = "training.json"
 """The recipe of an SFT or GRPO run, in its folder."""
+
+Report = Callable[[str], object]
+"""Takes the lines in which a trainer tells how its run goes."""
+
+
+def unreported(line: str) -> None:
+    """The `Report` that shows nothing."""
 
 
 def names() -> list[str]:

@@ -17,7 +17,6 @@ from avr_gym.core.randomness import stable_hash
 from avr_gym.registry import env_for
 from avr_gym.replies import cut_off, format_action
 from avr_training.puzzles import first_index, training_env
-from avr_training.traces.cleaning import replayed
 
 _GENERATED_ROWS = 200_000
 
@@ -32,7 +31,7 @@ def grpo_inputs(env_id: str, *, size: int | None = None, seed: int = 0, **settin
     The data sets of several calls can be concatenated, and then trained on with the factory and reward of any of them.
 
     Args:
-        env_id: An environment with text actions.
+        env_id: An environment with text actions, or `my_module:MyTask`.
         size: The number of rows. Default: 200,000 generated puzzles, or all of a source's train split. Fewer than a
             source holds are a sample that is spread over it.
         seed: Chooses the generated puzzles.
@@ -105,8 +104,8 @@ class Rollout:
             self._env = env
             self._take_tools()
         first, content = _opening(env, row["puzzle_id"])
-        self.episode = env.loop.start(bare_id(first.puzzle_id), first.puzzle)
-        self.episode.picture = first.picture
+        self._session = first.restarted()
+        self.episode = self._session.episode
         return content
 
     def _take_tools(self) -> None:
@@ -114,10 +113,7 @@ class Rollout:
             setattr(self, schema["function"]["name"], _Tool(schema, self._play))
 
     def _play(self, action: dict[str, Any]) -> Any:
-        if self.episode.done:
-            return "The episode is over."
-        self._env.loop.play(self.episode, format_action(action))
-        step = self.episode.steps[-1]
+        step = self._session.reply(format_action(action))
         return _content(self._env, Turn(None, step.text, step.image))
 
 
@@ -153,18 +149,21 @@ class EpisodeReward:
         # TRL passes neither why a rollout stopped nor its tokenizer, but `log_metric` is a method of the trainer.
         ends = getattr(getattr(log_metric, "__self__", None), "eos_token_ids", None)
         columns = {name: value for name, value in others.items() if isinstance(value, list)}
-        puzzles: dict[str, Any] = {}
+        firsts: dict[tuple[PuzzleEnv, str], Session] = {}
         rewards = []
         for number, completion in enumerate(completions):
             row = {name: column[number] for name, column in columns.items()}
-            env, puzzle_id = _env_of(row, self._env), bare_id(row["puzzle_id"])
-            if puzzle_id not in puzzles:
-                puzzles[puzzle_id] = env.catalog.find(puzzle_id)[1]
+            env, puzzle_id = _env_of(row, self._env), row["puzzle_id"]
+            if (env, puzzle_id) not in firsts:
+                firsts[env, puzzle_id] = Session.from_id(puzzle_id, env=env)
             replies = [reply_of(message) for message in completion if message["role"] == "assistant"]
             was_cut = ends and completion_ids and completion_ids[number][-1] not in ends
             if was_cut and completion[-1]["role"] == "assistant":
                 replies[-1] = cut_off(replies[-1])
-            episode = replayed(env, puzzle_id, puzzles[puzzle_id], replies).episode
+            session = firsts[env, puzzle_id].restarted()
+            for reply in replies:
+                session.reply(reply)
+            episode = session.give_up()
             for name, value in _metrics(env, episode).items():
                 log_metric(name, value)
             rewards.append(episode.reward)
@@ -201,10 +200,10 @@ def _metrics(env: PuzzleEnv, episode: Episode) -> dict[str, float]:
 
 
 @lru_cache(maxsize=1)
-def _opening(env: PuzzleEnv, puzzle_id: str) -> tuple[Episode, Any]:
+def _opening(env: PuzzleEnv, puzzle_id: str) -> tuple[Session, Any]:
     """A puzzle and its first message. A group's rollouts are reset one after another, so they share one drawing."""
-    episode = Session.from_id(puzzle_id, env=env).episode
-    return episode, _content(env, episode.turns[0])
+    session = Session.from_id(puzzle_id, env=env)
+    return session, _content(env, session.episode.turns[0])
 
 
 def _content(env: PuzzleEnv, turn: Turn) -> Any:

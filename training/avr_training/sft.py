@@ -12,15 +12,23 @@ from trl import SFTConfig, SFTTrainer
 
 from avr_gym import Episode
 from avr_training.puzzles import first_index
+from avr_training.recipes import Report, unreported
 from avr_training.traces.stream import TraceSource
 from avr_training.vlm import models
 from avr_training.vlm.collation import ScratchCollator, TemplateCollator, processed
-from avr_training.vlm.recipe import Recipe
-from avr_training.vlm.run import Run, opened
+from avr_training.vlm.folder import TrainingFolder, opened
+from avr_training.vlm.recipe import VLMRecipe
 
 
-def train(given: dict[str, Any], out: Path) -> None:
-    recipe = Recipe.for_stage(given, "sft")
+def train(given: dict[str, Any], out: Path, report: Report = unreported) -> None:
+    """Train to the recipe's `sft.max_steps`, or go on from the last checkpoint in `out`.
+
+    Args:
+        given: A recipe, as `avr_training.recipes.load` gives it.
+        out: The folder for the model, its checkpoints and its logs.
+        report: Is given each line that tells how the run goes.
+    """
+    recipe = VLMRecipe.for_stage(given, "sft")
     traces = TraceSource(recipe.env_id, recipe.env_settings, recipe.teacher, recipe.traces)
     arguments = recipe.trainer_arguments(
         "sft",
@@ -30,16 +38,16 @@ def train(given: dict[str, Any], out: Path) -> None:
         remove_unused_columns=False,
         train_sampling_strategy="sequential",
     )
-    with opened("sft", recipe, out, arguments) as run:
-        if not run.finished(arguments):
-            _train(run, traces, arguments)
+    with opened("sft", recipe, out, arguments, report) as folder:
+        if not folder.finished(arguments):
+            _train(folder, traces, arguments)
 
 
-def _train(run: Run, traces: TraceSource, arguments: Any) -> None:
-    recipe = run.recipe
-    if run.env_settings != traces.settings:
-        traces = TraceSource(recipe.env_id, run.env_settings, recipe.teacher, recipe.traces)
-    learner = models.prepare(recipe, traces.env, arguments, run.checkpoint)
+def _train(folder: TrainingFolder, traces: TraceSource, arguments: Any) -> None:
+    recipe = folder.recipe
+    if folder.env_settings != traces.settings:
+        traces = TraceSource(recipe.env_id, folder.env_settings, recipe.teacher, recipe.traces)
+    learner = models.prepare(recipe, traces.env, arguments, folder.checkpoint)
     processor = learner.processing_class
     collate: Callable[[Sequence[Episode]], dict[str, Any]]
     if learner.is_scratch:
@@ -51,14 +59,14 @@ def _train(run: Run, traces: TraceSource, arguments: Any) -> None:
         for module in learner.model.modules():
             if isinstance(module, GradientCheckpointingLayer):
                 module.compile(dynamic=True)
-    run.claim(arguments)
+    folder.claim(arguments)
     trainer = _Trainer(
         **learner._asdict(),
         args=arguments,
         train_dataset=Dataset.from_dict({"index": _order(traces.size, arguments)}),
         data_collator=_Batches(traces, collate),
     )
-    run.train(trainer, learner, traces.env)
+    folder.train(trainer, learner, traces.env)
 
 
 def _order(size: int | None, arguments: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 from avr_gym.core.agent import Agent, AgentFactory
 from avr_gym.core.errors import DataError, UserError, needs_extra
+from avr_gym.core.task import DiscreteTask
 from avr_gym.registry import task_type
 
 LATEST = "model.zip"
@@ -53,6 +54,8 @@ def _shared(model: str) -> Any:
 
 
 class PolicyAgent(Agent):
+    """Plays any `DiscreteTask` whose spaces are those that the checkpoint was trained on."""
+
     def __init__(self, model: str) -> None:
         self._name, self._model = model, _shared(model)
 
@@ -61,6 +64,8 @@ class PolicyAgent(Agent):
         shape, wanted = getattr(obs, "shape", ()), self._model.observation_space.shape
         if sorted(shape) != sorted(wanted):
             raise UserError(f"{self._name} was trained on another environment or image_size: it takes {wanted} arrays")
+        if self.briefing.action_space != self._model.action_space:
+            raise UserError(f"{self._name} was trained on another environment, with {self._model.action_space} actions")
         return int(self._model.predict(obs, deterministic=True)[0])
 
 
@@ -79,11 +84,15 @@ def recorded_env_settings(model: str, env_id: str | None = None) -> dict[str, An
 
     Args:
         model: `sb3/PATH`.
-        env_id: The environment that it is about to play, whose pictures may have only one size.
+        env_id: The environment that it is about to play, which may lack some of those settings.
     """
-    shape: tuple[int, ...] = _shared(model).observation_space.shape or ()
-    if len(shape) != 3:
-        raise UserError(f"{model} was not trained on images")
-    needed = {name: value for name, value in trained_with(model).items() if name in _SETTINGS_OF_PLAY}
-    resizable = env_id is None or "image_size" in task_type(env_id).settings_type.model_fields
-    return {"image_size": shape[1]} | needed if resizable else needed
+    shown = {"image_size"}
+    if env_id is not None:
+        task = task_type(env_id)
+        if not issubclass(task, DiscreteTask):
+            raise UserError(f"the agent policy does not play {env_id}; it needs an environment with numbered actions")
+        shown = task.settings_type.model_fields.keys() - task.settings_type.path_fields()
+    # A checkpoint that was trained with no recipe tells only the size of its images.
+    shape = _shared(model).observation_space.shape
+    settings = ({"image_size": shape[1]} if len(shape) == 3 else {}) | trained_with(model)
+    return {name: value for name, value in settings.items() if name in shown or name in _SETTINGS_OF_PLAY}

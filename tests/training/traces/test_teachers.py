@@ -14,8 +14,9 @@ ALWAYS = {"tools": "always", "reflect": 0.8, "corrected": 0.5}
 def written(env_id, count, habits=ALWAYS, **settings):
     env = avr_gym.make(env_id, **settings)
     teacher = built_in_teacher(env, Habits(**habits))
-    for puzzle_id, puzzle in map(env.catalog.get, range(count)):
-        yield replayed(env, puzzle_id, puzzle, teacher.write(puzzle_id, puzzle, teacher.needs_tools(puzzle)))
+    for index in range(count):
+        session = avr_gym.Session(env, index)
+        yield replayed(session, teacher.write(session.episode, teacher.needs_tools(session.episode.puzzle)))
 
 
 @pytest.mark.parametrize(
@@ -107,4 +108,4 @@ class TestCleaning:
         ],
     )
     def test_flaws(self, replies, flaw):
-        assert replayed(self.env, self.puzzle_id, self.puzzle, replies).flaw == flaw
+        assert replayed(avr_gym.Session.from_id(self.puzzle_id, env=self.env), replies).flaw == flaw

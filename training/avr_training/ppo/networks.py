@@ -3,6 +3,7 @@
 Checkpoints refer to these classes by module and name, so neither may change.
 """
 
+import math
 from typing import Any
 
 import gymnasium as gym
@@ -13,7 +14,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn import functional
 
-from avr_gym.families.odd_one_out.puzzle import GRID
+from avr_gym.core.errors import UserError
 
 _CONTEXT = 8
 _PATCH, _PATCHES = 5, 4
@@ -57,20 +58,27 @@ def _standardised(features: Tensor) -> Tensor:
 
 
 class CellScorer(BaseFeaturesExtractor):
-    """Scores each cell of a scene by how far its features are from those of the other cells."""
+    """Scores each cell of a scene by how far its features are from those of the other cells.
+
+    The first actions must be the cells of a square grid over an RGB image, row by row. The grid is the largest that
+    the number of actions allows, and any actions that are left over are tools.
+    """
 
     def __init__(self, observation_space: gym.spaces.Box, actions: int, width: int = 32) -> None:
         super().__init__(observation_space, actions + 1)
+        if len(observation_space.shape) != 3 or observation_space.shape[0] != 3:
+            raise UserError("the policy 'cells' needs an RGB image as the observation; choose another policy")
+        grid = math.isqrt(actions)
         self.encoder = nn.Sequential(
             nn.Conv2d(3, width // 2, 4, stride=2, padding=1),
             nn.ReLU(),
             nn.Conv2d(width // 2, width, 4, stride=2, padding=1),
             nn.ReLU(),
-            nn.AdaptiveAvgPool2d(GRID),
+            nn.AdaptiveAvgPool2d(grid),
         )
         self.compare = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU())
         self.cell = _silent(width, 1)
-        self.tools_and_value = _silent(width, actions - GRID**2 + 1)
+        self.tools_and_value = _silent(width, actions - grid**2 + 1)
 
     def forward(self, scenes: Tensor) -> Tensor:
         off_ground = 4 * (scenes - scenes[:, :, ::8, ::8].flatten(2).median(2).values[:, :, None, None])
@@ -85,6 +93,11 @@ class ChoiceScorer(BaseFeaturesExtractor):
 
     def __init__(self, observation_space: gym.spaces.Box, actions: int, width: int = 16) -> None:
         super().__init__(observation_space, actions + 1)
+        if len(observation_space.shape) != 3 or observation_space.shape[0] != _CONTEXT + actions:
+            raise UserError(
+                f"the policy 'choices' needs a stack of {_CONTEXT} panels and one for each action as the observation; "
+                "choose another policy"
+            )
         self.of_patch = nn.Linear(_PATCH**2, width)
         self.weights = nn.Sequential(nn.Linear(len(_IN_CONTEXT), 32), nn.ReLU(), _silent(32, len(_WITH_CHOICE) + 1))
         self.value = _silent(len(_IN_CONTEXT), 1)
@@ -134,12 +147,12 @@ class _ScoringPolicy(ActorCriticPolicy):
 
 
 class CellPolicy(_ScoringPolicy):
-    """For OddOneOutDiscrete-v0."""
+    """For a task whose answer is a cell of a square grid over its image."""
 
     scorer = CellScorer
 
 
 class ChoicePolicy(_ScoringPolicy):
-    """For RavenFairDiscrete-v0."""
+    """For a task that shows eight panels of a 3 x 3 matrix, and then the choices for the ninth."""
 
     scorer = ChoiceScorer

@@ -3,8 +3,6 @@
 import inspect
 import shutil
 import time
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,21 +25,19 @@ from avr_gym.runtime.resume import check_same
 from avr_training import curves
 from avr_training.ppo.networks import CellPolicy, ChoicePolicy
 from avr_training.puzzles import training_settings
-from avr_training.recipes import RECIPE_NAME
+from avr_training.recipes import RECIPE_NAME, Report, unreported
 
-_POLICIES = {"cells": CellPolicy, "choices": ChoicePolicy, "cnn": "CnnPolicy"}
-_ONLY_FOR = {"cells": "OddOneOutDiscrete-v0", "choices": "RavenFairDiscrete-v0"}
+_POLICIES = {"cells": CellPolicy, "choices": ChoicePolicy, "cnn": "CnnPolicy", "mlp": "MlpPolicy"}
 _SET_BY_US = {"policy", "env", "seed", "device", "tensorboard_log", "verbose", "_init_setup_model"}
 _MAY_CHANGE = {"steps", "checkpoint_every", "threads", "device"}
 
 
-_say = partial(print, flush=True)
+class PPORecipe(Settings):
+    """docs/ppo.md explains each setting."""
 
-
-class Recipe(Settings):
     env: str
     env_settings: dict[str, Any] = {}  # noqa: RUF012
-    policy: Literal["cells", "choices", "cnn"] = "cnn"
+    policy: Literal["cells", "choices", "cnn", "mlp"] = "cnn"
     steps: PositiveInt
     envs: PositiveInt = 64
     checkpoint_every: PositiveInt = 20_000
@@ -73,9 +69,15 @@ class _Curve(BaseCallback):
         self._ended = []
 
 
-def train(recipe: dict[str, Any], out: Path, report: Callable[[str], object] = _say) -> None:
-    """Train to the recipe's `steps`, or go on from the checkpoint in `out`."""
-    settings, out = Recipe.read(recipe), Path(out)
+def train(recipe: dict[str, Any], out: Path, report: Report = unreported) -> None:
+    """Train to the recipe's `steps`, or go on from the last checkpoint in `out`.
+
+    Args:
+        recipe: A recipe, as `avr_training.recipes.load` gives it.
+        out: The folder for the model, its checkpoints and its logs.
+        report: Is given each line that tells how the run goes.
+    """
+    settings, out = PPORecipe.read(recipe), Path(out)
     torch.set_num_threads(settings.threads)
     envs = _environments(settings)
     model = _start(settings, envs)
@@ -85,7 +87,7 @@ def train(recipe: dict[str, Any], out: Path, report: Callable[[str], object] = _
         _learn(_resume(settings, out) if (out / LATEST).exists() else model, settings, envs, out, report)
 
 
-def _learn(model: PPO, settings: Recipe, envs: VecEnv, out: Path, report: Callable[[str], object]) -> None:
+def _learn(model: PPO, settings: PPORecipe, envs: VecEnv, out: Path, report: Report) -> None:
     (out / "checkpoints").mkdir(parents=True, exist_ok=True)
     model.set_logger(configure(str(out / "logs"), ["tensorboard"]))
     series = getattr(model, RECORD)["curve"]
@@ -106,33 +108,32 @@ def _learn(model: PPO, settings: Recipe, envs: VecEnv, out: Path, report: Callab
     report(f"Evaluate it with: avr-gym eval {settings.env} --agent policy --model sb3/{out} --out RUN")
 
 
-def _environments(settings: Recipe) -> VecEnv:
+def _environments(settings: PPORecipe) -> VecEnv:
     def make() -> gym.Env:
         env = avr_gym.make(settings.env, **training_settings(settings.env_settings))
         if not isinstance(env.action_space, gym.spaces.Discrete):
-            raise UserError(f"PPO needs discrete actions, as in {' or '.join(_ONLY_FOR.values())}")
+            raise UserError(f"PPO needs discrete actions, and those of {settings.env} are text")
         return env
 
-    envs = VecMonitor(DummyVecEnv([make] * settings.envs))
-    if _ONLY_FOR.get(settings.policy, settings.env) != settings.env:
-        raise UserError(f"the policy {settings.policy!r} is for {_ONLY_FOR[settings.policy]}; 'cnn' suits any")
-    return envs
+    return VecMonitor(DummyVecEnv([make] * settings.envs))
 
 
-def _start(settings: Recipe, envs: VecEnv) -> PPO:
+def _start(settings: PPORecipe, envs: VecEnv) -> PPO:
     valid = [name for name in inspect.signature(PPO).parameters if name not in _SET_BY_US]
     for name in settings.ppo.keys() - valid:
         raise unknown("ppo setting", name, valid)
     options = {"n_steps": 8} | settings.ppo
     try:
         model = PPO(_POLICIES[settings.policy], envs, seed=settings.seed, device=settings.device, **options)
+    except UserError:
+        raise
     except (AssertionError, RuntimeError, TypeError, ValueError) as error:
         raise UserError(f"Stable-Baselines3 refuses the recipe: {str(error).splitlines()[0]}") from error
     setattr(model, RECORD, {"format": CHECKPOINT_FORMAT, "recipe": settings.model_dump(mode="json"), "curve": {}})
     return model
 
 
-def _resume(settings: Recipe, out: Path) -> PPO:
+def _resume(settings: PPORecipe, out: Path) -> PPO:
     model = load(out, settings.device)
     if not hasattr(model, RECORD):
         raise UserError(f"{out / LATEST} was not trained from a recipe; choose another --out")

@@ -3,10 +3,9 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from avr_gym import Episode
-from avr_gym.core.env import PuzzleEnv
+from avr_gym import Episode, Session
 from avr_gym.replies import REFLECT, SUBMIT, format_action
 
 _ACTION = re.compile(r"<tool_call>.*?(?:</tool_call>|\Z)", re.S)
@@ -40,28 +39,27 @@ class Trace(NamedTuple):
         return not all(task.judge(puzzle, task.answer_type.model_validate(draft)).correct for draft in drafts)
 
 
-def replayed(
-    env: PuzzleEnv, puzzle_id: str, puzzle: Any, replies: Sequence[str], actions: Sequence[str] | None = None
-) -> Trace:
-    """Play a trace's replies or, if it is known what they were understood to do, those `actions` in their place."""
-    episode = env.loop.start(puzzle_id, puzzle)
-    ignored = 0
-    for number, reply in enumerate(replies):
-        if episode.done:
+def replayed(session: Session, replies: Sequence[str], actions: Sequence[str] | None = None) -> Trace:
+    """Play a trace to its end.
+
+    Args:
+        session: One in which no step has been taken.
+        replies: What the teacher said.
+        actions: What each reply was understood to do, if that is known. They are played in the replies' place.
+    """
+    episode = session.episode
+    for reply, action in zip(replies, actions or replies, strict=True):
+        if session.done:
             return Trace(episode, "goes on after its end")
-        if actions is None:
-            ignored += env.loop.play(episode, reply).ignored
-        else:
-            env.loop.play(episode, actions[number])
-            episode.steps[-1] = episode.steps[-1]._replace(reply=reply)
-    if not episode.done:
-        env.loop.finish(episode)
-    return Trace(episode, _flaw(episode, ignored))
+        step = session.reply(action)
+        if actions:
+            episode.steps[-1] = step._replace(reply=reply)
+    return Trace(session.give_up(), _flaw(episode))
 
 
-def _flaw(episode: Episode, ignored: int) -> str:
+def _flaw(episode: Episode) -> str:
     statuses = {step.status for step in episode.steps}
-    if ignored or "invalid" in statuses:
+    if "invalid" in statuses or any(step.ignored for step in episode.steps):
         return "breaks the format"
     if statuses & {"refused", "late"}:
         return "breaks a limit"

@@ -1,6 +1,5 @@
 """`avr-gym traces`: sort the puzzles, have a teacher write their traces, replay and clean these, and store the rest."""
 
-import io
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -9,10 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from avr_agents.evaluation.progress import progress_bar
+from avr_gym import Session
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
-from avr_gym.core.ids import bare_id
-from avr_gym.core.teacher import Habits
+from avr_gym.core.teacher import Habits, Teacher
+from avr_gym.imaging.png import to_png
 from avr_gym.registry import with_absolute_paths
 from avr_gym.runtime.locks import locked
 from avr_gym.runtime.parallel import parallel_map
@@ -25,7 +25,7 @@ _CANDIDATES_A_TRACE = 4
 _BATCH = 64
 
 
-class Job(NamedTuple):
+class TraceJob(NamedTuple):
     number: int
     """The place in the sample of training puzzles."""
     needs_tools: bool
@@ -47,7 +47,19 @@ def make_traces(
     workers: int = 1,
     ray: str | None = None,
 ) -> Counter[str]:
-    """Write `out/train.parquet`, and count what was kept and dropped. `teacher` and `weak` are options of `eval`."""
+    """Write `out/train.parquet`, and count what was kept and why the rest was dropped.
+
+    Args:
+        env_id: An environment with text actions, or `my_module:MyTask`.
+        settings: Those of `gym.make`.
+        out: The folder for the traces, and for the runs of `teacher` and `weak`.
+        episodes: How many puzzles get a trace.
+        habits: Those of the built-in teacher.
+        teacher: The options of `evaluate` for a model that writes the traces in its place.
+        weak: The options of `evaluate` for an agent. The puzzles that it fails without tools get traces with tools.
+        workers: How many processes share the work.
+        ray: The address of a Ray cluster to run them on.
+    """
     writer = _Writer(env_id, training_settings(settings), habits)
     env = writer.env
     if env.num_puzzles is not None and episodes > env.num_puzzles:
@@ -57,11 +69,13 @@ def make_traces(
         where = {"env": env_id, "env_settings": writer.settings | changes, "workers": workers, "ray": ray}
         return agents.play(options | where, indices, out / name)
 
-    def sort(numbers: range) -> list[Job]:
+    def sort(numbers: range) -> list[TraceJob]:
         if weak is None:
-            return [Job(number, writer.teacher.needs_tools(writer.puzzle(number)[1])) for number in numbers]
+            return [
+                TraceJob(number, writer.teacher.needs_tools(writer.start(number).episode.puzzle)) for number in numbers
+            ]
         attempts = played(weak, numbers, "weak", tools=[])
-        return [Job(number, not attempts[number]["correct"], attempts[number]["puzzle_id"]) for number in numbers]
+        return [TraceJob(number, not attempts[number]["correct"], attempts[number]["puzzle_id"]) for number in numbers]
 
     with locked(out):
         if (out / store.NAME).exists():
@@ -69,7 +83,7 @@ def make_traces(
         if env.tools and habits.tools == "needed":
             jobs = _balanced(sort, episodes, min(env.num_puzzles or 2**63, _CANDIDATES_A_TRACE * episodes))
         else:
-            jobs = [Job(number, habits.tools == "always") for number in range(episodes)]
+            jobs = [TraceJob(number, habits.tools == "always") for number in range(episodes)]
         if teacher is not None:
             with_tools, without = ([job.number for job in jobs if job.needs_tools == kind] for kind in (True, False))
             # Left alone, evaluation would ask some models for boxes in other units than those of the traces.
@@ -83,13 +97,13 @@ def make_traces(
     return counts
 
 
-def _taught(job: Job, record: Any) -> Job:
+def _taught(job: TraceJob, record: Any) -> TraceJob:
     return job._replace(puzzle_id=record["puzzle_id"], replies=[step["reply"] for step in record["steps"]])
 
 
-def _balanced(sort: Callable[[range], list[Job]], wanted: int, most: int) -> list[Job]:
+def _balanced(sort: Callable[[range], list[TraceJob]], wanted: int, most: int) -> list[TraceJob]:
     """Half of each kind. If `most` puzzles hold too few of one, the other makes up the number."""
-    kinds: tuple[list[Job], list[Job]] = ([], [])
+    kinds: tuple[list[TraceJob], list[TraceJob]] = ([], [])
     for start in range(0, most, wanted):
         for job in sort(range(start, min(start + wanted, most))):
             kinds[job.needs_tools].append(job)
@@ -99,7 +113,7 @@ def _balanced(sort: Callable[[range], list[Job]], wanted: int, most: int) -> lis
 
 
 def _kept(
-    writer: "_Writer", jobs: list[Job], counts: Counter[str], workers: int, ray: str | None
+    writer: "_Writer", jobs: list[TraceJob], counts: Counter[str], workers: int, ray: str | None
 ) -> Iterator[list[dict[str, Any]]]:
     batches = [jobs[start : start + _BATCH] for start in range(0, len(jobs), _BATCH)]
     with progress_bar("traces", len(jobs), 0, True) as advance:
@@ -132,29 +146,21 @@ class _Writer:
         return training_env(self._env_id, self.settings)
 
     @cached_property
-    def teacher(self) -> Any:
+    def teacher(self) -> Teacher:
         return built_in_teacher(self.env, self._habits)
 
-    def puzzle(self, number: int, played: str | None = None) -> tuple[str, Any]:
-        catalog = self.env.catalog
-        return catalog.get(catalog.sampled(number)) if played is None else catalog.find(bare_id(played))
+    def start(self, number: int, played: str | None = None) -> Session:
+        """A session on the puzzle that an agent has played or, if none has, on the one at this place in the sample."""
+        return Session.from_id(played, env=self.env) if played else Session(self.env, self.env.catalog.sampled(number))
 
-    def __call__(self, jobs: list[Job]) -> tuple[list[dict[str, Any]], list[str]]:
+    def __call__(self, jobs: list[TraceJob]) -> tuple[list[dict[str, Any]], list[str]]:
         rows, flaws = [], []
         for number, needs_tools, played, replies in jobs:
-            puzzle_id, puzzle = self.puzzle(number, played)
-            if replies is None:
-                replies = self.teacher.write(self.env.loop.start(puzzle_id, puzzle), needs_tools)
-            trace = replayed(self.env, puzzle_id, puzzle, replies)
+            session = self.start(number, played)
+            trace = replayed(session, self.teacher.write(session.episode, needs_tools) if replies is None else replies)
             if trace.flaw:
                 flaws.append(trace.flaw)
             else:
-                row = store.to_row(trace, self.env)
-                rows.append(row | {"images": [{"bytes": _png(image)} for image in row.get("images", ())]})
+                images = [{"bytes": to_png(turn.image)} for turn in trace.episode.turns if turn.image is not None]
+                rows.append(store.to_row(trace, self.env) | {"images": images})
         return rows, flaws
-
-
-def _png(image: Any) -> bytes:
-    file = io.BytesIO()
-    image.save(file, "PNG", compress_level=1)
-    return file.getvalue()

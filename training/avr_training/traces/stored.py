@@ -2,9 +2,8 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-import avr_gym
+from avr_gym import Session, make
 from avr_gym.core.catalog import Stored
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.episode import Step
@@ -30,13 +29,13 @@ class StoredTraces:
 
     def __getitem__(self, number: int) -> Trace:
         stored = self._file.traces[number]
-        puzzle_id, puzzle = self._env.catalog.find(bare_id(stored.puzzle_id))
-        trace = replayed(self._env, puzzle_id, puzzle, stored.replies, stored.actions)
+        puzzle_id = bare_id(stored.puzzle_id)
+        trace = replayed(Session.from_id(puzzle_id, env=self._env), stored.replies, stored.actions)
         if not trace.flaw:
             return trace
         # Each trace was clean when it was stored. If its own settings do not make it so, it is now read otherwise.
-        if self._file.format == 1 and replayed(self._made_in, puzzle_id, puzzle, stored.replies).flaw:
-            return self._as_it_was_shown(number, puzzle_id, puzzle)
+        if self._file.format == 1 and replayed(Session.from_id(puzzle_id, env=self._made_in), stored.replies).flaw:
+            return self._as_it_was_shown(number, puzzle_id)
         raise DataError(self._file.path, f"the trace of {puzzle_id} {trace.flaw} with the recipe's env_settings")
 
     def _check(self, puzzle_id: str) -> None:
@@ -75,24 +74,24 @@ class StoredTraces:
         }
         paths = {name: value for name, value in own if name in path_settings(self._env_id) and value}
         source = catalog.source if isinstance(catalog, Stored) else None
-        return avr_gym.make(self._env_id, source=source, **paths, **settings)
+        return make(self._env_id, source=source, **paths, **settings)
 
-    def _as_it_was_shown(self, number: int, puzzle_id: str, puzzle: Any) -> Trace:
+    def _as_it_was_shown(self, number: int, puzzle_id: str) -> Trace:
         """A trace from its stored messages and images, after the recipe's own first message. No reply is read."""
         turns = self._file.turns(number)
         env, made_in = self._env, self._made_in
-        frame, limits = env.task.frame, env.tools
+        episode, first = (Session.from_id(puzzle_id, env=place).episode for place in (env, made_in))
+        frame, limits = env.task.frame, episode.conditions.limits
         has_the_tools = env.task.shows_image == made_in.task.shows_image and all(
-            limits.get(tool, 0) >= limit for tool, limit in made_in.tools.items()
+            limits.get(tool, 0) >= limit for tool, limit in first.conditions.limits.items()
         )
         same_boxes = frame.describe() == made_in.task.frame.describe()
-        if len(turns) > env.max_steps or not same_boxes or (len(turns) > 1 and not has_the_tools):
+        if len(turns) > episode.conditions.max_steps or not same_boxes or (len(turns) > 1 and not has_the_tools):
             raise DataError(
                 self._file.path,
                 f"the trace of {puzzle_id} can be trained on only with the tools, steps, view and coordinates "
                 "that it was made with",
             )
-        episode = env.loop.start(puzzle_id, puzzle)
         for place, (reply, text, image) in enumerate(turns, 1):
             shown = None if image is None else resize(image, frame.width, frame.height)
             episode.steps.append(Step(reply or "", "", {}, "answer" if place == len(turns) else "tool", text, shown))

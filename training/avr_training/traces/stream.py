@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from avr_gym import Session
 from avr_gym.core import references
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
@@ -56,9 +57,9 @@ class TraceSource:
             return self._stored[index]
         for attempt in range(_TRIES):
             number = index + attempt * _FAR
-            puzzle_id, puzzle = self.env.catalog.get(number % self.size if self.size else number)
-            replies = self._teacher.write(self.env.loop.start(puzzle_id, puzzle), self._teacher.needs_tools(puzzle))
-            trace = replayed(self.env, puzzle_id, puzzle, replies)
+            session = Session(self.env, number % self.size if self.size else number)
+            episode = session.episode
+            trace = replayed(session, self._teacher.write(episode, self._teacher.needs_tools(episode.puzzle)))
             if not trace.flaw:
                 return trace
         raise UserError(f"with these settings the built-in teacher writes no clean trace: each one {trace.flaw}")

@@ -5,23 +5,16 @@ from typing import Any, NamedTuple
 
 import torch
 from peft import LoraConfig
-from transformers import (
-    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
-    AutoConfig,
-    AutoModelForCausalLM,
-    AutoModelForImageTextToText,
-    AutoProcessor,
-    AutoTokenizer,
-    set_seed,
-)
+from transformers import set_seed
 from trl.chat_template_utils import supports_tool_calling
 
+from avr_agents.backends.loading import ADAPTER_CONFIG, load_model, load_processor
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
 from avr_training.traces.stream import TraceSource
 from avr_training.vlm import scratch, templates
 from avr_training.vlm.muon import Muon
-from avr_training.vlm.recipe import Recipe
+from avr_training.vlm.recipe import VLMRecipe
 
 _IMAGES_FOR_STATISTICS = 64
 
@@ -44,7 +37,7 @@ class Learner(NamedTuple):
         return self.processing_class.chat_template not in (templates.SCRATCH, templates.SMOLVLM)
 
 
-def prepare(recipe: Recipe, env: PuzzleEnv, arguments: Any, checkpoint: Path | None) -> Learner:
+def prepare(recipe: VLMRecipe, env: PuzzleEnv, arguments: Any, checkpoint: Path | None) -> Learner:
     """The model that training starts from. If it goes on from a `checkpoint`, the trainer loads those weights."""
     set_seed(arguments.seed)
     model, processor = _build(recipe, checkpoint) if recipe.model is None else _load(recipe, env)
@@ -72,11 +65,11 @@ def prepare(recipe: Recipe, env: PuzzleEnv, arguments: Any, checkpoint: Path | N
     return Learner(model, processor, lora, (optimizer, None))
 
 
-def _build(recipe: Recipe, checkpoint: Path | None) -> tuple[Any, Any]:
+def _build(recipe: VLMRecipe, checkpoint: Path | None) -> tuple[Any, Any]:
     assert recipe.scratch is not None
     if checkpoint is not None:
         # The weights belong to this tokenizer, and one that another release trains may number its tokens otherwise.
-        processor = AutoProcessor.from_pretrained(checkpoint)
+        processor = load_processor(str(checkpoint))
         return scratch.make_model(recipe.scratch, processor.tokenizer), processor
     traces = TraceSource(recipe.env_id, recipe.env_settings, recipe.teacher, recipe.traces)
     texts: list[str] = []
@@ -89,19 +82,16 @@ def _build(recipe: Recipe, checkpoint: Path | None) -> tuple[Any, Any]:
     return scratch.make_model(recipe.scratch, tokenizer), scratch.make_processor(recipe.scratch, tokenizer, images)
 
 
-def _load(recipe: Recipe, env: PuzzleEnv) -> tuple[Any, Any]:
-    try:
-        config = AutoConfig.from_pretrained(recipe.model)
-    except (OSError, ValueError) as error:
-        raise UserError(f"model: cannot load {recipe.model}: {str(error).splitlines()[0]}") from None
-    sees = type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
-    if env.task.shows_image and not sees:
-        raise UserError(f"model: {recipe.model} takes no images; on Raven, set env_settings.view=text")
-    processor = (AutoProcessor if sees else AutoTokenizer).from_pretrained(recipe.model, **recipe.processor)
+def _load(recipe: VLMRecipe, env: PuzzleEnv) -> tuple[Any, Any]:
+    assert recipe.model is not None
+    if (Path(recipe.model) / ADAPTER_CONFIG).is_file():
+        raise UserError(f"model: {recipe.model} holds only a LoRA adapter; start from the folder of the finished run")
+    processor = load_processor(recipe.model, **recipe.processor)
+    if env.task.shows_image and not hasattr(processor, "tokenizer"):
+        raise UserError(f"model: {recipe.model} takes no images; if the task has it, set env_settings.view=text")
     templates.add_tool_calling(processor)
     if not supports_tool_calling(processor):
         raise UserError(f"model: the chat template of {recipe.model} cannot write tool calls and their results")
     # Updates are too small for bfloat16 weights to hold. Under LoRA the weights are frozen, so a GPU can keep them so.
     dtype = "auto" if recipe.lora is not None and torch.accelerator.is_available() else torch.float32
-    model_type = AutoModelForImageTextToText if sees else AutoModelForCausalLM
-    return model_type.from_pretrained(recipe.model, dtype=dtype), processor
+    return load_model(recipe.model, dtype=dtype), processor

@@ -33,7 +33,7 @@ class Scratch(Settings):
         return self
 
 
-class Recipe(Settings):
+class VLMRecipe(Settings):
     """docs/training.md explains each setting."""
 
     env: str | None = None

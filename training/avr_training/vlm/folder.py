@@ -21,10 +21,9 @@ from avr_gym.runtime.files import write_json
 from avr_gym.runtime.locks import locked
 from avr_gym.runtime.resume import check_same
 from avr_training import curves
-from avr_training.recipes import RECIPE_NAME
-from avr_training.vlm import record
+from avr_training.recipes import RECIPE_NAME, Report
 from avr_training.vlm.models import Learner
-from avr_training.vlm.recipe import Recipe, Stage
+from avr_training.vlm.recipe import Stage, VLMRecipe
 
 FORMAT = 2
 _FREE_ON_RESUME = ("*.max_steps", "*.save_*", "*.logging_*", "*.dataloader_*", "*.report_to", "*.disable_tqdm")
@@ -35,27 +34,30 @@ _PLOTTED = {
 
 
 @contextmanager
-def opened(stage: Stage, recipe: Recipe, out: Path, arguments: Any) -> Iterator["Run"]:
+def opened(stage: Stage, recipe: VLMRecipe, out: Path, arguments: Any, report: Report) -> Iterator["TrainingFolder"]:
     """The run in `out`, which must be new or this same run, and which no other command may write meanwhile."""
     if not (out / RECIPE_NAME).is_file() and out.exists() and any(entry.name[0] != "." for entry in out.iterdir()):
         raise UserError(f"{out} is not empty and holds no training run; choose another --out")
     # The first process holds the lock for all of a launch.
     with locked(out) if arguments.process_index == 0 else nullcontext():
-        yield Run(stage, recipe, out)
+        yield TrainingFolder(stage, recipe, out, report)
 
 
-class Run(TrainerCallback):
+class TrainingFolder(TrainerCallback):
     """Keeps a run's folder up to date."""
 
-    def __init__(self, stage: Stage, recipe: Recipe, out: Path) -> None:
-        self._stage, self._out = stage, out
+    def __init__(self, stage: Stage, recipe: VLMRecipe, out: Path, report: Report) -> None:
+        self._stage, self._out, self._report = stage, out, report
         whole = [path.parent for path in out.glob(f"checkpoints/checkpoint-*/{RECORD_NAME}")]
         self.checkpoint = max(whole, key=lambda path: int(path.name.rpartition("-")[2]), default=None)
         # A run with no checkpoint has nothing to lose, so a recipe that failed can be mended and started again.
         begun = ModelRecord.read(self.checkpoint or out)
         self.recipe = self._resumed(recipe) if begun else recipe
         earlier = ModelRecord.read(Path(recipe.model)) if recipe.model else None
-        self._earlier_stages = begun.stages[:-1] if begun and begun.format > 1 else earlier.stages if earlier else []
+        if begun and begun.format > 1:
+            self._earlier_stages = begun.stages[:-1]
+        else:
+            self._earlier_stages = earlier.stages if earlier else []
         seen = begun or earlier
         kept = seen.kept_prompt(recipe.env_id, self.recipe.env_settings) if seen else {}
         self.env_settings = self.recipe.env_settings | kept
@@ -65,14 +67,14 @@ class Run(TrainerCallback):
         done = ModelRecord.read(self._out)
         if done is None or done.steps < arguments.max_steps:
             return False
-        print(f"{self._out} has already been trained for {done.steps:,} steps.")
+        self._report(f"{self._out} has already been trained for {done.steps:,} steps.")
         return True
 
     def train(self, trainer: Any, learner: Learner, env: PuzzleEnv) -> None:
         recipe, out = self.recipe, self._out
         this_stage = TrainedStage(env_id=recipe.env_id, env_settings=recipe.env_settings)
         playing = {"result_role": "tool", "pass_tools": learner.takes_tools, "max_tokens": recipe.max_tokens}
-        described = record.describe(env, [*self._earlier_stages, this_stage])
+        described = ModelRecord.of_training(env, [*self._earlier_stages, this_stage])
         self._record = described.model_copy(update=playing | {"stage": self._stage})
         trainer.add_callback(self)
         try:
@@ -85,10 +87,10 @@ class Run(TrainerCallback):
             raise DataError(out, f"{error}; the last whole checkpoint is intact") from None
         if trainer.is_world_process_zero():
             if not_kept := [name for name in recipe.env_settings if name not in self._record.trained_on]:
-                print(
+                self._report(
                     f"An earlier stage did not keep to this one's {', '.join(not_kept)}, so nothing is held out by it."
                 )
-            print(f"Saved {out}. To test it on puzzles like those of its training:\n  {self._eval_command()}")
+            self._report(f"Saved {out}. To test it on puzzles like those of its training:\n  {self._eval_command()}")
 
     def claim(self, arguments: Any) -> None:
         """Mark the folder as this run's, before the trainer writes into it."""
@@ -105,7 +107,7 @@ class Run(TrainerCallback):
             # This comes last, so it also marks the checkpoint as whole.
             checkpoint = Path(args.output_dir) / f"checkpoint-{state.global_step}"
             self._record.model_copy(update={"steps": state.global_step}).write(checkpoint)
-            self._report(state.log_history)
+            self._write_log(state.log_history)
 
     def _eval_command(self) -> str:
         settings = self._record.trained_on
@@ -116,7 +118,7 @@ class Run(TrainerCallback):
                 command += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
         return shlex.join(command)
 
-    def _resumed(self, recipe: Recipe) -> Recipe:
+    def _resumed(self, recipe: VLMRecipe) -> VLMRecipe:
         """The recipe to go on with, which must be the one that the run began with."""
         path = self._out / RECIPE_NAME
         try:
@@ -125,7 +127,7 @@ class Run(TrainerCallback):
             if stored["format"] == 1:
                 settings["env_settings"] = settings_of_format_1(settings["env_settings"])
             # Reading it again fills in the defaults of settings that were added after it was written.
-            stage, before = settings.pop("stage"), Recipe.read(settings)
+            stage, before = settings.pop("stage"), VLMRecipe.read(settings)
             then = _settings_of(stage, before)
         except (ValueError, KeyError, TypeError, AttributeError):
             raise DataError(path, "is damaged, or a later avr-gym wrote it") from None
@@ -146,10 +148,10 @@ class Run(TrainerCallback):
             for path in staging.iterdir():
                 path.replace(self._out / path.name)
             shutil.rmtree(staging)
-            self._report(trainer.state.log_history)
+            self._write_log(trainer.state.log_history)
             self._record.model_copy(update={"steps": trainer.state.global_step}).write(self._out)
 
-    def _report(self, history: Any) -> None:
+    def _write_log(self, history: Any) -> None:
         write_json(self._out / "log.json", history)
         logged = list(dict.fromkeys(name for line in history for name in line))
         names = [name for pattern in _PLOTTED[self._stage] for name in logged if fnmatch(name, pattern)]
@@ -171,6 +173,6 @@ def _resumable(model: Any) -> Iterator[None]:
         del model.save_pretrained
 
 
-def _settings_of(stage: Stage, recipe: Recipe) -> dict[str, Any]:
+def _settings_of(stage: Stage, recipe: VLMRecipe) -> dict[str, Any]:
     other = {"sft": {"grpo"}, "grpo": {"sft"}}[stage]
     return {"stage": stage, **recipe.model_dump(mode="json", exclude=other, exclude_none=True)}
