@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: $(VENV)/.base  ## Compare the built-in agents on every task, and write a report.
 	$(BIN)/avr-gym demo
@@ -14,6 +14,10 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	PYTHONPATH=.:agents:training $(BIN)/lint-imports
+
+docs: $(VENV)/.docs  ## Build the manual, its gallery and the API reference into build/site.
+	$(BIN)/python -m website
 
 bench: $(VENV)/.dev .tools/peer  ## Time every feature. ARGS='envs files' picks sections.
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -24,6 +28,10 @@ $(BIN)/python:
 $(VENV)/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
+
+$(VENV)/.docs: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[docs]"
+	touch $@ $(VENV)/.base
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"

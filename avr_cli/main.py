@@ -4,11 +4,37 @@ import gc
 import importlib
 import pkgutil
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from avr_cli import commands
+
+
+class _Command(TyperCommand):
+    """A command whose help also describes the environment, if its argument ENV is given."""
+
+    env_id: str | None = None
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # Help is printed before any argument is processed, so the id is picked out first.
+        if "--help" in args:
+            given = self.make_parser(ctx).parse_args(args=list(args))[0]
+            found = [given.get(param.name) for param in self.params if param.metavar == "ENV" and param.name]
+            self.env_id = next((text for text in found if isinstance(text, str)), None)
+        return super().parse_args(ctx, args)
+
+    def get_help(self, ctx: Any) -> str:
+        text = super().get_help(ctx)
+        if not any(param.metavar == "ENV" for param in self.params):
+            return text
+        if self.env_id is None or self.env_id.lower().endswith((".yaml", ".yml")):
+            return f"{text}\n\nGive an id before --help to see its settings too. `avr-gym envs` lists the ids."
+
+        from avr_cli.describing import describe
+
+        return f"{text}\n\n{describe(self.env_id)}"
 
 
 def _show_version(asked: bool) -> None:
@@ -31,7 +57,7 @@ def build_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_options)
     for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
+        app.command(module.name, cls=_Command)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
     return app
 
 

@@ -15,6 +15,12 @@ class Curriculum(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     A level is a dict of `reset` options that narrow the distribution. The default levels are the difficulties that
     the environment's settings allow, from the lowest. `info["level"]` is the level of the episode, from 0.
+
+    Args:
+        env: An environment of avr-gym.
+        levels: The levels in order, each as options of `reset`.
+        threshold: The success rate at which the next level starts.
+        window: How many episodes that rate is taken over.
     """
 
     def __init__(

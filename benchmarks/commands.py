@@ -6,16 +6,18 @@ import tempfile
 from pathlib import Path
 
 from avr_cli import commands
-from benchmarks.files import run
+from benchmarks.files import families, run
 from benchmarks.tables import table
 
-WORK = [
-    ("eval RavenFair-v0 --agent solver", 500),
-    ("eval RavenFair-v0 --agent solver --set view=text", 500),
-    ("eval OddOneOut-v0 --agent saliency", 200),
-    ("traces RavenFair-v0", 300),
-    ("traces OddOneOut-v0", 100),
-]
+
+def work():
+    """Each command with its usual number of episodes."""
+    for env_id, solver, _ in families():
+        is_raven = env_id == "RavenFair-v0"
+        yield f"eval {env_id} --agent {solver}", 500 if is_raven else 200
+        if is_raven:
+            yield f"eval {env_id} --agent {solver} --set view=text", 500
+        yield f"traces {env_id}", 300 if is_raven else 100
 
 
 def help_rows():
@@ -25,7 +27,7 @@ def help_rows():
 
 
 def work_rows(out):
-    for command, usual in WORK:
+    for command, usual in work():
         cells = []
         for size in (1, usual, 10 * usual):
             _, seconds, peak = run("-m", "avr_cli", *command.split(), "--episodes", size, "--out", out)

@@ -9,6 +9,8 @@ import time
 import gymnasium as gym
 
 import avr_gym
+from avr_gym.core.toolbox import Toolbox
+from avr_gym.core.tools import COMMON
 from benchmarks.tables import table
 from benchmarks.timing import against_peer, one_core, peer_rate, rate
 
@@ -26,7 +28,7 @@ for _ in range(1000):
 cold = 1000 / (time.perf_counter() - ready)
 for _ in range(int(sys.argv[2])):
     env.reset()
-    env.step(env.unwrapped.puzzle.context[0].to_dict())
+    env.step(env.action_space.sample_answer())
 with open("/proc/self/status") as status:
     peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
 print(ready - start, cold, peak / 1000)
@@ -42,12 +44,12 @@ def fresh_process(env_id, episodes=0):
 def wrong_reply(env):
     """A well-formed wrong answer. For Raven it has the right layout, so that it is repaired, drawn and compared."""
     base = env.unwrapped
+    task, puzzle = base.task, base.puzzle
+    answer = puzzle.choices[puzzle.target - 1].to_dict() if env.spec.id == "RavenFair-v0" else None
+    while answer is None or task.judge(puzzle, task.answer_type.model_validate(answer)).correct:
+        answer = task.sample_answer(base.np_random)
     if isinstance(env.action_space, gym.spaces.Discrete):
-        return (base.action_for(base.task.solution(base.puzzle)) + 1) % 8
-    if env.spec.id == "RavenFair-v0":
-        answer = base.puzzle.choices[base.puzzle.target - 1].to_dict()
-    else:
-        answer = env.action_space.sample_answer()
+        return base.action_for(answer)
     return f"The rows suggest this. <answer>{json.dumps(answer)}</answer>"
 
 
@@ -60,14 +62,17 @@ def episode_rate(env, count):
 
 
 def tool_rate(env, name, count):
-    spent = 0.0
+    """Calls a second with random arguments. None for a tool that cannot sample any."""
+    base, spent = env.unwrapped, 0.0
+    tool = Toolbox(base.task, None).model(name)
     for _ in range(count):
         env.reset()
-        base = env.unwrapped
-        action = {"name": name, "arguments": base.loop.toolbox.model(name).sample(base.task, base.np_random)}
+        if (arguments := tool.sample(base.task, base.np_random)) is None:
+            return None
         start = time.perf_counter()
-        assert env.step(action)[4]["new_image"]
+        env.step({"name": name, "arguments": arguments})
         spent += time.perf_counter() - start
+        assert base.episode.steps[-1].status == "tool", base.episode.steps[-1].text
     return count / spent
 
 
@@ -89,7 +94,7 @@ def vector_rate(env_id, mode, count):
 
 def single_rows():
     variants = [(env_id, {}) for env_id in avr_gym.ENV_IDS]
-    variants[1:1] = [("RavenFair-v0", {"split": "test"}), ("RavenFair-v0", {"view": "text"})]
+    variants += [("RavenFair-v0", {"split": "test"}), ("RavenFair-v0", {"view": "text"})]
     for env_id, settings in variants:
         ready, cold = ("", "") if settings else [*fresh_process(env_id)][:2]
         env = gym.make(env_id, **settings)
@@ -106,11 +111,12 @@ def single_rows():
 
 
 def tool_rows():
-    names = ("zoom", "canny", "color", "reflect")
     for env_id in avr_gym.ENV_IDS:
         env = gym.make(env_id)
-        if limits := env.unwrapped.tools:
-            yield f"`{env_id}`", *(against_peer(tool_rate(env, name, 300)) if name in limits else "" for name in names)
+        rates = {name: tool_rate(env, name, 300) for name in env.unwrapped.tools}
+        if cells := {name: against_peer(calls) for name, calls in rates.items() if calls}:
+            own = "; ".join(f"{name}: {cell}" for name, cell in cells.items() if name not in COMMON)
+            yield f"`{env_id}`", *(cells.get(name, "") for name in COMMON), own
 
 
 def vector_rows():
@@ -126,7 +132,7 @@ def main():
     with one_core():
         sizes = (f"{size:,} resets" for size in SIZES)
         table(("id", "import to first reset", "next 1,000 resets", *sizes, "episodes, wrong answer"), single_rows())
-        table(("tool calls", "zoom", "canny", "color", "reflect"), tool_rows())
+        table(("tool calls", *COMMON, "its own"), tool_rows())
     table(("episodes", "one env", "sync vector of 2", "async vector of 2, all cores"), vector_rows())
 
 

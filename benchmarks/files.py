@@ -1,5 +1,6 @@
 """Each format written by `avr-gym export` and read back through `source=`, at the usual size and ten times that."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -10,15 +11,18 @@ from pathlib import Path
 
 from benchmarks.tables import table
 
-FORMATS = [
-    ("RavenFair-v0", "npz", 7000),
-    ("RavenFair-v0", "jsonl", 2000),
-    ("RavenFair-v0", "jsonl.gz", 2000),
-    ("RavenFair-v0", "parquet", 1000),
-    ("RavenFair-v0", "verl", 1000),
-    ("OddOneOut-v0", "images", 300),
-    ("OddOneOut-v0", "parquet", 300),
-]
+USUAL_SIZE = 300
+LARGER_SIZES = {"RavenFair-v0": {"npz": 7000, "jsonl": 2000, "jsonl.gz": 2000, "parquet": 1000, "verl": 1000}}
+
+# A child's peak memory counts its parent's, so this process asks another one and does not import avr_gym.
+FAMILIES = """
+import json, avr_gym
+from avr_gym.export.formats import formats_of
+from avr_gym.registry import task_type
+first_ids = {next(iter(family.tasks)): family for family in avr_gym.FAMILIES.values()}
+rows = [(i, next(iter(f.agents), "random"), [*formats_of(task_type(i))]) for i, f in first_ids.items()]
+print(json.dumps(rows))
+"""
 
 READ = """
 import sys, time, gymnasium as gym, avr_gym
@@ -46,8 +50,14 @@ def run(*arguments, cwd=None):
     return output, time.perf_counter() - start, usage.ru_maxrss / 1000
 
 
+def families():
+    """Each family's first id, its solver and its export formats."""
+    return json.loads(run("-c", FAMILIES)[0])
+
+
 def rows(folder):
-    for env_id, name, usual in FORMATS:
+    for env_id, name in [(env_id, name) for env_id, _, formats in families() for name in formats]:
+        usual = LARGER_SIZES.get(env_id, {}).get(name, USUAL_SIZE)
         for size in (usual, 10 * usual):
             out = folder / "export"
             _, seconds, peak = run("-m", "avr_cli", "export", env_id, "--format", name, "--size", size, "--out", out)

@@ -85,7 +85,7 @@ def page_times(path: Path) -> dict[str, tuple[float, float]]:
     with chromium() as browser:
         page = browser.new_page()
         actions: dict[str, Callable[[], Any]] = {"open": lambda: page.goto(path.as_uri())}
-        for tab in ("metrics", "figures", "breakdowns", "paired", "episodes"):
+        for tab in ("metrics", "charts", "breakdowns", "paired", "episodes"):
             actions[tab] = lambda tab=tab: page.click(f"[data-tab={tab}]")  # type: ignore[misc]
         actions["filter"] = lambda: page.select_option("[name=outcome]", "wrong")
         actions["side by side"] = lambda: page.select_option("[name=against]", index=1)
@@ -134,7 +134,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=80)
     parser.add_argument("--episodes", type=int, default=1200)
-    parser.add_argument("--env", nargs="+", default=["RavenFair-v0", "OddOneOut-v0"])
+    parser.add_argument("--env", nargs="+", default=[next(iter(family.tasks)) for family in avr_gym.FAMILIES.values()])
     arguments = parser.parse_args()
     header = ("environment", "runs × episodes", "build", "page", "episodes held", "opens in", "slowest action")
     table(header, (measure(env_id, arguments.runs, arguments.episodes) for env_id in arguments.env))

@@ -12,12 +12,16 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^((?:<!--.*-->\n)*)```(\w*)\n((?s:.*?))^```$", re.M)
 ENVIRONMENT = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "AVR_GYM_QUICK": "1",
 }
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix().removeprefix("docs/")
 
 
 def runnable_blocks(page):
@@ -37,7 +41,7 @@ def run(script, folder):
 
 
 @pytest.mark.extras
-@pytest.mark.parametrize("page", [page for page in PAGES if any(runnable_blocks(page))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if any(runnable_blocks(page))], ids=name_of)
 def test_the_blocks_of_a_page_run_in_order(page, tmp_path):
     parts = [
         code if language == "python" else f"__import__('subprocess').run(['bash', '-ec', {code!r}], check=True)\n"
@@ -53,7 +57,7 @@ def test_an_example_runs(example, tmp_path):
     run(example, tmp_path)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", BLOCK.sub("", page.read_text(encoding="utf-8"))):
         name, _, anchor = target.partition("#")

@@ -69,7 +69,7 @@ ENTRY_POINT = "avr_gym.core.env:create"
 
 
 def register(family: Family) -> Family:
-    """Make a family's ids known to Gymnasium and to every command. Returns the family."""
+    """Make the ids of `family` known to Gymnasium and to every command, and return it."""
     if FAMILIES.get(family.name) == family:
         return family
     if not family.name.isidentifier() or _is_taken(family.name):

@@ -21,10 +21,12 @@ def outcome_terms(episode: Episode, value: float) -> dict[str, float]:
 
 
 def default(episode: Episode) -> dict[str, float]:
+    """1 for a right answer, and the task's partial credit, at most 0.5, for a wrong one."""
     return outcome_terms(episode, episode.judgement.reward if episode.judgement else 0.0)
 
 
 def exact(episode: Episode) -> dict[str, float]:
+    """1 for a right answer, and 0 for any other."""
     return {"correct": float(episode.correct)}
 
 
