@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from avr_agents.evaluation.interactive import InteractiveRun
+from avr_agents.runs import fingerprints
 from avr_agents.runs.reader import REPLIES, SETTINGS, Run
 from avr_agents.runs.replay import import_recorded
 from avr_cli.summaries import format_summary
@@ -15,7 +16,7 @@ from avr_gym.imaging.images import Image
 from avr_gym.imaging.png import to_png
 
 _PLAYER = "avr-gym turn"
-_STOPPED = ".stopped"
+_STOPPED, _SHOWN = ".stopped", ".shown"
 
 
 def begin(
@@ -73,6 +74,8 @@ def take_step(run: InteractiveRun, reply: str | None, move: int | None) -> str:
         raise UserError(
             f"this is move {run.moves + 1} and not {move}, so no step was taken; {_command(run)} repeats it"
         )
+    if not (run.folder / _SHOWN).exists() or (run.folder / _SHOWN).read_text() != _hash_of_puzzle(run):
+        raise UserError(f"the puzzle in hand is not the one last shown, so no step was taken; {_command(run)} shows it")
     if reply is None:
         run.give_up()
     else:
@@ -103,12 +106,19 @@ def where_it_stands(run: InteractiveRun, known_prompt: str | None = None) -> str
     steps = [
         f"Your reply {number}: {step.reply}\n{_result(run, number)}" for number, step in enumerate(episode.steps, 1)
     ]
+    (run.folder / _SHOWN).write_text(_hash_of_puzzle(run))
     title = f"=== Puzzle {_number(run)} of {run.writer.settings['episodes']} ==="
     return _paragraphs(title, text, actions, _picture_line(run, picture, 0), *steps, _how_to_go_on(run))
 
 
 def _has_ended(run: InteractiveRun) -> bool:
     return run.index is None or (run.folder / _STOPPED).exists()
+
+
+def _hash_of_puzzle(run: InteractiveRun) -> str:
+    """A kill or an edit of the task between two calls must not make a reply count for a puzzle that was never seen."""
+    episode = run.session.episode
+    return fingerprints.of_text(repr((run.index, episode.puzzle.digest(), episode.prompt)))
 
 
 def _number(run: InteractiveRun) -> int:

@@ -63,7 +63,7 @@ class AgentSpec:
 
     def settings(self) -> dict[str, Any]:
         """All that could alter its answers."""
-        settings = self.llm.decisive() if self.llm else {"agent_args": self.agent_args}
+        settings: dict[str, Any] = self.llm.decisive() if self.llm else {"agent_args": self.agent_args}
         if self.code is not None and not fingerprints.is_built_in(self.code):
             settings["agent_code"] = fingerprints.of_code(self.code)
         provider, _, place = (self.model or "").partition("/")

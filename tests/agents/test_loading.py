@@ -3,7 +3,9 @@ import sys
 import pytest
 
 from avr_agents import Agent, evaluate
-from avr_gym import UserError
+from avr_agents.loading import model_free_agents
+from avr_gym import ENV_IDS, UserError
+from avr_gym.core import references
 
 ENV = "RavenFairChoice-v0"
 OWN = """
@@ -57,3 +59,16 @@ def test_an_edited_module_cannot_go_on_with_a_run(own):
 def test_a_mistake_is_named(own, agent, options, message):
     with pytest.raises(UserError, match=message):
         evaluate(agent, ENV, episodes=1, **options)
+
+
+def test_a_package_adds_an_agent_by_entry_point(own, monkeypatch):
+    monkeypatch.setitem(references.installed("agents"), "always", "my_own:Always")
+    assert evaluate("always", ENV, episodes=2, agent_args={"choice": 2})["coverage"] == 1
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_every_listed_agent_plays(env_id):
+    names = model_free_agents(env_id)
+    assert names[0] == "random"
+    assert set(names) <= {"random", *ENV_IDS[env_id].agents}
+    assert [evaluate(name, env_id, episodes=1)["episodes"] for name in names] == [1] * len(names)

@@ -98,7 +98,9 @@ class Run:
             failures.update(episodes=1, tokens=line.get("tokens", 0))
         return {
             "format": FORMAT,
-            **{name: settings[name] for name in ("env_id", "agent", "model")},
+            "env_id": settings["env_id"],
+            "agent": settings["agent"],
+            "model": settings["model"],
             "created": settings.get("created"),
             "finished": len(scores) >= planned,
             "planned": planned,

@@ -3,10 +3,11 @@ import re
 from collections import Counter
 
 import pytest
-from evaluations import lines
+from evaluations import lines, played
 
 from avr_agents import Agent, evaluate
 from avr_agents.evaluation.plan import EvalOptions, EvalPlan
+from avr_agents.evaluation.runner import run_plan
 from avr_agents.play.sitting import Sitting
 from avr_agents.runs.settings import decisive
 from avr_cli.summaries import format_summary
@@ -100,7 +101,8 @@ def test_scenes_can_be_balanced(settings, kind):
         ({"episodes": 0}, "episodes: Input should be greater than 0"),
         ({"veiw": "text"}, "unknown setting 'veiw'"),
         ({"balance": "layouts"}, "also set the layouts"),
-        ({"balance": "rules"}, "unknown setting to balance"),
+        ({"balance": "view"}, "unknown setting to balance"),
+        ({"preset": "papr"}, "unknown preset"),
         ({"temperature": 1}, "takes no temperature"),
     ],
 )
@@ -132,7 +134,7 @@ def test_a_part_of_a_source_is_a_sample_of_all_of_it(source, tmp_path, options):
 def test_a_checkpoint_is_scored_on_its_training_puzzles_only_if_they_are_named(checkpoint, source):
     def splits(**given):
         puzzles = plan(model=f"hf/{checkpoint}", env_settings={"source": source, **given}).puzzles
-        return {puzzles.start(index)[0].puzzle.split for index in range(puzzles.size)}
+        return {puzzles.start(index).episode.puzzle.split for index in range(puzzles.size)}
 
     assert (splits(), splits(split="all")) == ({"test"}, {"train", "val", "test"})
     with pytest.raises(UserError, match="only held-out puzzles"):
@@ -167,3 +169,10 @@ def test_a_person_plays_the_sample_that_agents_play(source, tmp_path):
     ids = [[line["puzzle_id"] for line in lines(tmp_path / who)] for who in ("agent", "person")]
     assert ids[0] == ids[1]
     assert len({puzzle_id.split("/")[2] for puzzle_id in ids[0]}) == 2
+
+
+def test_only_the_chosen_indices_are_played(tmp_path):
+    chosen = plan(agent="random", episodes=10)
+    assert [run_plan(chosen, tmp_path, indices=indices).played for indices in ([7, 2], [2, 9])] == [2, 1]
+    evaluate("random", "RavenFair-v0", episodes=10, out=tmp_path / "all")
+    assert played(tmp_path) == [played(tmp_path / "all")[index] for index in (2, 7, 9)]

@@ -54,8 +54,8 @@ def test_a_name_does_not_hide_another_agent(tmp_path):
 
 def test_a_run_grows_into_the_run_that_was_asked_for_at_once(tmp_path):
     evaluate("random", ENV, episodes=3, out=tmp_path / "grown")
-    evaluate("random", ENV, episodes=5, runs=2, concurrency=3, view="image", max_steps=8, out=tmp_path / "grown")
-    assert evaluate("random", ENV, out=tmp_path / "grown")["episodes"] == 10
+    evaluate("random", ENV, episodes=5, runs=2, concurrency=3, view="image", out=tmp_path / "grown")
+    assert evaluate("random", ENV, max_steps=8, out=tmp_path / "grown")["episodes"] == 10
     evaluate("random", ENV, episodes=5, runs=2, out=tmp_path / "whole")
     assert played(tmp_path / "grown") == played(tmp_path / "whole")
     assert len({json.dumps(line["answer"]) for line in lines(tmp_path / "whole")}) == 10
@@ -83,7 +83,7 @@ def test_a_source_is_played_whole_and_no_further(tmp_path):
 def test_left_out_puzzles_are_reported(reference):
     with pytest.warns(UserWarning, match="201"):
         summary = evaluate("solver", ENV, source=reference / "data" / "paper-questions", view="text")
-    assert (summary["episodes"], summary["accuracy"], summary["figures"]["paper_ssim"]) == (56, 1, None)
+    assert (summary["episodes"], summary["accuracy"], summary["figures"].get("paper_ssim")) == (56, 1, None)
     assert "201" in summary["notes"][0]
 
 

@@ -65,7 +65,7 @@ def test_the_command_line_outranks_the_file_and_picks_from_its_axes(read):
         ("envs: [a]\nagents: [random]\nepisode: 3", "unknown key 'episode'"),
         ("envs: [a]\nagents: [{name: b}]", "the key agent"),
         ("envs: [a]\nagents: [random]\nruns: many", "runs: Input should be a valid integer"),
-        ("envs: [a]\nagents: [random, {agent: random, seed: 1}]", "different names"),
+        ("envs: [RavenFair-v0]\nagents: [random, {agent: random, seed: 1}]", "different names"),
     ],
 )
 def test_a_mistake_names_the_file_and_the_cause(read, text, message):
