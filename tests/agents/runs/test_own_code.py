@@ -143,14 +143,14 @@ def test_the_default_levels_are_balanced_and_each_episode_keeps_its_prompt():
 
 
 def test_the_prompt_of_every_level_counts():
-    evaluate("random", ENV, episodes=1, out="run")
+    evaluate(ACT, ENV, episodes=1, out="run")
     task = references.load(ENV)
     task.ladder.rows[1] = task.ladder.rows[2]
-    evaluate("random", ENV, episodes=1, out="other")
+    evaluate(ACT, ENV, episodes=1, out="other")
     assert Run("run").settings["prompt"] == Run("other").settings["prompt"]
     assert Run("run").settings["setup"]["prompt_hash"] != Run("other").settings["setup"]["prompt_hash"]
     with pytest.raises(UserError, match="prompt_hash"):
-        evaluate("random", ENV, episodes=2, out="run")
+        evaluate(ACT, ENV, episodes=2, out="run")
 
 
 def test_turn_finds_them_again_from_another_directory(cli, home):
