@@ -150,6 +150,8 @@ def _rank(entries: list[RunEntry]) -> Board:
         summary = entry.run.summary
         if entry in ranked:
             entry.rank = 1 + sum(other.accuracy > entry.accuracy for other in ranked)
+        elif summary["finished"] and summary["puzzles"] == size:
+            entry.flags.append("other puzzles")
         elif summary["finished"]:
             entry.flags.append(f"other puzzles: {summary['puzzles']:,}, not {size:,}")
         else:

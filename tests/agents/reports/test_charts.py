@@ -19,7 +19,7 @@ def bar_lengths(chart):
     return dict(zip(names, (bar.get_width() for bar in axes.patches)))
 
 
-def test_the_figures_show_the_runs_numbers(study, write_run, tmp_path):
+def test_the_charts_show_the_runs_numbers(study, write_run, tmp_path):
     rival = write_run(tmp_path, "WWWRRRRRRRRR", "embedding", model="m", agent_settings={"agent_args": {"cot": False}})
     found = by_name([study[name] for name in ("good", "base", "bare", "unfinished")] + [rival])
     assert bar_lengths(found["accuracy"]) == pytest.approx(
@@ -39,7 +39,7 @@ def test_the_figures_show_the_runs_numbers(study, write_run, tmp_path):
     assert points == [[900, pytest.approx(11 / 12)], [300, pytest.approx(2 / 12)]]
 
 
-def test_a_figure_with_nothing_to_go_on_says_what_it_needs(study):
+def test_a_chart_with_nothing_to_go_on_says_what_it_needs(study):
     found = by_name([study["bare"], study["short"]])
     assert {name for name, chart in found.items() if chart.draw is None} == {
         "cot-score",
@@ -61,7 +61,7 @@ def test_names_stay_text_also_under_a_users_own_style(write_run, tmp_path):
         assert not [element for element in svg.iter() if "script" in element.tag]
 
 
-def test_figures_are_written_as_pdf_with_outline_fonts(study, tmp_path):
+def test_charts_are_written_as_pdf_with_outline_fonts(study, tmp_path):
     written = write_charts(Standings([study["hostile"], study["short"], study["odd"]]), tmp_path, "pdf")
     assert [path.name for path in written if path.name.startswith("Raven")] == [
         f"RavenFair-v0-{name}.pdf" for name in ("accuracy", "breakdown", "coverage", "rule-accuracy", "tokens")

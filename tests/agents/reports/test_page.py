@@ -33,7 +33,7 @@ def test_every_view_of_every_board_shows_and_fits(visit, report, viewport, schem
             assert len(page.inner_text(f"[data-view={view}]")) > 40
             assert fits_the_window(page), (view, board)
     page.evaluate("Promise.all(findAll('img').map((image) => ((image.loading = 'eager'), image.decode())))")
-    assert page.locator(f"[data-board='0'] .plots img.{scheme}").count() == 8
+    assert page.locator(f"[data-board='0'] .charts img.{scheme}").count() == 8
 
 
 def test_the_leaderboard_marks_what_is_not_comparable(visit, report, study):
