@@ -2,15 +2,14 @@
 
 import re
 from contextlib import suppress
-from functools import cache
-from typing import get_args, get_type_hints
+from typing import get_args
 
 import numpy as np
 
 from avr_gym import Episode
-from avr_gym.core.boxes import BBox, Coordinates, iou
+from avr_gym.core.boxes import BoxKind, Coordinates, iou
 from avr_gym.core.errors import ActionError
-from avr_gym.core.fields import Arguments
+from avr_gym.core.kinds import parts_of
 from avr_gym.core.metrics import Columns
 
 # Anthropic's guide to coordinates, and the Qwen team's answers on grounding. Qwen2-VL and Qwen3-VL use 0 to 1000.
@@ -34,7 +33,7 @@ def usual_coordinates(model: str) -> Coordinates | None:
 def box_readings(episode: Episode) -> dict[str, float]:
     """The IoU of an answer's box with the solution's: as it was asked for, and under each convention of models."""
     task, answer = episode.task, episode.answer
-    name = _box_field(task.answer_type)
+    name = next((part.name for part in parts_of(task.answer_type) if isinstance(part.kind, BoxKind)), None)
     if answer is None or name is None or (box := getattr(answer, name)) is None:
         return {}
     truth = getattr(task.answer_type.model_validate(task.solution(episode.puzzle, answer)), name)
@@ -48,12 +47,6 @@ def box_readings(episode: Episode) -> dict[str, float]:
             with suppress(ActionError):
                 readings[coordinates + order] = round(iou(frame.to_pixels(sides), task.frame.to_pixels(truth)), 3)
     return {"asked": readings[task.frame.coordinates]} | readings
-
-
-@cache
-def _box_field(answer_type: type[Arguments]) -> str | None:
-    hints = get_type_hints(answer_type, include_extras=True)
-    return next((name for name in answer_type.model_fields if BBox in (hints[name], *get_args(hints[name]))), None)
 
 
 def notes_on_readings(scores: Columns) -> list[str]:
