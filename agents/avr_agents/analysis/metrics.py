@@ -16,6 +16,7 @@ from avr_gym.core.metrics import (
     Declaration,
     ErrorType,
     LabelF1,
+    Measure,
     Metric,
     Trait,
     declared,
@@ -212,6 +213,6 @@ def _revived(stored: Sequence[StoredMetric]) -> Iterator[Metric]:
     """Stored metrics without their code: the numbers that were recorded are there, and nothing can be derived."""
     for item in stored:
         values: dict[str, Any] = {name: value for name, value in item.items() if name in Description.__annotations__}
-        measure_again = (lambda episode: {}) if item["measured"] else None
+        measure_again: Measure | None = (lambda episode: {}) if item["measured"] else None
         derive = (lambda columns: np.full(len(columns.right), np.nan)) if item["derived"] else None
         yield Metric(**values, measure=measure_again, derive=derive)

@@ -5,17 +5,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
+from typing import Final
 
 import numpy as np
 
 from avr_agents.analysis.metrics import COMMON, Declarations
-from avr_agents.runs.records import Record
+from avr_agents.runs.records import Record, UsageRecord
 from avr_gym.core.ids import bare_id
 from avr_gym.core.metrics import Column, Metric, Rows
 from avr_gym.core.randomness import SPLITS
 from avr_gym.core.sources import natural_key
 
-USAGE_COUNTS = ("input_tokens", "output_tokens", "calls", "service_errors", "refusals", "cut_off", "malformed")
+USAGE_COUNTS: Final = ("input_tokens", "output_tokens", "calls", "service_errors", "refusals", "cut_off", "malformed")
 _VERDICT, _MEASURED = "verdict/", "measured/"
 _BATCH = 1024
 
@@ -33,6 +34,7 @@ class Scores:
     def __init__(self, records: Iterable[Record], declarations: Declarations | None = None) -> None:
         self.declarations = declarations or Declarations()
         self.totals: Counter[str] = Counter()
+        self.seconds = 0.0
         self.unanswered: Counter[str] = Counter()
         self.model_versions: Counter[str] = Counter()
         self.tool_calls: Counter[str] = Counter()
@@ -134,7 +136,7 @@ class Scores:
         for note in set(usage.get("notes", ())):
             self.usage_notes[note] += 1
         totals["unreadable_ratings"] += usage.get("unreadable_ratings", 0)
-        totals["seconds"] += record["seconds"]
+        self.seconds += record["seconds"]
         totals["steps"] += len(record["steps"])
         if usage["model_version"]:
             self.model_versions[usage["model_version"]] += 1
@@ -169,7 +171,7 @@ def _split_in(puzzle_id: str) -> str:
     return split if split in SPLITS else "unknown"
 
 
-def _cause(error: str, usage: dict[str, int]) -> str:
+def _cause(error: str, usage: UsageRecord) -> str:
     if error != "invalid_format":
         return "no_answer"
     if usage["refusals"] or usage["cut_off"]:

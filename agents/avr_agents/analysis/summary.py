@@ -89,8 +89,7 @@ def summarize(scores: Scores) -> Results:
         },
         format_failures=int(np.nansum(scores.common("invalid_format"))),
         unanswered={cause: scores.unanswered[cause] for cause in UNANSWERED},
-        usage={name: totals[name] for name in (*counted, "unreadable_ratings")}
-        | {"seconds": round(totals["seconds"], 3)},
+        usage={name: totals[name] for name in (*counted, "unreadable_ratings")} | {"seconds": round(scores.seconds, 3)},
         usage_notes=dict(sorted(scores.usage_notes.items())),
         tool_calls=dict(sorted(scores.tool_calls.items())),
         model_versions=dict(sorted(scores.model_versions.items())),

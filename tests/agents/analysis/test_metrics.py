@@ -94,7 +94,7 @@ class Rich(Plain):
 
 
 class Place(Arguments):
-    where: BBox | None = None
+    where: BBox
 
 
 class Placing(Plain):
