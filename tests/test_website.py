@@ -63,13 +63,13 @@ def test_pages_fit_the_window_and_ask_no_other_host(address, visit, viewport):  
         assert fits_the_window(page), name
 
 
-@pytest.mark.parametrize("target", ["../examples/missing.py", "index.md#missing"])
+@pytest.mark.parametrize("target", ["../examples/missing.py", "../README.md#missing"])
 def test_a_broken_link_fails_the_build(target, tmp_path):
     shutil.copytree(ROOT / "website", tmp_path / "website")
     (tmp_path / "website" / "site.yml").write_text("site_name: a\nnav: [Families: []]\n")
     (tmp_path / "README.md").write_text("# Start\n")
     (tmp_path / "docs").mkdir()
-    (tmp_path / "docs" / "page.md").write_text(f"# A page\n\n[a link]({target.replace('index.md', '../README.md')})\n")
+    (tmp_path / "docs" / "page.md").write_text(f"# A page\n\n[a link]({target})\n")
     done = build(tmp_path, tmp_path / "build")
     assert done.returncode != 0
-    assert "missing" in done.stdout + done.stderr
+    assert "does not exist" in done.stdout + done.stderr
