@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.files import families
 from benchmarks.tables import table
 
-ROUNDS, EPISODES = 3, 200
+ROUNDS, EPISODES = 4, 200
 
 IN_PROCESS = """
 import json, sys, time
@@ -70,7 +70,10 @@ def rows(other, env_ids):
 
 def main(other, *env_ids):
     env_ids = env_ids or [env_id for env_id, *_ in families()]
-    table(("id", "work", "the other", "this", "ratio"), rows(Path(other).resolve(), env_ids))
+    with tempfile.TemporaryDirectory() as bytecode:
+        # Installed packages run from bytecode. The first round writes it here, and leaves both checkouts as they are.
+        os.environ.update(PYTHONPYCACHEPREFIX=bytecode, PYTHONDONTWRITEBYTECODE="")
+        table(("id", "work", "the other", "this", "ratio"), rows(Path(other).resolve(), env_ids))
 
 
 if __name__ == "__main__":
