@@ -228,7 +228,12 @@ def _id_in(data: Mapping[str, Any]) -> str:
 
 def _canonical(value: Any) -> str:
     """JSON with sorted keys, in which 1 and 1.0 are written alike."""
-    return json.dumps(json.loads(json.dumps(value), parse_int=float), sort_keys=True)
+    return json.dumps(json.loads(json.dumps(value), parse_float=_number), sort_keys=True)
+
+
+def _number(text: str) -> int | float:
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 @lru_cache(maxsize=64)

@@ -15,7 +15,7 @@ from avr_gym.core.boxes import Frame, Region
 from avr_gym.core.errors import DataError, UserError
 from avr_gym.core.fields import Arguments
 from avr_gym.core.kinds import AnswerView, FormField
-from avr_gym.core.ladder import Ladder
+from avr_gym.core.ladder import Ladder, LadderControls
 from avr_gym.core.metrics import Declaration
 from avr_gym.core.randomness import Split
 from avr_gym.core.settings import Controls, Settings, ViewSettings
@@ -157,13 +157,11 @@ class Task(ABC, Generic[P, A]):
         By default only `difficulty` can be told, from the puzzle's traits. A control that cannot be told raises.
         """
         asked = controls.model_dump(exclude_defaults=True)
-        difficulty = puzzle.traits().get("difficulty")
-        if untold := asked.keys() - ({"difficulty"} if difficulty else set()):
-            raise UserError(f"{min(untold)} applies to generated puzzles only, and cannot be told of a stored one")
-        if not asked or not difficulty:
-            return True
-        lowest, highest = controls.difficulty
-        return bool(lowest <= int(difficulty[0]) <= highest)
+        difficulty = puzzle.traits().get("difficulty", [])
+        span = asked.pop("difficulty", None) if difficulty and isinstance(controls, LadderControls) else None
+        if asked:
+            raise UserError(f"{min(asked)} applies to generated puzzles only, and cannot be told of a stored one")
+        return span is None or bool(span[0] <= int(difficulty[0]) <= span[1])
 
     # Files. With none of these overridden, a task's exports are written and read back.
 

@@ -32,7 +32,7 @@ _ALIKE = ({"bar", "ellipse"}, {"ellipse", "diamond"}, {"diamond", "cross"}, {"ba
 UNLIKE = {
     shape: tuple(other for other in SHAPES if other != shape and {shape, other} not in _ALIKE) for shape in SHAPES
 }
-"""For each shape, those that are still told from it when only partly blended in."""
+"""For each shape, the others that look different from it even when they are only partly blended in."""
 
 
 def _reach(shape: str, rays: Points) -> Points:

@@ -20,16 +20,16 @@ class Look(NamedTuple):
     """What an item is like, wherever it is. Lengths are in pixels."""
 
     color: np.ndarray
-    """Less the ground's."""
+    """The item's colour minus that of the ground."""
     length: float
     angle: float
-    """Of the long axis, in degrees; not a number for an item that has none."""
+    """The angle of the long axis in degrees, or NaN for an item that has no long axis."""
     silhouette: np.ndarray
-    """Turned level and scaled to one length."""
+    """The item's shape, turned level and scaled to a fixed length."""
     marks: float
     """The share of its colour that a pattern takes away."""
     softness: float
-    """How many pixels its sharpest edge would take to rise, less what a sharp edge takes."""
+    """How much wider its sharpest edge is than an edge in focus, in pixels."""
     box: Box
 
 
@@ -126,7 +126,7 @@ class Suspect(NamedTuple):
 
     @property
     def features(self) -> list[str]:
-        """Those that count or, if none does, the one that comes nearest."""
+        """The features whose difference is large enough to count or, if there are none, the one that differs most."""
         return [name for name, contrast in self.contrasts.items() if contrast >= min(1, self.strength)]
 
 

@@ -112,7 +112,7 @@ def _at(among: list[Suspect], place: tuple[float, float], size: int) -> Suspect 
 
 
 def _with_amplified(ranked: list[Suspect], amplified: Image) -> list[Suspect]:
-    """Amplifying bends outlines, so they are taken from it only if the first picture showed none."""
+    """Amplified colours distort outlines, so their outlines are used only if the first picture showed none."""
     again = suspects(find_items(amplified), len(amplified))
     if len(ranked) < 3:
         return again or ranked

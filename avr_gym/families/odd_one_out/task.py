@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
 
-import numpy as np
 from pydantic import Field
 
 from avr_gym.core import sources
@@ -17,11 +16,10 @@ from avr_gym.core.randomness import Split
 from avr_gym.core.settings import Paths, Settings
 from avr_gym.core.sources import Entry
 from avr_gym.core.task import DiscreteTask, FolderFormat, Judgement, Shown, Task
-from avr_gym.core.tools import sample_box
 from avr_gym.families.odd_one_out import verdict, wording
 from avr_gym.families.odd_one_out.answers import BoxAnswer, CellAnswer, FeaturesAnswer
 from avr_gym.families.odd_one_out.controls import SceneControls
-from avr_gym.families.odd_one_out.features import FEATURES, Features, in_order
+from avr_gym.families.odd_one_out.features import Features, in_order
 from avr_gym.families.odd_one_out.formats import fingerprints_of, holds_descriptions, image_files, list_records
 from avr_gym.families.odd_one_out.formats.photos import load_photo
 from avr_gym.families.odd_one_out.generator import SceneGenerator
@@ -138,10 +136,6 @@ class BoxTask(SceneTask[FeaturesAnswer]):
     def answer_format(self) -> str:
         return wording.answer_format(self.has_boxes)
 
-    def check(self, answer: FeaturesAnswer) -> None:
-        if answer.bbox is not None:
-            self.frame.check(answer.bbox)
-
     def show_draft(self, puzzle: OddPuzzle, picture: Image, draft: FeaturesAnswer) -> Shown:
         if draft.bbox is None:
             raise ActionError("The draft needs a bbox to black out.")
@@ -152,9 +146,6 @@ class BoxTask(SceneTask[FeaturesAnswer]):
 
     def judge(self, puzzle: OddPuzzle, answer: FeaturesAnswer) -> Judgement:
         return verdict.judge(puzzle, answer)
-
-    def sample_answer(self, rng: np.random.Generator) -> dict[str, Any]:
-        return {"bbox": list(sample_box(self, rng)), "features": [FEATURES[rng.integers(len(FEATURES))]]}
 
     def solution(self, puzzle: OddPuzzle, near: FeaturesAnswer | None = None) -> dict[str, Any]:
         return ({} if puzzle.box is None else {"bbox": puzzle.bbox}) | {"features": list(puzzle.features)}
@@ -206,9 +197,6 @@ class CellTask(SceneTask[CellAnswer], DiscreteTask[OddPuzzle, CellAnswer]):
         right = answer.cell == puzzle.cell
         mistakes = () if right else (f"The odd item is in cell {puzzle.cell}, not {answer.cell}.",)
         return Judgement(right, float(right), float(right), float(right), {}, mistakes)
-
-    def sample_answer(self, rng: np.random.Generator) -> dict[str, Any]:
-        return {"cell": int(rng.integers(GRID**2))}
 
     def solution(self, puzzle: OddPuzzle, near: CellAnswer | None = None) -> dict[str, Any]:
         return {"cell": puzzle.cell}

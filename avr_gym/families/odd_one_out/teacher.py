@@ -19,7 +19,7 @@ class OddOneOutTeacher(Teacher):
     values = FEATURES
 
     def needs_tools(self, puzzle: OddPuzzle) -> bool:
-        """All scenes do but those with a clear difference of colour; a photo does if its item is small."""
+        """A scene needs tools unless its colour differs clearly. A photo needs them if its odd item is small."""
         if isinstance(puzzle, Scene):
             return puzzle.difficulty >= _SUBTLE_FROM_DIFFICULTY or "color" not in puzzle.features
         if puzzle.box is None:

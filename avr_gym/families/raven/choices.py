@@ -34,7 +34,7 @@ def fair_choices(draw: Draw, readings: Readings, answer: Panel) -> tuple[tuple[P
 
 
 def _changeable(components: tuple[Component, ...], readings: Readings) -> list[Change]:
-    """What the rules bind and can take another value. Changing noise would not make a choice wrong."""
+    """The attributes that a wrong choice can differ in. Noise is left out, since changing it makes nothing wrong."""
     changes = []
     for index, (component, (reading, *_)) in enumerate(zip(components, readings)):
         if component.is_grid:

@@ -140,7 +140,7 @@ def _several(draw: Draw, values: Sequence[int], count: int) -> list[int]:
 
 
 def _fingerprint(content: Content) -> str:
-    """The same for two contents that can give the same panels, however they were drawn."""
+    """A key that is equal for any two contents that can give the same panels. Its hash decides the split."""
     parts = []
     for column in content[1]:
         if type(column) is list:

@@ -25,14 +25,14 @@ def level_sampler(scale: Levels, rule: Rule) -> Sampler | None:
         triples = [distribute(a, b, c, rule.step) for a in values for b in values for c in values if a != b != c != a]
         return (lambda draw: triples[int(draw() * len(triples))]) if triples else None
 
-    # A row's first value is uniform over those that can begin one, and its second over those that can follow.
+    # The first value is drawn evenly from those that can start a row, and the second from those that can follow it.
     rows = [[(a, b, scale.thirds(a, b)[rule]) for b in values if rule in scale.thirds(a, b)] for a in values]
     rows = [endings for endings in rows if endings]
     if rule.name != "arithmetic":
         only, n = [endings[0] for endings in rows], len(rows)
         return (lambda draw: only[int(draw() * n)] + only[int(draw() * n)] + only[int(draw() * n)]) if rows else None
 
-    # Were the second operand zero in both full rows, plus could not be told from minus.
+    # If the second value were zero in both full rows, plus could not be told from minus.
     telling = [kept for endings in rows if (kept := [row for row in endings if row[2] != row[0]])]
 
     def arithmetic(draw: Draw) -> tuple[int, ...]:

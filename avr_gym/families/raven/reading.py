@@ -81,7 +81,7 @@ def _read_grid(component: Component, parts: Sequence[Part], packed: bool) -> lis
     slot_sets = component.slot_sets
     by_slot = {} if packed else slot_sets.fitting([slot_sets.mask_of[filled] for filled in positions])
     if CONSTANT in by_slot:
-        # A set is its own union, and a full grid its own shift; that is not a second rule.
+        # Unchanging slots also fit a union, and a full grid also fits a shift. Neither counts as a second rule.
         by_slot = {CONSTANT: by_slot[CONSTANT]}
     readings = []
     for rule, mask in by_slot.items():
@@ -103,7 +103,7 @@ def _read_grid(component: Component, parts: Sequence[Part], packed: bool) -> lis
 def _moved_along(
     component: Component, positions: Any, columns: Any, mixed: list[int], shared: list[Fits], step: int
 ) -> list[Fits]:
-    """Adds `constant` for the mixed attributes whose values move `step` slots a panel with their objects."""
+    """Where objects differ in an attribute, adds `constant` if each keeps its value as it moves `step` slots."""
     # A cyclic shift of the slots rotates a list in slot order by the number of objects that wrap around.
     limit = component.positions.stop - step if step >= 0 else component.first - step
     cuts = [sum([position < limit for position in filled]) for filled in positions] if step else [0] * 8
@@ -117,7 +117,7 @@ def _moved_along(
 
 
 def _kept_together(columns: Any, mixed: list[int], shared: list[Fits]) -> list[Fits]:
-    """Adds `constant` for the mixed attributes whose values stay together on their objects, whatever the slots."""
+    """Where objects differ in an attribute, adds `constant` if the same objects come again, in whichever slots."""
 
     def together(indices: list[int]) -> bool:
         objects = [sorted(zip(*panel)) for panel in zip(*[columns[index] for index in indices])]

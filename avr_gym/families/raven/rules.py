@@ -40,7 +40,10 @@ class Scale:
         raise NotImplementedError
 
     def _thirds(self, first: int, second: int) -> dict[Rule, int]:
-        """For each row-wise rule that a row can begin so under, the value in range that ends the row."""
+        """Given the first two values of a row, the rules that they fit, each with the third value that it asks for.
+
+        A rule whose third value is out of range is left out. So is distribute_three, which one row cannot tell.
+        """
         ends: dict[Rule, int | None] = {CONSTANT: first} if first == second else {}
         for rule in PROGRESSIONS:
             if self.shift(first, rule.step) == second:
@@ -64,7 +67,7 @@ class Scale:
 
 
 class Levels(Scale):
-    """Ordered levels. `zero` is the level that counts as 0 in arithmetic, or None where there is no arithmetic."""
+    """Values in order, such as sizes. `zero` is the one that counts as 0 in arithmetic; None if there is none."""
 
     def __init__(self, values: range, zero: int | None = 0) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""How much a submitted panel earns. docs/scoring.md gives the reasons."""
+"""How much a submitted panel earns. docs/raven.md gives the reasons."""
 
 from functools import cache
 

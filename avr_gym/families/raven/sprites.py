@@ -105,7 +105,7 @@ def _draw(x: int, y: int, width: float, shape: int, level: float, angle: float) 
     source_x = _fixed(a * columns) + (_fixed(x - a * x + b * y - b * rows)[:, None] + 16) >> 5
     source_y = _fixed(b * columns) + (_fixed(y - b * x - a * y + a * rows)[:, None] + 16) >> 5
     corner = ((source_y >> 5) + _MARGIN) * _PADDED + (source_x >> 5) + _MARGIN
-    # Fill and outline ride in one integer. Rotation is linear, so the ten colours share it.
+    # Fill and outline are packed into one integer. Rotation is linear, so one rotation serves all ten colours.
     neighbours = _PACKED.take(layer.take(corner + _NEIGHBOURS))
     right, below = source_x & 31, source_y & 31
     upper, lower = neighbours[0::2] * (32 - right) + neighbours[1::2] * right

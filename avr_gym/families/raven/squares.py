@@ -1,4 +1,4 @@
-"""In the inner grid, squares of size 0.6 and 0.7 are one picture. This is all that follows from that."""
+"""In the inner grid, squares of size 0.6 and 0.7 have the same pixels. These functions allow for that."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -26,7 +26,7 @@ def _count_twins(panel: Panel) -> int:
 
 
 def lookalikes(panel: Panel) -> list[Panel]:
-    """The panel, then the others that draw the same."""
+    """The panel itself, and then every other panel that has the same pixels."""
     twins = _count_twins(panel)
     others = [_resized(panel, iter(sizes)) for sizes in product(TWIN_SIZES, repeat=twins)] if twins else []
     return [panel, *(other for other in others if other != panel)]
@@ -55,7 +55,7 @@ def hides_the_answer(context: Sequence[Panel], inner: Reading) -> bool:
 
 
 def resolve(context: Sequence[Panel]) -> Sequence[Panel]:
-    """Give the squares of a context that was read from pixels sizes under which a size rule fits, if there are any."""
+    """Pixels leave the size of these squares open. Choose sizes under which a rule fits, if there are any."""
     counts = [_count_twins(panel) for panel in context]
     if not any(counts):
         return context

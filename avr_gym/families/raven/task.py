@@ -218,9 +218,6 @@ class RavenChoiceTask(_Raven[ChoiceAnswer]):
         earned = float(not mistakes)
         return Judgement(not mistakes, earned, earned, earned, {}, mistakes)
 
-    def sample_answer(self, rng: np.random.Generator) -> dict[str, Any]:
-        return {"choice": int(rng.integers(CHOICES)) + 1}
-
     def solution(self, puzzle: AnyPuzzle, near: ChoiceAnswer | None = None) -> dict[str, Any]:
         return {"choice": near.choice if near and self.judge(puzzle, near).correct else puzzle.target + 1}
 

@@ -15,7 +15,7 @@ JUDGED = (ARRANGEMENT, *ATTRIBUTES)
 
 
 class _Fit(NamedTuple):
-    """How one component of a submission stands under one reading."""
+    """One component of a submitted panel, compared with what one reading of the context asks for."""
 
     wrong: tuple[str, ...]
     reading: Reading
@@ -83,14 +83,14 @@ def _fit(component: Component, part: Part, reading: Reading) -> _Fit:
 
 
 def _partners(part: Part, positions: Sequence[int]) -> list[Item | None]:
-    """The submitted object for each slot of the reference: the one in that slot, else the next that is in none."""
+    """Pairs each slot of the reference with a submitted object: the one in that slot, or else the next spare one."""
     by_slot = {item.position: item for item in part}
     spare = (item for item in part if item.position not in positions)
     return [by_slot.get(position) or next(spare, None) for position in positions]
 
 
 def _right_in_place(part: Part, reading: Reading, asked: list[Any], own: list[int]) -> Sequence[int]:
-    """The attributes on which each object has its slot's value. One too many must at least repeat a value."""
+    """The attributes in which every object has its slot's value. An extra object must repeat one of the values."""
     partners = _partners(part, reading.positions or ())
     return [
         index
@@ -135,7 +135,7 @@ def _repair(component: Component, part: Part, fit: _Fit) -> list[Item]:
 
 
 def _assign(partners: list[Item], fit: _Fit) -> list[int]:
-    """For each partner, which of the objects that may stand anywhere takes its slot: the most alike go first."""
+    """Where objects may stand in any slot, gives each submitted object the most similar one that is still free."""
     own = [(index, asked) for index, asked in enumerate(fit.asked) if isinstance(asked, tuple)]
     weights = [1 if name in fit.wrong else len(ATTRIBUTES) for name in ATTRIBUTES]
     pairs = sorted(

@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pytest
 
+import avr_gym
 from avr_gym.families.raven import render_panel, sprites
 from avr_gym.families.raven.drawing import MATRIX_CELLS, draw_matrix, draw_panel
 from avr_gym.families.raven.layouts import GREYS, LAYOUTS
@@ -67,3 +68,12 @@ def test_the_matrix_holds_each_panel_whole(generated):
             alone = draw_panel(panel)
             assert np.array_equal(matrix[cell][:-1, :-1], alone[:-1, :-1])
             assert np.array_equal(matrix[cell][alone < 255], alone[alone < 255])
+
+
+def test_a_discrete_step_returns_a_fresh_copy_of_the_panels_without_drawing_them_again(monkeypatch):
+    env = avr_gym.make("RavenFairDiscrete-v0")
+    first = env.reset(seed=0)[0]
+    expected = first.copy()
+    first[:] = 0
+    monkeypatch.delattr("avr_gym.families.raven.drawing.draw_panels")
+    assert np.array_equal(env.step(0)[0], expected)

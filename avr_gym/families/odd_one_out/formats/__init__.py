@@ -44,7 +44,7 @@ def holds_descriptions(source: Path) -> bool:
         return not any(_tables_in(source)) and any(holds_descriptions(file.path) for file in files_in(source))
     if not source.name.lower().endswith((".jsonl", ".jsonl.gz")):
         return False
-    return next((b'"centres"' in line for _, line, _ in read_lines(source)), False)
+    return next((b'"distractor"' in line and b'"centres"' in line for _, line, _ in read_lines(source)), False)
 
 
 def list_records(source: Path, masks: Sequence[Path] = ()) -> list[Record]:
