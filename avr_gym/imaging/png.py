@@ -15,11 +15,19 @@ def to_png(image: Image, *, small: bool = False) -> bytes:
         image: Grey or RGB.
         small: Take about three times as long for a smaller file, as suits a page that holds many.
     """
-    planes = cv2.split(image)
-    grey = all(np.array_equal(planes[0], plane) for plane in planes[1:])
+    # A few pixels tell most coloured images, which saves comparing all of them.
+    if image.ndim == 3 and _is_grey(image[::16, ::16]) and _is_grey(image):
+        image = image[..., 0]
     # With no options OpenCV takes its fast path.
     options = [cv2.IMWRITE_PNG_COMPRESSION, 3] if small else []
-    return cv2.imencode(".png", planes[0] if grey else cv2.cvtColor(image, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+    return cv2.imencode(".png", image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2BGR), options)[
+        1
+    ].tobytes()
+
+
+def _is_grey(image: Image) -> bool:
+    first, *others = cv2.split(image)
+    return all(np.array_equal(first, plane) for plane in others)
 
 
 def data_uri(content: bytes, media_type: str = "image/png") -> str:
