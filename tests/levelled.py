@@ -68,7 +68,7 @@ class Brightness(Task):
     controls_type = LadderControls
     ladder = Ladder([Level(2), Level(4)], default=(0, 1))
     tools = ("canny",)
-    frame = Frame(48, 48)
+    frame = Frame(56, 56)
 
     def generator(self, split, controls):
         return partial(_generate, split, list(self.ladder.levels(controls).values()))
@@ -86,7 +86,7 @@ class Brightness(Task):
         return Budget(level.greys, {"canny": level.greys - 2})
 
     def picture(self, puzzle):
-        return np.full((48, 48), 60 * puzzle.grey, np.uint8)
+        return np.full((56, 56), 60 * puzzle.grey, np.uint8)
 
     def judge(self, puzzle, answer):
         return Judgement(answer.choice == puzzle.grey, float(answer.choice == puzzle.grey))

@@ -70,4 +70,4 @@ def test_ppo_trains_on_it_and_policy_plays_it(tmp_path):
     with pytest.raises(avr_gym.UserError, match="needs an environment with numbered actions"):
         avr_agents.evaluate("policy", ID, model=f"sb3/{tmp_path}", episodes=2)
     with pytest.raises(avr_gym.UserError, match="another environment, with"):
-        avr_agents.evaluate("policy", "OddOneOutDiscrete-v0", model=f"sb3/{tmp_path}", episodes=1, image_size=48)
+        avr_agents.evaluate("policy", "OddOneOutDiscrete-v0", model=f"sb3/{tmp_path}", episodes=1)

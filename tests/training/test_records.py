@@ -39,17 +39,22 @@ def test_a_regime_is_claimed_only_if_every_stage_kept_to_it(earlier, is_held_out
 
 
 def test_a_model_keeps_our_wording_until_a_setting_that_it_describes_changes(tmp_path):
-    record = record_of(("RavenFair-v0", {"tools": ["zoom"], "layouts": "out_in"}))
-    assert record.prompt == avr_gym.make("RavenFair-v0", tools=["zoom"]).prompt
+    record = record_of(("RavenFair-v0", {"tools": ["reflect"], "layouts": "out_in"}))
+    assert record.prompt == avr_gym.make("RavenFair-v0", tools=["reflect"]).prompt
     record.model_copy(update={"prompt": "An earlier wording."}).write(tmp_path)
 
     def prompt(env_id="RavenFair-v0", **given):
         return avr_gym.make(env_id, **recorded_env_settings(f"hf/{tmp_path}", env_id, given) | given).prompt
 
-    assert prompt() == prompt(difficulty=2) == prompt(tools=["zoom"]) == "An earlier wording."
-    for given in [{"tools": []}, {"max_steps": 2}, {"view": "text"}, {"coordinates": "pixels"}, {"prompt": "Look."}]:
-        assert prompt(**given) == avr_gym.make("RavenFair-v0", **{"tools": ["zoom"]} | given).prompt
-    assert prompt("RavenFairChoice-v0") == avr_gym.make("RavenFairChoice-v0", tools=["zoom"]).prompt
+    assert prompt() == prompt(difficulty=2) == prompt(tools=["reflect"]) == "An earlier wording."
+    for given in [{"tools": []}, {"max_steps": 2}, {"view": "text"}, {"prompt": "Look."}]:
+        assert prompt(**given) == avr_gym.make("RavenFair-v0", **{"tools": ["reflect"]} | given).prompt
+    assert prompt("RavenFairChoice-v0") == avr_gym.make("RavenFairChoice-v0", tools=["reflect"]).prompt
+
+    # Coordinates change the prompt only where a tool or the answer takes a box.
+    assert prompt(coordinates="pixels") == "An earlier wording."
+    record_of(("RavenFair-v0", {})).model_copy(update={"prompt": "An earlier wording."}).write(tmp_path)
+    assert prompt(coordinates="pixels") == avr_gym.make("RavenFair-v0", coordinates="pixels").prompt
 
 
 def test_a_prompt_of_format_1_is_exact_unless_another_takes_its_place():

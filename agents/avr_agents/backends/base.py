@@ -109,9 +109,7 @@ class Backend(ABC):
 
 
 def cannot_see(model: str) -> UserError:
-    return UserError(
-        f"{model} does not take images; use a vision model or, if the task has it, --set view=text"
-    )
+    return UserError(f"{model} does not take images; use a vision model or, if the task has it, --set view=text")
 
 
 def check_installed(module: str, extra: str) -> None:

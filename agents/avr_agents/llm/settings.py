@@ -35,6 +35,3 @@ class Options(Settings):
     """Whether the model is asked to reason before it answers."""
     retries: int = Field(4, ge=0)
     """How often in a row the model is shown the environment's error and asked again."""
-
-
-PAPER_AGENT_ARGS: dict[str, Any] = {"retries": 0}

@@ -4,11 +4,11 @@ import copy
 from importlib.resources import files
 
 import pytest
-from chatting import answer, call, started
+from chatting import CHOICE, answer, call, started
 
 from avr_agents.backends import Chat, Reply
 from avr_agents.model_folders import ModelRecord
-from avr_gym import Turn
+from avr_gym import Session, Turn
 
 pytestmark = pytest.mark.extras
 
@@ -79,6 +79,10 @@ class Model:
         return Reply(text, "stop" if finished else "cut_off", native)
 
 
+def rehearse(env, reply):
+    return Session(env).briefing(CHOICE).rehearse(reply)
+
+
 def opening():
     env, _ = started()
     return env, Chat((Turn(None, "Solve it."),), tools=tuple(env.tool_schemas))
@@ -120,15 +124,15 @@ def test_the_image_of_a_result_is_shown(smolvlm, name):
 @pytest.mark.parametrize("own_parser", [False, True])
 def test_an_answer_in_a_thought_that_the_prompt_opened_is_not_taken(smolvlm, name, own_parser):
     model, (env, chat) = Model(smolvlm, name, own_parser), opening()
-    assert env.loop.rehearse(model.read(chat, THOUGHT).action).status == "invalid"
-    assert env.loop.rehearse(model.read(chat, f"{THOUGHT}</think>{answer(2)}").action).arguments["choice"] == 2
+    assert rehearse(env, model.read(chat, THOUGHT).action).status == "invalid"
+    assert rehearse(env, model.read(chat, f"{THOUGHT}</think>{answer(2)}").action).arguments["choice"] == 2
 
 
 def test_gemmas_thought_that_opens_after_a_result_is_known(smolvlm):
     model, (env, chat) = Model(smolvlm, "gemma4_v10"), opening()
     chat = chat.then(model.read(chat, "<|tool_call>call:canny{}<tool_call|>"), "Here it is.")
     assert model.prompt(chat).endswith("<|channel>thought\n")
-    assert env.loop.rehearse(model.read(chat, THOUGHT).action).status == "invalid"
+    assert rehearse(env, model.read(chat, THOUGHT).action).status == "invalid"
 
 
 def test_a_call_that_the_template_would_drop_goes_back_as_text(smolvlm):
@@ -146,7 +150,7 @@ def test_gpt_oss_may_name_the_tool_after_the_channel(smolvlm, own_parser):
     )
     assert other != usual
     reply = model.read(chat, other)
-    assert env.loop.rehearse(reply.action).arguments == ZOOM["function"]["arguments"]
+    assert rehearse(env, reply.action).arguments == ZOOM["function"]["arguments"]
     assert model.prompt(chat.then(reply, "Here it is.")).startswith(model.prompt(chat) + usual)
     as_text = model.prompt(chat.then(Reply(reply.text), "Rate it.")).removeprefix(model.prompt(chat))
     assert as_text.startswith(f"<|channel|>final<|message|>{call('zoom', bbox=[11, 22, 333, 444])}<|end|>")
@@ -155,7 +159,7 @@ def test_gpt_oss_may_name_the_tool_after_the_channel(smolvlm, own_parser):
 def test_no_parser_completes_a_call_that_was_cut_off(smolvlm):
     model, (env, chat) = Model(smolvlm, "qwen3_5_think", own_parser=True), opening()
     reply = model.read(chat, model.zooms(chat).removesuffix("</tool_call>"), finished=False)
-    assert (reply.native, env.loop.rehearse(reply.action).status) == (None, "invalid")
+    assert (reply.native, rehearse(env, reply.action).status) == (None, "invalid")
 
 
 def test_a_trained_folder_gets_its_turns_back_as_it_wrote_them(smolvlm):

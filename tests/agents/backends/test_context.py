@@ -34,7 +34,9 @@ def test_the_check_holds_in_each_api_and_can_be_turned_off(at):
 def test_reasoning_that_a_template_leaves_out_is_no_loss(at):
     draft = Reply(calls=[("reflect", {"choice": 3})], thought="A long thought.", input_tokens=2500)
     with ScriptedServer([draft, Reply("Hm.", input_tokens=6000), Reply(answer(3), input_tokens=2700)]) as server:
-        assert play("foresight", **at(server, check_images=False)).episode.answer.choice == 3
+        # In the text view a tool's result has no image, so no message of the user's follows it.
+        played = play("foresight", env_settings={"view": "text"}, **at(server, check_images=False))
+    assert (played.statuses, played.episode.answer.choice) == (["tool", "invalid", "answer"], 3)
 
 
 def test_tokens_are_estimated_only_where_the_server_gives_none(at):

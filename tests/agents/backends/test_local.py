@@ -4,8 +4,8 @@ import shutil
 import pytest
 from chatting import HELLO, call, complete, play, started
 
-from avr_agents import llm
 from avr_agents.backends import Chat, ModelSettings, Reply, connect
+from avr_agents.model_folders import recorded_env_settings
 from avr_gym import DataError, Turn, UserError
 
 pytestmark = pytest.mark.extras
@@ -117,10 +117,10 @@ def test_the_folders_record_sets_roles_tools_and_length(folders, tmp_path):
     model = generator(tmp_path)
     assert prompt(model, chat).startswith("user: Hello.\nassistant: Hm.\ntool: Again.")
     assert model.generate([chat], bool)[0].output_tokens == 3
-    assert llm.recorded_env_settings(f"hf/{tmp_path}") == {"view": "text"}
+    assert recorded_env_settings(f"hf/{tmp_path}") == {"view": "text"}
     (tmp_path / "avr_gym.json").write_text('{"format": 3}')
     with pytest.raises(DataError, match=r"avr_gym\.json: format"):
-        llm.recorded_env_settings(f"hf/{tmp_path}")
+        recorded_env_settings(f"hf/{tmp_path}")
 
 
 def test_a_lora_folder_loads_onto_its_base(folders, tmp_path):

@@ -1,7 +1,6 @@
 import pytest
 from chatting import answer, call, play, started
 
-from avr_agents import llm
 from avr_agents.backends import Reply
 
 
@@ -35,7 +34,7 @@ def test_retries_run_out(model, failures, answered):
 
 def test_the_papers_set_up_has_no_retry(model):
     model.says("No idea.", answer(2))
-    played = play("single-shot", agent_args=llm.PAPER_AGENT_ARGS)
+    played = play("single-shot", agent_args={"retries": 0})
     assert (played.usage.calls, played.episode.error) == (1, "invalid_format")
 
 

@@ -7,7 +7,11 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from avr_agents import Run, ServiceError
+from avr_agents.evaluation.plan import EvalOptions, EvalPlan
 from avr_agents.evaluation.progress import progress_bar
+from avr_agents.evaluation.runner import run_plan
+from avr_agents.runs.records import Record
 from avr_gym import Session
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
@@ -17,7 +21,7 @@ from avr_gym.registry import with_absolute_paths
 from avr_gym.runtime.locks import locked
 from avr_gym.runtime.parallel import parallel_map
 from avr_training.puzzles import training_env, training_settings
-from avr_training.traces import agents, store
+from avr_training.traces import store
 from avr_training.traces.cleaning import replayed
 from avr_training.traces.stream import built_in_teacher
 
@@ -65,9 +69,9 @@ def make_traces(
     if env.num_puzzles is not None and episodes > env.num_puzzles:
         raise UserError(f"{episodes:,} episodes are too many: the source's train split has {env.num_puzzles:,} puzzles")
 
-    def played(options: dict[str, Any], indices: Sequence[int], name: str, **changes: Any) -> dict[int, Any]:
+    def played(options: dict[str, Any], indices: Sequence[int], name: str, **changes: Any) -> dict[int, Record]:
         where = {"env": env_id, "env_settings": writer.settings | changes, "workers": workers, "ray": ray}
-        return agents.play(options | where, indices, out / name)
+        return _play(options | where, indices, out / name)
 
     def sort(numbers: range) -> list[TraceJob]:
         if weak is None:
@@ -97,7 +101,22 @@ def make_traces(
     return counts
 
 
-def _taught(job: TraceJob, record: Any) -> TraceJob:
+def _play(options: dict[str, Any], indices: Sequence[int], folder: Path) -> dict[int, Record]:
+    """The episodes at these places in the sample of puzzles. `options` are those of `avr-gym eval`.
+
+    They go into an ordinary run folder as they end, so no reply that was paid for is asked for twice.
+    """
+    if not indices:
+        return {}
+    plan = EvalPlan(EvalOptions.read(options | {"episodes": max(indices) + 1}))
+    try:
+        run_plan(plan, folder, indices=indices)
+    except ServiceError as error:
+        raise UserError(f"the service failed ({error}); run the same command again to go on") from None
+    return {record["index"]: record for record in Run(folder).episodes()}
+
+
+def _taught(job: TraceJob, record: Record) -> TraceJob:
     return job._replace(puzzle_id=record["puzzle_id"], replies=[step["reply"] for step in record["steps"]])
 
 
