@@ -12,7 +12,7 @@ from avr_agents.evaluation.rescoring import score_run
 from avr_agents.evaluation.resuming import default_folder, settings_for
 from avr_agents.evaluation.runner import run_plan
 from avr_agents.reports.text import cells, one_line
-from avr_agents.runs.reader import SETTINGS, Run
+from avr_agents.runs.reader import SETTINGS, Run, pooled_summary
 from avr_agents.runs.redaction import Redactor
 from avr_cli.summaries import align, format_summary
 from avr_gym.core.agent import ServiceError
@@ -105,10 +105,12 @@ def run_study(cells_of_study: Sequence[EvalOptions], dry_run: bool) -> int:
     return status
 
 
-def score(folders: Sequence[Path], **options: Any) -> int:
+def score(folders: Sequence[Path], pool: bool, **options: Any) -> int:
     for folder in folders:
         if status := _attempt(partial(_score, folder, options), folder):
             return status
+    if pool:
+        print("Pooled:", format_summary(pooled_summary([Run(folder.expanduser()) for folder in folders])))
     return 0
 
 

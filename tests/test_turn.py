@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from avr_agents import Run, evaluate
 from avr_agents.reports.boards import Standings
+from avr_agents.runs.reader import pooled_summary
 from avr_cli.main import build_app
 from avr_gym import Session, UserError
 from avr_gym.runtime.locks import locked
@@ -120,7 +121,12 @@ def test_players_who_start_apart_share_a_board_and_no_puzzle():
     evaluate("random", "OddOneOut-v0", episodes=4, balance="difficulty", difficulty=(0, 1), out="all")
     assert [line["puzzle_id"] for line in lines("a") + lines("b")] == [line["puzzle_id"] for line in lines("all")]
     assert len(Standings([Run("a"), Run("b")]).boards) == 1
-    assert Run("b").summary["finished"]
+    pooled = pooled_summary([Run("a"), Run("b")])
+    assert (pooled["puzzles"], pooled["finished"], pooled["figures"]["accuracy"]["n"]) == (4, True, 4)
+    assert "Pooled: player on OddOneOut-v0: 4 episodes" in CliRunner().invoke(build_app(), "score a b --pool").stdout
+    for other, cause in (("a", "in more than one"), ("all", "differ in played_by")):
+        with pytest.raises(UserError, match=cause):
+            pooled_summary([Run("a"), Run(other)])
 
 
 def test_a_stopped_run_keeps_what_has_ended_and_cannot_go_on():

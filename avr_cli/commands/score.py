@@ -12,6 +12,9 @@ def command(
     judge: Annotated[
         str | None, typer.Option(metavar="PROVIDER/NAME", help="Have this model grade the reasoning.")
     ] = None,
+    pool: Annotated[
+        bool, typer.Option("--pool", help="End with one table of runs that start at different puzzles.")
+    ] = False,
     base_url: options.BaseUrl = None,
     model_arg: options.ModelArgs = None,
     concurrency: Annotated[int, typer.Option(min=1, metavar="N", help="Calls to the judge at once.")] = 16,
@@ -23,5 +26,5 @@ def command(
     given: dict[str, Any] = {"base_url": base_url, "model_args": options.read_pairs(model_arg)}
     settings = {name: value for name, value in given.items() if value}
     raise typer.Exit(
-        console.score(runs, lpips=lpips, judge=judge, concurrency=concurrency, workers=workers, **settings)
+        console.score(runs, pool, lpips=lpips, judge=judge, concurrency=concurrency, workers=workers, **settings)
     )

@@ -3,8 +3,9 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,8 +16,8 @@ from avr_agents.runs import format_1
 from avr_agents.runs.journal import read_lines, read_rows
 from avr_agents.runs.records import Record, RunSettings
 from avr_agents.runs.replay import replay_record, replay_settings
-from avr_agents.runs.settings import FORMAT
-from avr_gym import DataError, Episode
+from avr_agents.runs.settings import FORMAT, decisive
+from avr_gym import DataError, Episode, UserError
 
 SETTINGS, EPISODES, SUMMARY = "run.json", "episodes.jsonl", "summary.json"
 FAILURES, LPIPS, JUDGE = "service_failures.jsonl", "lpips.jsonl", "judge.jsonl"
@@ -139,6 +140,30 @@ class Run:
     @cached_property
     def _for_replay(self) -> tuple[str, dict[str, Any]]:
         return self.settings["env_id"], replay_settings(self.settings, self.path)
+
+
+def pooled_summary(runs: Sequence[Run]) -> Summary:
+    """One summary of runs that differ only in their player's name and in the puzzle at which they start."""
+    first, *others = runs
+    for run in others:
+        before, now = decisive(first.settings), decisive(run.settings)
+        if differing := {name for name in before | now if before.get(name) != now.get(name)} - {"agent", "start"}:
+            raise UserError(
+                f"{first.path} and {run.path} cannot be pooled: they differ in {', '.join(sorted(differing))}"
+            )
+    scores = Scores(chain.from_iterable(run.episodes() for run in runs), first.scores.declarations)
+    if scores.doubled:
+        raise UserError(f"the runs cannot be pooled: {scores.doubled:,} episodes are in more than one of them")
+    summaries = [run.summary for run in runs]
+    pooled: Summary = {
+        **first.summary,
+        **summarize(scores),
+        "agent": ", ".join(dict.fromkeys(summary["agent"] for summary in summaries)),
+        "finished": all(summary["finished"] for summary in summaries),
+        "planned": sum(summary["planned"] for summary in summaries),
+        "notes": first.settings.get("notes", []) + notes(scores),
+    }
+    return pooled
 
 
 def _read_settings(folder: Path) -> RunSettings:

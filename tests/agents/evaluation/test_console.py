@@ -48,12 +48,12 @@ def test_a_dry_run_needs_no_key_and_writes_nothing(tmp_path, monkeypatch, capsys
 
 def test_a_study_is_checked_whole_and_then_run(cli, tmp_path):
     study = tmp_path / "study.yaml"
-    study.write_text("episodes: 3\nruns: 2\nenvs: [RavenFair-v0, OddOneOut-v0]\nagents: [random, solver]")
+    study.write_text("episodes: 3\nruns: 2\nenvs: [RavenFair-v0, OddOneOut-v0]\nagents: [random, copy]")
     done = cli("eval", study, cwd=tmp_path, check=False)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-    assert "solver does not play OddOneOut-v0" in done.stderr
+    assert "copy does not play OddOneOut-v0" in done.stderr
     assert not (tmp_path / "runs").exists()
-    study.write_text(study.read_text().replace("OddOneOut", "RavenFairChoice"))
+    study.write_text(study.read_text().replace("OddOneOut", "RavenFairChoice").replace("copy", "solver"))
     assert re.search(r"RavenFairChoice-v0_solver +100.0%", cli("eval", study, cwd=tmp_path).stdout)
     assert [count_lines(folder) for folder in (tmp_path / "runs" / "study").iterdir()] == [6] * 4
 

@@ -48,7 +48,8 @@ def test_the_settings_of_a_model_folder_are_applied_and_reported(checkpoint):
 
 
 def test_a_checkpoint_sees_the_whole_prompt_that_it_was_trained_on(checkpoint):
-    record = {"format": 2, "env_id": "RavenFair-v0", "prompt": "An earlier wording."}
+    stages = [{"env_id": "RavenFair-v0", "env_settings": {}}]
+    record = {"format": 2, "env_id": "RavenFair-v0", "prompt": "An earlier wording.", "stages": stages}
     (checkpoint / "avr_gym.json").write_text(json.dumps(record))
     assert plan(model=f"hf/{checkpoint}").settings["prompt"] == "An earlier wording."
     assert "<answer>" in plan(model=f"hf/{checkpoint}", env_settings={"prompt": "Mine."}).settings["prompt"]
