@@ -19,8 +19,10 @@ def demo_runs(folder: Path, episodes: int | None = None) -> Iterator[Run]:
         episodes: Puzzles in each run. By default the ids share a fixed number, so more families take no longer.
     """
     default = max(_PUZZLES_IN_ALL // len(ENV_IDS), _FEWEST_PUZZLES)
-    for env_id in ENV_IDS:
-        for agent in model_free_agents(env_id):
+    for env_id, family in ENV_IDS.items():
+        # An agent with two names plays once, under the later.
+        agents = {family.agents.get(name, name): name for name in model_free_agents(env_id)}
+        for agent in agents.values():
             out = folder / f"{env_id.replace('/', '-')}-{agent}"
             size = episodes or (None if (out / SETTINGS).exists() else default)
             evaluate(agent, env_id, episodes=size, out=out, progress=False)
