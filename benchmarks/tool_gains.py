@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 import avr_agents
-from avr_agents.analysis.comparison import compare
+from avr_agents.runs.comparison import compare
 from avr_agents.runs.reader import Run
 from avr_gym.core.boxes import Frame
 from avr_gym.families.odd_one_out.solver import SaliencyAgent

@@ -1,8 +1,8 @@
 """Agents for avr-gym, and their evaluation."""
 
-from avr_agents.analysis.comparison import compare
 from avr_agents.evaluation.rescoring import score_run
 from avr_agents.evaluation.runner import evaluate
+from avr_agents.runs.comparison import compare
 from avr_agents.runs.reader import Run
 from avr_gym.core.agent import Agent, Briefing, ServiceError, Usage
 

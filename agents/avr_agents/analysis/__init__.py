@@ -1,1 +1,1 @@
-"""From the episodes of runs to metrics, intervals and comparisons."""
+"""From the records of episodes to metrics, intervals and tests. It reads no files."""

@@ -1,20 +1,24 @@
 """The numbers of a run's episodes as columns: some tens of bytes an episode, whatever its transcript holds."""
 
+from __future__ import annotations
+
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 import numpy as np
 
 from avr_agents.analysis.metrics import COMMON, Declarations
-from avr_agents.runs.records import Record, UsageRecord
 from avr_gym.core.ids import bare_id
 from avr_gym.core.metrics import Column, Metric, Rows
 from avr_gym.core.randomness import SPLITS
 from avr_gym.core.sources import natural_key
+
+if TYPE_CHECKING:
+    from avr_agents.runs.records import Record, UsageRecord
 
 USAGE_COUNTS: Final = ("input_tokens", "output_tokens", "calls", "service_errors", "refusals", "cut_off", "malformed")
 _VERDICT, _MEASURED = "verdict/", "measured/"

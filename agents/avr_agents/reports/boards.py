@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from itertools import combinations, product
 from typing import Any
 
-from avr_agents.analysis.comparison import Comparison, paired_tests
 from avr_agents.analysis.metrics import Description
 from avr_agents.analysis.statistics import Estimate
 from avr_agents.reports.naming import agent_options, board_setup, telling_settings, variant
 from avr_agents.reports.text import counted, one_line
+from avr_agents.runs.comparison import Comparison, paired_tests
 from avr_agents.runs.reader import Run
 
 MOST_RUNS_PAIRED = 100

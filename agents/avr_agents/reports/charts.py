@@ -6,13 +6,13 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-from avr_agents.analysis.comparison import paired_tests
 from avr_agents.analysis.statistics import Estimate
 from avr_agents.reports import drawing
 from avr_agents.reports.boards import Board, RunEntry
 from avr_agents.reports.drawing import Bar, Figure, Point, Span, Unit
 from avr_agents.reports.tables import breakdown_estimates
 from avr_agents.reports.text import one_line, shortened
+from avr_agents.runs.comparison import paired_tests
 from avr_gym.core.sources import natural_key
 
 BASELINE = "single-shot"

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from avr_agents.analysis.comparison import Comparison
 from avr_agents.analysis.statistics import Estimate
 from avr_agents.reports import tables
 from avr_agents.reports.boards import RunEntry, Standings
 from avr_agents.reports.tables import Cell, Table
 from avr_agents.reports.text import NOT_MEASURED, one_line
+from avr_agents.runs.comparison import Comparison
 
 Row = dict[str, Any]
 

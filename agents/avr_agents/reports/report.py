@@ -7,7 +7,6 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from avr_agents.analysis.comparison import Comparison
 from avr_agents.analysis.statistics import ALPHA
 from avr_agents.reports import drawing, tables
 from avr_agents.reports.boards import MOST_RUNS_PAIRED, Board, RunEntry, Standings
@@ -17,6 +16,7 @@ from avr_agents.reports.gallery import data_uri
 from avr_agents.reports.pages import fill, save
 from avr_agents.reports.text import printable
 from avr_agents.reports.viewer import viewer_data
+from avr_agents.runs.comparison import Comparison
 
 MEGABYTES = 20.0
 MOST_BOARDS_DRAWN = 12

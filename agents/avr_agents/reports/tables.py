@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from avr_agents.analysis.comparison import Comparison
 from avr_agents.analysis.metrics import COMMON
 from avr_agents.analysis.statistics import ALPHA, Estimate
 from avr_agents.reports.boards import Board, RunEntry, Standings
 from avr_agents.reports.text import NOT_MEASURED, cells, one_line
+from avr_agents.runs.comparison import Comparison
 from avr_gym.core.sources import natural_key
 
 _HEADINGS = ("Rank", "Agent", "Accuracy", "Against the first", "Best of N", "Reward", "Coverage", "Tokens", "Episodes")
