@@ -11,10 +11,10 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -26,13 +26,15 @@ from scipy.special import bdtrc
 
 from avr_gym.core import references
 from avr_gym.core.agent import Usage
-from avr_gym.core.env import DiscreteEnv, PuzzleEnv
+from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.family import FAMILIES, Family, family_of, register
 from avr_gym.core.metrics import declared
 from avr_gym.core.randomness import SPLITS, short_hash
+from avr_gym.core.task import DiscreteTask
 from avr_gym.core.teacher import Habits, Teacher, answer, call
 from avr_gym.export import export
+from avr_gym.export.formats import formats_of
 from avr_gym.registry import make, registered_id, task_type
 from avr_gym.replies import REFLECT
 from avr_gym.session import Session, score
@@ -48,8 +50,11 @@ class CheckError(AssertionError):
     """A family failed checks. `problems` has each as (the check's name, the environment's id, what to mend)."""
 
     def __init__(self, problems: list[tuple[str, str, str]]) -> None:
-        super().__init__("\n".join(f"{env_id} fails `{check}`: {problem}" for check, env_id, problem in problems))
+        super().__init__(problems)
         self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(f"{env_id} fails `{check}`: {problem}" for check, env_id, problem in self.problems)
 
 
 class Earned(NamedTuple):
@@ -281,10 +286,12 @@ def _check_declaration(trial: _Trial) -> None:
             _require(family.puzzles == task.name, f"the family's `puzzles` must be the task's name, {task.name!r}")
             for reference in filter(None, [*family.agents.values(), family.teacher, *family.presets.values()]):
                 references.load(family.reference(reference))
+
+
+def _check_dials(trial: _Trial) -> None:
+    task = task_type(trial.env_id)
     if task.ladder:
-        missing = [
-            name for name in ("difficulty", *task.ladder.rows[0]._fields) if name not in task.controls_type.model_fields
-        ]
+        missing = sorted({"difficulty", *task.ladder.rows[0]._fields} - task.controls_type.model_fields.keys())
         _require(not missing, f"`controls_type` needs a field for the difficulty and each dial; it lacks {missing}")
 
 
@@ -410,6 +417,8 @@ def _check_solver(trial: _Trial) -> None:
     if solver is None:
         _require(not family_of(task_type(trial.env_id).name), "the family's `agents` must start with a solver")
         return
+    if issubclass(task_type(trial.env_id), DiscreteTask) and trial.env_id not in (solver.env_ids or [trial.env_id]):
+        return
     for settings in trial.views():
         for level, accuracy in solver_accuracy(trial.env_id, trial.puzzles, **settings).items():
             problem = f"{solver.__name__} solves {accuracy:.0%} of the puzzles{_at(level)} with the settings {settings}"
@@ -418,7 +427,7 @@ def _check_solver(trial: _Trial) -> None:
 
 def _check_blind(trial: _Trial) -> None:
     task, chance = make(trial.env_id, **trial.settings).task, 0.0
-    if task.shows_choices or isinstance(make(trial.env_id, **trial.settings), DiscreteEnv):
+    if task.shows_choices or isinstance(task, DiscreteTask):
         rng = np.random.default_rng(0)
         chance = 1 / len({json.dumps(task.sample_answer(rng)) for _ in range(1000)})
     limits = {"accuracy": max(trial.max_blind_accuracy, chance), "reward": max(trial.max_blind_reward, chance)}
@@ -433,6 +442,7 @@ def _check_blind(trial: _Trial) -> None:
 
 
 def _check_leaks(trial: _Trial) -> None:
+    spelled: dict[bool, list[bool]] = defaultdict(list)
     for sessions in trial.sessions():
         env, episodes = sessions[0].env, [session.episode for session in sessions]
         where = f"(see {sessions[0].puzzle_id})"
@@ -445,12 +455,13 @@ def _check_leaks(trial: _Trial) -> None:
         texts = [episode.prompt.removeprefix(episode.conditions.prompt) for episode in episodes]
         if not env.task.shows_text and "view" in env.task.settings_type.model_fields:
             _require(len(set(texts)) == 1, f"`statement` must hold nothing of the puzzle in the image view {where}")
-        spelled = [json.dumps(_solution(session)) in text for session, text in zip(sessions, texts)]
-        _require(not all(spelled), f"`statement` spells out the solution {where}")
+        spelled[env.task.shows_text] += [json.dumps(_solution(one)) in text for one, text in zip(sessions, texts)]
         info = env.reset(options={"index": 0})[1]
         _require(info.keys() == {"puzzle_id", "new_image", "ignored_actions"}, f"`info` has more than it may: {info}")
         if REFLECT in episodes[0].conditions.limits:
             _check_reflect(sessions)
+    # At an easy level the answer may well repeat a part of the puzzle, so only all levels together tell.
+    _require(not any(map(all, spelled.values())), "`statement` spells out the solution of every puzzle")
 
 
 def _check_reflect(sessions: list[Session]) -> None:
@@ -531,7 +542,7 @@ def _check_teacher(trial: _Trial) -> None:
     family = family_of(task_type(trial.env_id).name)
     teacher = references.load(family.reference(family.teacher)) if family and family.teacher else Teacher
     for session in trial.each_session():
-        if isinstance(session.env, DiscreteEnv):
+        if isinstance(session.env.task, DiscreteTask):
             return
         for habits in (Habits(tools="never"), Habits(tools="always", reflect=1, corrected=0.5)):
             played = session.restarted()
@@ -544,23 +555,29 @@ def _check_teacher(trial: _Trial) -> None:
 def _check_export(trial: _Trial) -> None:
     controls = task_type(trial.env_id).controls_type.model_fields
     shown = {name: value for name, value in trial.settings.items() if name not in (*controls, "split")}
-    for split in SPLITS:
+    formats = [name for name in formats_of(task_type(trial.env_id)) if name != "verl"]
+    for name, split in product(formats, SPLITS):
         settings = trial.settings | {"split": split}
         with tempfile.TemporaryDirectory() as folder:
-            export(trial.env_id, Path(folder, "out"), size=trial.puzzles, **settings)
+            export(trial.env_id, Path(folder, "out"), format=name, size=trial.puzzles, **settings)
             original, read = make(trial.env_id, **settings), make(trial.env_id, source=Path(folder, "out"), **shown)
-            _require(read.num_puzzles == trial.puzzles, f"{trial.puzzles} were written, and {read.num_puzzles} read")
-            for index in range(trial.puzzles):
-                before, after = Session(original, index), Session(read, index)
-                where = f"{before.puzzle_id} is read back"
+            copies = [Session(read, index) for index in range(read.num_puzzles or 0)]
+            _require(len(copies) == trial.puzzles, f"{trial.puzzles} were written as {name}, and {len(copies)} read")
+            for before in (Session(original, index) for index in range(trial.puzzles)):
+                where = f"{before.puzzle_id} is read back from {name}"
+                after = next(
+                    (one for one in copies if np.array_equal(one.episode.picture, before.episode.picture)), None
+                )
+                if after is None:
+                    raise AssertionError(f"{where} with another picture")
                 _require(after.episode.puzzle.split == split, f"{where} in another split")
-                _require(np.array_equal(before.episode.picture, after.episode.picture), f"{where} with another picture")
-                after.reply(answer(_solution(before)))
-                _require(after.episode.correct, f"{where} with another answer")
+                (played := after.restarted()).reply(answer(_solution(before)))
+                _require(played.episode.correct, f"{where} with another answer")
 
 
 CHECKS: dict[str, Callable[[_Trial], None]] = {
     "declaration": _check_declaration,
+    "dials": _check_dials,
     "gymnasium": _check_gymnasium,
     "copies": _check_copies,
     "determinism": _check_determinism,

@@ -33,3 +33,17 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture
+def own_registry():
+    """Whatever the test registers is forgotten afterwards."""
+    import gymnasium as gym
+
+    from avr_gym import ENV_IDS, FAMILIES, registry
+
+    before = [(table, dict(table)) for table in (FAMILIES, ENV_IDS, gym.registry, registry._shared)]
+    yield
+    for table, content in before:
+        table.clear()
+        table.update(content)

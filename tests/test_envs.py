@@ -10,9 +10,10 @@ import warnings
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.utils.env_checker import data_equivalence
 
 import avr_gym
+from avr_gym.testing import check_family
 
 VARIANTS = [(env_id, {}) for env_id in avr_gym.ENV_IDS] + [
     ("RavenFair-v0", {"view": "text"}),
@@ -28,16 +29,17 @@ def solution(env):
     return base.action_for(answer) if isinstance(env.action_space, gym.spaces.Discrete) else answer
 
 
-@every_variant
-def test_gymnasiums_checker_passes_with_no_warning(env_id, settings):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        check_env(gym.make(env_id, **settings).unwrapped)
-        env = gym.make(env_id, render_mode="rgb_array", **settings)
-        env.reset(seed=0)
-        env.step(env.action_space.sample())
-        env.render()
-    assert [str(warning.message) for warning in caught] == []
+# These two families have levels whose dials a user cannot set one by one.
+SKIPPED = {"raven": ["dials"], "odd_one_out": ["dials"]}
+
+
+@every_id
+def test_it_passes_the_suite_of_every_family(env_id):
+    check_family(env_id, skip=SKIPPED.get(avr_gym.ENV_IDS[env_id].name, ()))
+
+
+def test_a_prompt_of_any_characters_is_in_the_space():
+    check_family("RavenFairChoice-v0", only=["gymnasium"], view="both", prompt="Zwölf {braces}\n🙂")
 
 
 @pytest.mark.extras

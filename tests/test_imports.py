@@ -1,42 +1,66 @@
-"""Imports go one way: avr_cli, avr_training, avr_agents, avr_gym, and inside that from a task to the core."""
+"""What import-linter cannot see: the names of families in text, and what an import loads."""
 
-import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
+import avr_gym
 
 ROOT = Path(__file__).parents[1]
-ABOVE_GYM = ("avr_agents", "avr_training", "avr_cli")
+PACKAGES = ("avr_gym", "avr_cli", "agents/avr_agents", "training/avr_training")
 
 
-def imported(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            assert not node.level, f"{path} has a relative import, which this check cannot follow"
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+def sources():
+    for package in PACKAGES:
+        for path in (ROOT / package).rglob("*"):
+            if path.suffix in (".py", ".js", ".html", ".css") and not path.is_relative_to(ROOT / "avr_gym/families"):
+                yield path
 
 
-@pytest.mark.parametrize(
-    ("folder", "forbidden"),
-    [("avr_gym", ABOVE_GYM), ("agents/avr_agents", ABOVE_GYM[1:]), ("training/avr_training", ABOVE_GYM[2:])],
-)
-def test_no_package_imports_one_above_it(folder, forbidden):
-    files = list((ROOT / folder).rglob("*.py"))
-    assert files
-    assert [(path.name, name) for path in files for name in imported(path) if name.startswith(forbidden)] == []
+def naming(family):
+    """A family's name in any spelling, the start of its puzzle ids, and its environments."""
+    name = "[ _-]?".join(family.name.split("_"))
+    return rf"(?i:(?<![a-z]){name}(?![a-z]))|{re.escape(family.puzzles)}|{'|'.join(family.tasks)}"
 
 
-@pytest.mark.parametrize("part", ["raven", "odd_one_out"])
-def test_the_core_imports_no_task_and_a_task_only_the_core(part):
-    names = {name for path in (ROOT / "avr_gym" / part).rglob("*.py") for name in imported(path)}
-    assert {name.split(".")[1] for name in names if name.startswith("avr_gym.")} == {"core", "replies", part}
+def prose_of(path, text):
+    """The docstrings and help texts of a file, in which an environment's id may stand as an example."""
+    return re.findall(r'""".*?"""|help=\(?\s*(?:f?"[^"\n]*"\s*)+', text, re.S) if path.suffix == ".py" else []
+
+
+def test_nothing_outside_the_families_names_one():
+    built_in = [family for family in avr_gym.FAMILIES.values() if family.package.startswith("avr_gym.")]
+    names, ids = re.compile("|".join(map(naming, built_in))), re.compile("|".join(avr_gym.ENV_IDS))
+    assert all(map(names.search, ["is_raven", "RavenFair-v0", "Odd-one-out", "OddOneOut", "odd-v0/test/1"]))
+    found = []
+    for path in sources():
+        text = path.read_text(encoding="utf-8")
+        for prose in prose_of(path, text):
+            text = text.replace(prose, ids.sub("", prose))
+        found += [f"{path.relative_to(ROOT)}: {line.strip()}" for line in text.splitlines() if names.search(line)]
+    assert not found, "\n".join(found)
+
+
+def test_only_the_core_and_the_session_reach_into_the_loop():
+    inner = [path for path in sources() if path.parent.name != "core" and path != ROOT / "avr_gym/session.py"]
+    reaching = re.compile(r"(?:env|unwrapped)\.loop\b")
+    assert [path.name for path in inner if reaching.search(path.read_text(encoding="utf-8"))] == []
+
+
+def loaded_by(script):
+    return subprocess.check_output(
+        [sys.executable, "-c", f"{script}; import sys; print(*sys.modules)"], text=True
+    ).split()
+
+
+def test_importing_the_suite_loads_only_the_declarations_of_the_families():
+    loaded = loaded_by("import avr_gym")
+    assert {"torch", "scipy", "pyarrow", "matplotlib"}.isdisjoint(loaded)
+    inside = {name for name in loaded if name.startswith("avr_gym.families.") and name.count(".") > 2}
+    assert inside <= {"avr_gym.families.odd_one_out.features"}
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():
-    script = "import sys, avr_cli.main; avr_cli.main.build_app(); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    loaded = loaded_by("import avr_cli.main; avr_cli.main.build_app()")
     assert {"numpy", "gymnasium", "pydantic", "torch"}.isdisjoint(loaded)
