@@ -34,6 +34,7 @@ _EXPLANATION = re.compile(
     r"|(?=because\b|since\b|as it\b|is (?:the )?correct\b))|—|です|입니다"
     r"|,(?= (?:the|an?|which|as|since|because|with)\b))"
 )
+_MORE_NUMBERS = re.compile(r"(?<=\d)[ \t,]*+\n\s*+-?\d++(?![.)]\s)")
 _NUMBERED_LIST = re.compile(r"[\s*]*?\n[\s*]*+1[.)] ++\S|[\s*]*+1[.)] .*?\s2[.)] ", re.S)
 
 
@@ -374,7 +375,11 @@ class Parser:
             ends = [len(words) if paragraph < 0 else paragraph, *([explanation.start()] if explanation else [])]
         for end in ends:
             answer = self._bare(words[start:end], announced=True)
-            if answer is not None and wording.goes_on_plainly(words, end):
+            if answer is None:
+                continue
+            # Numbers on the next line belong to a list of numbers, which must not be read without them.
+            cut_short = _MORE_NUMBERS.match(words, end) and any(isinstance(value, list) for value in answer.values())
+            if not cut_short and wording.goes_on_plainly(words, end):
                 return answer, end
         return None, 0
 
