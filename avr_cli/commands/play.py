@@ -24,20 +24,21 @@ def command(
     """Play in the browser, on the puzzles and with the tools that agents get. Run it again to go on."""
     import contextlib
 
-    from avr_agents.play.desktop import open_on_desktop
+    from avr_agents.evaluation.interactive import InteractiveRun
+    from avr_agents.play.game import Game
     from avr_agents.play.server import PlayServer
-    from avr_agents.play.sitting import Sitting
     from avr_agents.reports.text import printable
 
     settings = options.env_settings(source, set_)
     with PlayServer(host, port) as server:
-        server.sitting = sitting = Sitting(env_id, settings, name=name, episodes=episodes, out=out and out.expanduser())
+        run = InteractiveRun(env_id, settings, name=name, episodes=episodes, out=out and out.expanduser())
+        server.game = Game(run)
         with contextlib.suppress(KeyboardInterrupt):
-            typer.echo(printable(f"Play at {server.url}\nEach answer is saved in {sitting.folder}. Ctrl-C stops."))
+            typer.echo(printable(f"Play at {server.url}\nEach answer is saved in {run.folder}. Ctrl-C stops."))
             if browser:
-                open_on_desktop(server.url)
+                server.open_in_browser()
             server.serve_forever()
         with server.lock:
-            summary = sitting.close()
+            summary = run.close()
     going_on = "" if summary["finished"] else " The same command goes on from here."
     typer.echo(f"\nPlayed {summary['episodes']:,} of {summary['planned']:,} puzzles.{going_on}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from avr_gym.core.boxes import BBOX_KEYS, BBox, Box, BoxKind
+from avr_gym.core.boxes import BBOX_KEYS, BBox, Box, BoxKind, Frame, Region
 from avr_gym.core.fields import Arguments
 from avr_gym.core.task import Shown, Task
 from avr_gym.imaging import filters
@@ -50,11 +50,16 @@ class RegionTool(Tool):
     def process(self, image: Image) -> Image:
         return image
 
+    def region(self, frame: Frame) -> Region:
+        """The pixels of the first image that the call shows."""
+        if self.bbox is None:
+            return frame.whole
+        frame.check(self.bbox)
+        return frame.around(frame.to_pixels(self.bbox))
+
     def run(self, episode: Episode) -> Shown:
         frame = episode.task.frame
-        if self.bbox is not None:
-            frame.check(self.bbox)
-        region = frame.whole if self.bbox is None else frame.around(frame.to_pixels(self.bbox))
+        region = self.region(frame)
         whole = region == frame.whole
         image = episode.picture if whole else episode.task.detail(episode.puzzle, episode.picture, region)
         shown = [round(side) for side in frame.from_pixels(region)]

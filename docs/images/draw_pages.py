@@ -7,8 +7,9 @@ from pathlib import Path
 
 from PIL import Image
 
+from avr_agents.evaluation.interactive import InteractiveRun
+from avr_agents.play.game import Game
 from avr_agents.play.server import PlayServer
-from avr_agents.play.sitting import Sitting
 from avr_agents.reports.boards import Standings
 from avr_agents.reports.demo import demo_runs
 from avr_agents.reports.report import write_page
@@ -35,7 +36,7 @@ with tempfile.TemporaryDirectory() as scratch, chromium() as browser, PlayServer
     page.goto(f"{report.as_uri()}#view=episodes&run=1&outcome=wrong")
     save(page, "viewer.png", 912)
 
-    server.sitting = Sitting("RavenFair-v0", out=Path(scratch, "person"))
+    server.game = Game(InteractiveRun("RavenFair-v0", out=Path(scratch, "person")))
     threading.Thread(target=server.serve_forever, daemon=True).start()
     page.goto(server.url)
     for key in ("layout grid_2x2", "slots 0", "slots 1", "slots 2", "slots 3", "shape triangle", "size 0.9", "color 8"):

@@ -73,7 +73,7 @@ def read(kind, reply):
         (GRID, "Answer:\n0 1\n2 3\n4 x", None),
         (GRID, "Answer:\n01\n23\n\n44", None),
         (GRID, "Answer:\n01\n23 because it is mirrored", None),
-        (GRID, "Answer:\n01\n23\n\nIt is mirrored.", [[0, 1], [2, 3]]),
+        (GRID, "It is mirrored.\n\nAnswer:\n01\n23", [[0, 1], [2, 3]]),
         (GRID, "Answer:\n01\nx3", None),
         (GRID, "[[0, 5]]", None),
         (GRID, "[[]]", None),

@@ -1,15 +1,17 @@
-"""Serves one sitting over HTTP, to this machine's browser and to no other site that it has open."""
+"""Serves one game over HTTP, to this machine's browser and to no other site that it has open."""
 
 import json
+import os
 import secrets
 import socket
+import sys
 import threading
+import webbrowser
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from avr_agents.play.sitting import Sitting, preview
-from avr_agents.reports.pages import fill
+from avr_agents.play.game import Game
 from avr_gym import UserError
 from avr_gym.runtime.hosts import is_loopback
 
@@ -25,7 +27,7 @@ _HEADERS = {
 class PlayServer(ThreadingHTTPServer):
     """Off loopback anyone on the network could connect, so there the address holds a secret."""
 
-    sitting: Sitting
+    game: Game
 
     def __init__(self, host: str = "127.0.0.1", port: int = 0) -> None:
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -37,6 +39,13 @@ class PlayServer(ThreadingHTTPServer):
         self.root = "/" if is_loopback(host) else f"/{secrets.token_urlsafe(16)}/"
         name = socket.gethostname() if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         self.url = f"http://{name}:{self.server_port}{self.root}"
+
+    def open_in_browser(self) -> None:
+        """Only on a desktop: with no display, `webbrowser` would start a text browser in the terminal."""
+        has_display = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+        if has_display and sys.stdout.isatty():
+            # Some browsers block until they are closed.
+            threading.Thread(target=webbrowser.open, args=(self.url,), daemon=True).start()
 
 
 class _Refused(Exception):
@@ -77,22 +86,22 @@ class _Handler(BaseHTTPRequestHandler):
         return path.removeprefix(root)
 
     def _answer(self, method: str, route: str) -> str | dict[str, Any]:
-        body, sitting = self._body() if method == "POST" else {}, self.server.sitting
+        body, game = self._body() if method == "POST" else {}, self.server.game
         with self.server.lock:
             match method, route, body:
                 case "GET", "", _:
-                    return fill("play/play.html", data=sitting.briefing())
+                    return game.page()
                 case "GET", "state", _:
                     pass
                 case "POST", "act", {"turn": int(turn), "action": str() | dict() as action}:
-                    sitting.act(turn, action)
+                    game.act(turn, action)
                 case "POST", "next", {"turn": int(turn)}:
-                    sitting.advance(turn)
-                case "POST", "preview", panel:
-                    return {"image": preview(panel)}
+                    game.advance(turn)
+                case "POST", "preview", dict() as answer:
+                    return {"image": game.preview(answer)}
                 case _:
                     raise _Refused(HTTPStatus.NOT_FOUND, "there is no such request")
-            return sitting.state()
+            return game.state()
 
     def _body(self) -> Any:
         """Another site's form cannot send this content type without asking first, and is then refused."""

@@ -5,38 +5,42 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from avr_agents.reports.answers import show_answer
 from avr_agents.reports.gallery import Gallery
 from avr_agents.reports.text import one_line
 from avr_agents.runs.reader import Run
 from avr_agents.runs.records import Record
-from avr_agents.runs.replay import replay_record
 from avr_gym import Episode, UserError
+from avr_gym.core.fields import Arguments
+from avr_gym.core.metrics import declared
 
 View = dict[str, Any]
+"""JSON for episode.js."""
+
+_AS_RECORDED = ("index", "run", "puzzle_id", "correct", "reward", "error", "traits", "prompt")
 
 
-class Replayer:
-    """Replays the episodes of one run. `source` stands in for a data set that is no longer where the run found it."""
+def episode_view(
+    run: Run, record: Record, gallery: Gallery, source: Path | None = None, most_chars: int | None = None
+) -> View:
+    """A stored episode for the page's script. If its puzzle cannot be rebuilt, only the pictures are missing.
 
-    def __init__(self, run: Run, source: Path | None = None) -> None:
-        self._env_id = run.settings["env_id"]
-        self._settings = dict(run.settings["env_settings"])
-        if source is not None and not Path(self._settings.get("source", ".")).exists():
-            self._settings["source"] = str(source)
+    Args:
+        run: The run.
+        record: One of its episodes.
+        gallery: Takes the images.
+        source: Where the run's data set is, if it has moved.
+        most_chars: A longer text loses its middle.
+    """
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            episode = run.replay(record, source)
+    except (UserError, OSError) as error:
+        hint = " If the data set has moved, pass --source." if "source" in run.settings["env_settings"] else ""
+        return _recorded(record, most_chars) | {"missing": f"No pictures: {one_line(error)}.{hint}"}
+    return replayed(record, episode, gallery, most_chars)
 
-    def view(self, record: Record, gallery: Gallery, most_chars: int | None = None) -> View:
-        """A puzzle that cannot be rebuilt costs the view its pictures, and nothing else."""
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                episode = replay_record(record, self._env_id, self._settings)
-        except (UserError, OSError) as error:
-            hint = " If the data set has moved, pass --source." if "source" in self._settings else ""
-            return recorded(record, most_chars) | {"missing": f"No pictures: {one_line(error)}.{hint}"}
-        return replayed(record, episode, gallery, most_chars)
 
-
-def recorded(record: Record, most_chars: int | None = None) -> View:
+def _recorded(record: Record, most_chars: int | None) -> View:
     """What a run folder holds of an episode. Texts over `most_chars` lose their middle."""
 
     def clip(text: str) -> str:
@@ -50,7 +54,7 @@ def recorded(record: Record, most_chars: int | None = None) -> View:
     if [call["reply"] for call in calls] == replies and not any(call["prompt"] for call in calls):
         calls = []
     return {
-        **{name: record[name] for name in ("index", "run", "puzzle_id", "correct", "reward", "error", "traits")},
+        **{name: value for name, value in record.items() if name in _AS_RECORDED},
         "mistakes": record.get("mistakes", []),
         "metrics": {name: round(value, 4) for name, value in record["metrics"].items()},
         "tokens": usage["input_tokens"] + usage["output_tokens"],
@@ -65,17 +69,29 @@ def recorded(record: Record, most_chars: int | None = None) -> View:
 
 def replayed(record: Record, episode: Episode, gallery: Gallery, most_chars: int | None = None) -> View:
     """The record with the images, the reference and the explanation of its finished `episode`."""
-    view, task, puzzle = recorded(record, most_chars), episode.task, episode.puzzle
+    view, task, puzzle = _recorded(record, most_chars), episode.task, episode.puzzle
     for shown, step in zip(view["steps"], episode.steps):
         if step.image is not None:
             shown["image"] = gallery.add(step.image)
     answer = episode.answer
     reference = task.answer_type.model_validate(task.solution(puzzle, answer))
+    labels = {metric.name: metric.label for metric in declared(task.metrics) if metric.label}
     view |= {
+        "labels": {name: labels[name] for name in view["metrics"] if name in labels},
         "picture": gallery.add(episode.picture),
         "saw_picture": task.shows_image,
         "why": task.explain(puzzle),
-        "answer": view["answer"] if answer is None else show_answer(episode, answer, gallery),
-        "reference": show_answer(episode, reference, gallery),
+        "answer": view["answer"] if answer is None else _answer_view(episode, answer, gallery),
+        "reference": _answer_view(episode, reference, gallery),
     }
     return view
+
+
+def _answer_view(episode: Episode, answer: Arguments, gallery: Gallery) -> View:
+    lines, image, box = episode.task.view(episode.puzzle, answer)
+    shown: View = {"lines": lines}
+    if image is not None:
+        shown["image"] = gallery.add(image)
+    if box is not None:
+        shown["box"] = episode.task.frame.shares(box)
+    return shown

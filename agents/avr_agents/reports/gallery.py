@@ -1,36 +1,34 @@
 """The images of a page, each encoded once however many episodes show it."""
 
-import base64
 import hashlib
 from io import BytesIO
 
 import PIL.Image
 
 from avr_gym.imaging.images import Image
+from avr_gym.imaging.png import data_uri, to_png
 
 _MOST_LOSSLESS_BYTES = 200_000
 _REPEAT_SAVING = 5
 
 
-def data_uri(content: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
-
-
 def image_uri(image: Image, exact: bool = True) -> str:
     """Drawings keep every pixel, since a faint difference may be the puzzle. Unless `exact`, a photo is compressed."""
-    encoded = _encoded(image, "PNG", compress_level=3)
+    encoded = to_png(image, small=True)
     if exact or len(encoded) <= _MOST_LOSSLESS_BYTES:
-        return data_uri(encoded, "image/png")
-    return data_uri(_encoded(image, "JPEG", quality=85), "image/jpeg")
-
-
-def _encoded(image: Image, file_format: str, **options: int) -> bytes:
-    buffer = BytesIO()
-    PIL.Image.fromarray(image).save(buffer, file_format, **options)
-    return buffer.getvalue()
+        return data_uri(encoded)
+    photo = BytesIO()
+    PIL.Image.fromarray(image).save(photo, "JPEG", quality=85)
+    return data_uri(photo.getvalue(), "image/jpeg")
 
 
 class Gallery:
+    """The images of one page.
+
+    Args:
+        exact: Whether photos too keep every pixel.
+    """
+
     def __init__(self, exact: bool = True) -> None:
         self.uris: list[str] = []
         self.bytes = 0

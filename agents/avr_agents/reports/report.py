@@ -12,11 +12,11 @@ from avr_agents.reports import drawing, tables
 from avr_agents.reports.boards import MOST_RUNS_PAIRED, Board, RunEntry, Standings
 from avr_agents.reports.charts import Chart, charts
 from avr_agents.reports.exports import table_files
-from avr_agents.reports.gallery import data_uri
 from avr_agents.reports.pages import fill, save
 from avr_agents.reports.text import printable
 from avr_agents.reports.viewer import viewer_data
 from avr_agents.runs.comparison import Comparison
+from avr_gym.imaging.png import data_uri
 
 MEGABYTES = 20.0
 MOST_BOARDS_DRAWN = 12

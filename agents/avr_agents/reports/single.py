@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from avr_agents.reports.episodes import Replayer
+from avr_agents.reports.episodes import episode_view
 from avr_agents.reports.gallery import Gallery
 from avr_agents.reports.pages import fill, save
 from avr_agents.reports.text import counted, one_line, printable
@@ -12,19 +12,24 @@ from avr_gym import UserError
 
 
 class SingleEpisode:
+    """One episode of a run.
+
+    Args:
+        run: The run.
+        index: The puzzle's index in it.
+        repeat: Which of its `--runs`, from 0.
+        source: Where the run's data set is, if it has moved.
+    """
+
     def __init__(self, run: Run, index: int, repeat: int = 0, source: Path | None = None) -> None:
         record = next(
             (record for record in run.episodes() if (record["index"], record["run"]) == (index, repeat)), None
         )
         if record is None:
-            episodes, runs = run.settings["episodes"], run.settings["runs"]
-            cause = f"its indices are 0 to {episodes - 1:,}" + f" and its runs 0 to {runs - 1}" * (
-                runs > 1 or repeat > 0
-            )
-            cause = "it has not been played yet" if index < episodes and repeat < runs else cause
-            raise UserError(f"{run.path} has no episode {index}{f' of run {repeat}' * (repeat > 0)}: {cause}")
+            which = f"episode {index} of run {repeat}" if repeat else f"episode {index}"
+            raise UserError(f"{run.path} has no {which}: {_why_missing(run, index, repeat)}")
         self._run, self._gallery = run, Gallery()
-        self._view = Replayer(run, source).view(record, self._gallery)
+        self._view = episode_view(run, record, self._gallery, source)
         self._title = one_line(f"{run.label} on {run.settings['env_id']}, episode {index}")
 
     def text(self) -> str:
@@ -56,6 +61,15 @@ class SingleEpisode:
             if any(texts):
                 yield f"\n{heading}"
                 yield from (f"  {line}" for text in texts for line in text.splitlines())
+
+
+def _why_missing(run: Run, index: int, repeat: int) -> str:
+    first, runs = run.settings.get("start", 0), run.settings["runs"]
+    last = first + run.settings["episodes"] - 1
+    if first <= index <= last and repeat < runs:
+        return "it has not been played yet"
+    indices = f"its indices are {first:,} to {last:,}"
+    return f"{indices} and its runs 0 to {runs - 1}" if runs > 1 or repeat else indices
 
 
 def _quoted(text: str) -> str:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from avr_agents.analysis.scores import Scores
 from avr_agents.reports.boards import Board, RunEntry, Standings
-from avr_agents.reports.episodes import Replayer, View
+from avr_agents.reports.episodes import View, episode_view
 from avr_agents.reports.gallery import Gallery
 from avr_agents.reports.pages import embedded_size
 from avr_gym import UserError
@@ -108,13 +108,12 @@ def _fill(
     for entry, row in planned:
         wanted[entry].add(row)
     records = {entry: dict(zip(sorted(rows), entry.run.episodes(rows))) for entry, rows in wanted.items() if rows}
-    replayers = {entry: Replayer(entry.run, source) for entry in wanted}
     held: dict[RunEntry, dict[int, View]] = {entry: {} for entry in wanted}
     size = 0
     for entry, row in planned:
         if size + gallery.bytes > megabytes * 1e6 or gallery.pixels > megabytes * _PIXELS_PER_MB:
             break
-        view = held[entry][row] = replayers[entry].view(records[entry].pop(row), gallery, MOST_TEXT_CHARS)
+        view = held[entry][row] = episode_view(entry.run, records[entry].pop(row), gallery, source, MOST_TEXT_CHARS)
         size += embedded_size(view)
     return held
 

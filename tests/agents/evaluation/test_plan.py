@@ -6,9 +6,10 @@ import pytest
 from evaluations import lines, played
 
 from avr_agents import Agent, evaluate
+from avr_agents.evaluation.interactive import InteractiveRun
 from avr_agents.evaluation.plan import EvalOptions, EvalPlan
 from avr_agents.evaluation.runner import run_plan
-from avr_agents.play.sitting import Sitting
+from avr_agents.play.game import Game
 from avr_agents.runs.settings import decisive
 from avr_cli.summaries import format_summary
 from avr_gym import UserError
@@ -162,11 +163,11 @@ def test_agents_know_their_run_and_what_they_note_is_counted():
 
 def test_a_person_plays_the_sample_that_agents_play(source, tmp_path):
     evaluate("random", "RavenFairChoice-v0", source=source, episodes=3, out=tmp_path / "agent")
-    sitting = Sitting("RavenFairChoice-v0", {"source": source}, episodes=3, out=tmp_path / "person")
+    game = Game(InteractiveRun("RavenFairChoice-v0", {"source": source}, episodes=3, out=tmp_path / "person"))
     for _ in range(3):
-        sitting.act(sitting.state()["turn"], "1")
-        sitting.advance(sitting.state()["turn"])
-    sitting.close()
+        game.act(game.state()["turn"], "1")
+        game.advance(game.state()["turn"])
+    game.run.close()
     ids = [[line["puzzle_id"] for line in lines(tmp_path / who)] for who in ("agent", "person")]
     assert ids[0] == ids[1]
     assert len({puzzle_id.split("/")[2] for puzzle_id in ids[0]}) == 2

@@ -4,8 +4,9 @@ from contextlib import ExitStack
 import pytest
 from browsing import browser, visit  # noqa: F401
 
+from avr_agents.evaluation.interactive import InteractiveRun
+from avr_agents.play.game import Game
 from avr_agents.play.server import PlayServer
-from avr_agents.play.sitting import Sitting
 
 
 @pytest.fixture
@@ -15,8 +16,8 @@ def serve(tmp_path):
 
         def start(env_id, settings=None, **options):
             server = stack.enter_context(PlayServer())
-            server.sitting = Sitting(env_id, settings, out=tmp_path / "run", **options)
-            stack.callback(server.sitting.close)
+            server.game = Game(InteractiveRun(env_id, settings, out=tmp_path / "run", **options))
+            stack.callback(server.game.run.close)
             threading.Thread(target=server.serve_forever, args=(0.01,)).start()
             stack.callback(server.shutdown)
             return server

@@ -50,7 +50,7 @@ def test_only_the_page_itself_can_act(serve, headers, status):
     server = serve("RavenFairChoice-v0")
     assert server.server_address[0] == "127.0.0.1"
     assert ask(server.url, "act", answer(server.url), **headers)[0] == status
-    assert server.sitting.state()["played"] == (status == 200)
+    assert server.game.state()["played"] == (status == 200)
     assert ask(server.url, **headers)[0] == (403 if status == 403 else 200)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import avr_gym
 from avr_agents.reports.boards import Standings
-from avr_agents.reports.episodes import Replayer
+from avr_agents.reports.episodes import episode_view
 from avr_agents.reports.gallery import Gallery, image_uri
 from avr_agents.reports.report import write_page
 from avr_agents.reports.viewer import MOST_TEXT_CHARS, viewer_data
@@ -22,7 +22,7 @@ def pixels(uri):
 
 def view_of(run, row, source=None):
     gallery = Gallery()
-    return Replayer(run, source).view(next(run.episodes({row})), gallery), [pixels(uri) for uri in gallery.uris]
+    return episode_view(run, next(run.episodes({row})), gallery, source), [pixels(uri) for uri in gallery.uris]
 
 
 @pytest.mark.parametrize("name", ["good", "odd"])
@@ -57,7 +57,7 @@ def test_a_run_whose_source_has_moved_still_reports(write_run, tmp_path):
     source.write_text(json.dumps(env.puzzle.to_dict()) + "\n")
     run = write_run(tmp_path / "run", "W", settings={"source": str(source), "split": "all"})
     # In a new process, no environment that has read the source is at hand.
-    avr_gym.replaying._kept.clear()
+    avr_gym.registry._kept.clear()
     shutil.move(source.parent, tmp_path / "moved")
     view, images = view_of(run, 0)
     assert (images, "no such file" in view["missing"], "heptagon" in view["steps"][0]["reply"]) == ([], True, True)

@@ -1,14 +1,11 @@
 // Shows the server's state of the episode, and sends the person's actions. The server keeps all the rules.
 
-const regionTools = data.tools.filter(({ name }) => name !== "reflect");
-const boxIsAnswer = data.form.kind === "features";
-const stage = new Stage(find("#stage"), boxIsAnswer ? "first" : data.takes_text && regionTools.length ? "region" : null);
+const stage = new Stage(find("#stage"));
 const submitButton = h("button.primary", { id: "submit" }, "Submit");
-const toolButtons = data.tools.map((tool) =>
-  h("button", { type: "button", id: tool.name, title: tool.help, onclick: () => callTool(tool.name) }),
-);
 let state = null;
 let form = null;
+let tools = [];
+let previewed = "";
 
 async function request(route, body) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
@@ -27,37 +24,73 @@ async function send(route, body) {
   if (!next || next.turn === state?.turn) return;
   const fresh = next.index !== state?.index;
   state = next;
-  if (fresh) startPuzzle();
+  if (fresh && !state.finished) startPuzzle();
   render();
   // The button that was pressed may be gone or disabled now, and on a phone the picture is out of sight.
   if (body && !state.verdict) stage.element.focus();
 }
 
-const draft = () => (form.draft ?? form.value)();
+/** A tool's button, and the widgets of its arguments. Its first box is the one that is dragged on the picture. */
+function toolControls({ name, help, fields, takes_draft: takesDraft }) {
+  const boxed = fields.find((field) => field.widget === "box");
+  const inputs = formOf(fields.filter((field) => field !== boxed), changed, stage);
 
-function callTool(name) {
-  const region = stage.bbox ? { bbox: stage.bbox } : {};
-  send("act", { action: { name, arguments: name === "reflect" ? { draft: draft() } : region } });
+  function values() {
+    if (takesDraft) return form.draft() && { draft: form.draft() };
+    const box = boxed && inUnits(stage.box);
+    return inputs.value() && (box || !boxed?.required) ? { ...inputs.value(), ...(box && { [boxed.name]: box }) } : null;
+  }
+
+  function call(event) {
+    event.preventDefault();
+    send("act", { action: { name, arguments: values() } });
+  }
+
+  const button = h("button", { id: `tool-${name}`, title: help });
+  const panel = inputs.element.length > 0 && h("form.stack.tool", { onsubmit: call }, hint(help), inputs.element, h("div", button));
+  if (!panel) Object.assign(button, { type: "button", onclick: call });
+  return { name, takesDraft, values, button, panel };
 }
 
 function startPuzzle() {
-  Object.assign(stage, { box: null, marks: [], onTap: () => stage.setBox(null) });
-  form = FORMS[data.form.kind](() => renderButtons(), stage);
-  stage.onBox = () => (form.onBox?.(), renderButtons());
+  const takesBox = state.tools.some(({ fields }) => fields.some((field) => field.widget === "box"));
+  stage.clear(takesBox);
+  form = formOf(state.form, changed, stage);
+  tools = state.tools.map(toolControls);
+  const buttons = (drafts) => tools.filter((tool) => !tool.panel && tool.takesDraft === drafts).map((tool) => tool.button);
   fill(find("#fields"), form.element);
+  fill(find("#answer-buttons"), buttons(true), submitButton);
+  fill(find("#tool-buttons"), buttons(false));
+  fill(find("#tool-panels"), tools.map((tool) => tool.panel));
+  fill(find("#prompt"), state.prompt);
+  find("#hint").hidden = !takesBox;
   scrollTo(0, 0);
+}
+
+/** A widget may call this while it is being built, so the work waits until all of them are. */
+function changed() {
+  queueMicrotask(() => state.finished || (renderButtons(), renderPreview()));
 }
 
 /** A tool is not offered on the last step, where calling it would end the episode with no answer. */
 function renderButtons() {
-  if (state.finished) return;
-  data.tools.forEach(({ name, needs }, place) => {
-    const ready = (!needs.includes("bbox") || stage.bbox) && (!needs.includes("draft") || draft());
+  for (const { name, values, button } of tools) {
     const left = state.calls_left[name];
-    fill(toolButtons[place], name[0].toUpperCase() + name.slice(1), h("small", `${left} left`));
-    toolButtons[place].disabled = !(ready && left > 0 && state.steps_left > 1 && !state.verdict);
-  });
+    fill(button, name[0].toUpperCase() + spaced(name.slice(1)), h("small", `${left} left`));
+    button.disabled = !(values() && left > 0 && state.steps_left > 1 && !state.verdict);
+  }
   submitButton.disabled = !form.value();
+}
+
+async function renderPreview() {
+  const answer = form.sketch();
+  const asked = JSON.stringify(answer);
+  if (asked === previewed) return;
+  previewed = asked;
+  const drawn = answer && (await request("preview", answer));
+  if (asked !== previewed) return;
+  if (drawn?.image) find("#preview").src = drawn.image;
+  find("#entry figure").hidden = !drawn?.image;
 }
 
 function renderViews() {
@@ -108,25 +141,26 @@ function render() {
   find("#finished").hidden = !finished;
   if (finished) return renderFinished(finished);
 
-  find("#answer").hidden = Boolean(verdict) || !form.element;
+  find("#answer").hidden = Boolean(verdict);
   find("#typing").hidden = Boolean(verdict) || !data.takes_text;
-  find("#tools").hidden = Boolean(verdict) || !regionTools.length;
+  find("#tools").hidden = Boolean(verdict) || tools.every((tool) => tool.takesDraft);
   find("#verdict").hidden = !verdict;
   fill(find("#statement"), state.statement).hidden = !state.statement;
   fill(find("#steps-left"), `${counted(state.steps_left, "step")} left`);
   fill(find("#output"), !verdict && steps.at(-1)?.text).classList.toggle("warn", steps.at(-1)?.status !== "tool");
   stage.element.hidden = picture === null;
   stage.element.classList.toggle("still", Boolean(verdict));
-  if (verdict) stage.marks = [[verdict.reference.box, "truth"], [verdict.answer?.box, "first"]];
+  if (verdict) stage.marks = new Map([[verdict.reference.box, "truth"], [verdict.answer?.box, "first"]].entries());
   if (picture !== null) renderViews();
-  renderButtons();
+  changed();
   if (verdict) renderVerdict(verdict);
 }
 
-const isRegional = (button) => button.id !== "reflect";
-fill(find("#tool-buttons"), toolButtons.filter(isRegional));
-fill(find("#answer-buttons"), toolButtons.filter((button) => !isRegional(button)), submitButton);
-stage.image.onload = () => find("#table").style.setProperty("--aspect", stage.image.naturalWidth / stage.image.naturalHeight);
+stage.onBox = changed;
+stage.image.onload = () => {
+  const { naturalWidth: width, naturalHeight: height } = stage.image;
+  find("#table").style.cssText = `--aspect: ${width / height}; --most: ${width < 400 ? 672 : Math.min(width, 672)}px`;
+};
 find("#answer").onsubmit = (event) => {
   event.preventDefault();
   if (form.value()) send("act", { action: { name: "submit", arguments: form.value() } });
@@ -136,6 +170,7 @@ find("#typed").onsubmit = (event) => {
   send("act", { action: event.target.reply.value }).then(() => event.target.reset());
 };
 addEventListener("keydown", (event) => {
-  if (/^\d$/.test(event.key) && isShortcut(event) && !find("#answer").hidden) form?.onDigit?.(Number(event.key));
+  if (event.target.closest(".tool")) return;
+  if (/^\d$/.test(event.key) && isShortcut(event) && !find("#answer").hidden) form?.onDigit(Number(event.key));
 });
 send("state");

@@ -1,17 +1,44 @@
 // The picture, on which a box is dragged. Boxes are in shares of the first image, also when a zoom is on show.
 
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
 class Stage {
-  box = null;
-  /** What else is drawn on the picture, as [box, kind]. */
-  marks = [];
   region = WHOLE;
   onBox = () => {};
-  onTap = () => {};
 
-  constructor(element, boxKind) {
-    Object.assign(this, { element, boxKind, image: h("img", { alt: "The puzzle" }) });
+  constructor(element) {
+    Object.assign(this, { element, image: h("img", { alt: "The puzzle" }) });
+    this.clear(false);
     element.onpointerdown = (event) => this.startDrag(event);
     element.onkeydown = (event) => this.nudge(event);
+  }
+
+  /** Start on a new puzzle. `forTools` says whether a tool takes a box that is dragged here. */
+  clear(forTools) {
+    Object.assign(this, { forTools, box: null, holder: null, marks: new Map(), taps: [] });
+  }
+
+  /** How the dragged box is drawn: as a part of the answer, or as a region for tools. Null if none can be dragged. */
+  get boxKind() {
+    return this.holder ? "first" : this.forTools ? "region" : null;
+  }
+
+  /** Show a box for `owner`, in place of its last one. */
+  mark(owner, box, kind = "first") {
+    this.marks.set(owner, [box, kind]);
+    this.draw();
+  }
+
+  /** Call `listener(x, y)` for each click on the picture, in shares of the first image. */
+  onTap(listener) {
+    this.taps.push(listener);
+  }
+
+  /** From here on, dragging changes `box` and calls `holder`. The box of the holder before stays in sight. */
+  hold(holder, box) {
+    if (this.holder) this.marks.set(this.holder, [this.box, "second"]);
+    Object.assign(this, { holder, box });
+    this.mark(holder, null);
   }
 
   get still() {
@@ -25,13 +52,16 @@ class Stage {
   }
 
   draw() {
-    const boxes = [...this.marks, [!this.still && this.box, this.boxKind]].filter(([box]) => box);
+    const boxes = [...this.marks.values(), [!this.still && this.box, this.boxKind]].filter(([box]) => box);
     fill(this.element, this.image, boxes.map(([box, kind]) => boxOn(box, kind, this.region)));
+    this.element.classList.toggle("boxing", Boolean(this.holder));
+    this.element.classList.toggle("tapping", this.taps.length > 0);
   }
 
   setBox(box) {
     this.box = box;
     this.draw();
+    this.holder?.();
     this.onBox();
   }
 
@@ -58,12 +88,13 @@ class Stage {
     element.onpointerup = element.onpointercancel = ({ type }) => {
       element.onpointermove = element.onpointerup = element.onpointercancel = null;
       if (type === "pointercancel") this.setBox(before);
-      else if (!dragged) this.onTap(x0, y0);
+      else if (!dragged && !this.taps.length) this.setBox(null);
+      else if (!dragged) this.taps.forEach((listener) => listener(x0, y0));
     };
   }
 
   nudge(event) {
-    const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+    const move = ARROWS[event.key];
     if (event.key === "Escape" && !this.still) this.setBox(null);
     if (!move || this.still || !this.boxKind) return;
     event.preventDefault();
@@ -76,12 +107,12 @@ class Stage {
     const [across, down] = [clamp(dx, -x1, 1 - x2), clamp(dy, -y1, 1 - y2)];
     this.setBox([x1 + across, y1 + down, x2 + across, y2 + down]);
   }
+}
 
-  /** The box in the environment's coordinates; null if there is none, or it has no area. */
-  get bbox() {
-    const sides = this.box?.map((share, side) => Math.round(share * data.extent[side % 2]));
-    return sides && sides[0] < sides[2] && sides[1] < sides[3] ? sides : null;
-  }
+/** A box in the environment's coordinates; null if there is none, or it has no area. */
+function inUnits(box) {
+  const sides = box?.map((share, side) => Math.round(share * data.extent[side % 2]));
+  return sides && sides[0] < sides[2] && sides[1] < sides[3] ? sides : null;
 }
 
 function clamp(value, low = 0, high = 1) {

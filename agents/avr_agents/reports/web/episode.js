@@ -20,15 +20,17 @@ function cropAround(uri, box, kind) {
   const [left, top] = [x1 + x2, y1 + y2].map((sum) => Math.min(Math.max((sum - side) / 2, 0), 1 - side));
   const image = h("img", { src: uri, alt: "The boxed part of the puzzle" });
   Object.assign(image.style, { width: percent(1 / side), left: percent(-left / side), top: percent(-top / side) });
-  return h("div.picture.crop", image, boxOn(box, kind, [left, top, left + side, top + side]));
+  const crop = h("div.picture.crop", image, boxOn(box, kind, [left, top, left + side, top + side]));
+  image.onload = () => (crop.style.aspectRatio = image.naturalWidth / image.naturalHeight);
+  return crop;
 }
 
 function answerFigure(title, shown, view, images, kind) {
   let picture = null;
-  if (shown?.image !== undefined) picture = h("div.picture", h("img", { src: images[shown.image], alt: title }));
+  if (shown?.image !== undefined) picture = h("div.picture.own", h("img", { src: images[shown.image], alt: title }));
   else if (shown?.box) picture = cropAround(images[view.picture], shown.box, kind);
   const lines = shown?.lines ?? ["None was submitted."];
-  return h("figure", h("h4", title), picture, h("figcaption", lines.map((line) => h("div", line))));
+  return h("figure", h("h4", title), picture, h("figcaption", lines.map((line) => h(/^\d+$/.test(line) ? "div.digits" : "div", line))));
 }
 
 function answerBesideReference(view, images, kind = "first", title = "Answer") {
@@ -102,11 +104,10 @@ function modelCalls(calls) {
 }
 
 function measures(view) {
-  const names = { ssim: "SSIM", iou: "IoU", f1: "F1", lpips: "LPIPS" };
   const metrics = view.error ? [] : Object.entries(view.metrics);
   return [
     `Reward ${view.reward.toFixed(3)}`,
-    ...metrics.map(([name, value]) => `${names[name] ?? name} ${value.toFixed(3)}`),
+    ...metrics.map(([name, value]) => `${view.labels?.[name] ?? name} ${value.toFixed(3)}`),
     view.tokens && counted(view.tokens, "token"),
     view.seconds >= 0.1 && `${view.seconds.toFixed(1)} s`,
   ]
@@ -127,7 +128,7 @@ function attemptCard({ run, view, errors = [] }, kind, images) {
     !view.steps.length && h("p.quiet", "The agent gave up before it took a step."),
     modelCalls(view.calls),
     folded("The judge's grades (model-labelled)", judged.join("\n"), true),
-    folded("The prompt", [run.prompt, view.statement].filter(Boolean).join("\n\n")),
+    folded("The prompt", [view.prompt ?? run.prompt, view.statement].filter(Boolean).join("\n\n")),
   );
 }
 

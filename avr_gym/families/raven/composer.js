@@ -1,4 +1,4 @@
-// The form for a Raven panel. The server draws its preview, with the code that draws the puzzles.
+// The widget for a panel in `avr-gym play`. The server draws its preview, with the code that draws the puzzles.
 
 function icon(...parts) {
   const make = (tag, attributes) => {
@@ -24,14 +24,12 @@ function layoutIcon(components) {
   return icon(...slots.map(({ x, y, width }) => ["circle", { cx: 20 * x, cy: 20 * y, r: 8.4 * width }]));
 }
 
-function swatch(level) {
-  const grey = data.form.greys[level];
+function swatch(level, grey) {
   return h("span.swatch", { style: `background: rgb(${grey} ${grey} ${grey}); color: ${grey > 120 ? "#000" : "#fff"}` }, level);
 }
 
-const ATTRIBUTES = { shape: shapeIcon, size: String, color: swatch };
-
-function componentEditor(component, changed) {
+function componentEditor(component, greys, changed) {
+  const faces = { shape: shapeIcon, size: String, color: (level) => swatch(level, greys[level]) };
   const looks = () => ({ shape: "circle", size: 0.7, color: 0 });
   const objects = component.slots.map(({ position }, place) => ({ position, filled: place === 0, looks: looks() }));
   const filled = () => objects.filter((object) => object.filled);
@@ -39,7 +37,7 @@ function componentEditor(component, changed) {
   const edited = () => (only ? [only] : objects);
 
   const scope = h("div");
-  const attributes = Object.entries(ATTRIBUTES).filter(([name]) => component[name].length > 1);
+  const attributes = Object.entries(faces).filter(([name]) => component[name].length > 1);
   const rows = attributes.map(([name, face]) => {
     const choose = (value) => edited().forEach((object) => (object.looks[name] = value));
     return keyField(name, component[name], { face, kind: `${name}s`, onPick: (value) => (choose(value), refresh()) });
@@ -81,36 +79,22 @@ function componentEditor(component, changed) {
 }
 
 /** It starts with no layout chosen: telling the layout is part of the puzzle. */
-function panelForm(changed) {
-  const { layouts } = data.form;
-  const image = h("img", { alt: "Your panel", id: "preview" });
+WIDGETS.panel = ({ options: { layouts, greys }, changed }) => {
   const parts = h("div.stack");
   let layout = null;
   let editors = [];
-  let asked = "";
   const value = () => layout && { config_type: layout, objects: editors.flatMap((editor) => editor.objects()) };
-
-  async function preview() {
-    changed();
-    const panel = value() ?? { config_type: Object.keys(layouts)[0], objects: [] };
-    const mine = JSON.stringify(panel);
-    if (mine === asked) return;
-    asked = mine;
-    const drawn = await request("preview", panel);
-    if (drawn && mine === asked) image.src = drawn.image;
-  }
 
   function chooseLayout(name) {
     layout = name;
-    editors = layouts[name].map((component) => componentEditor(component, preview));
+    editors = layouts[name].map((component) => componentEditor(component, greys, changed));
     fill(parts, editors.map((editor) => editor.element));
     editors.forEach((editor) => editor.refresh());
   }
 
   const face = (name) => layoutIcon(layouts[name]);
   const chooser = keyField("layout", Object.keys(layouts), { face, kind: "layouts", onPick: chooseLayout });
-  fill(parts, h("p.quiet", "Describe the panel that belongs at the question mark. Begin with its layout."));
-  queueMicrotask(preview);
-  const figure = h("figure", h("div.picture", image), h("figcaption.quiet", "Your panel", h("br"), "Angles never count"));
-  return { element: h("div.composer", h("div.stack", chooser, parts), figure), value };
-}
+  fill(parts, h("p.quiet", "Describe the panel that belongs at the question mark. Begin with its layout. Angles never count."));
+  const sketch = () => value() ?? { config_type: Object.keys(layouts)[0], objects: [] };
+  return { element: h("div.composer.stack", chooser, parts), value, sketch };
+};
