@@ -34,7 +34,7 @@ def command(
         run = InteractiveRun(env_id, settings, name=name, episodes=episodes, out=out and out.expanduser())
         server.game = Game(run)
         with contextlib.suppress(KeyboardInterrupt):
-            typer.echo(printable(f"Play at {server.url}\nEach answer is saved in {run.folder}. Ctrl-C stops."))
+            typer.echo(printable(f"Play at {server.url}\nEach step is saved in {run.folder}. Ctrl-C stops."))
             if browser:
                 server.open_in_browser()
             server.serve_forever()

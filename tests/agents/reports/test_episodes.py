@@ -57,7 +57,7 @@ def test_a_run_whose_source_has_moved_still_reports(write_run, tmp_path):
     source.write_text(json.dumps(env.puzzle.to_dict()) + "\n")
     run = write_run(tmp_path / "run", "W", settings={"source": str(source), "split": "all"})
     # In a new process, no environment that has read the source is at hand.
-    avr_gym.registry._kept.clear()
+    avr_gym.registry._shared.clear()
     shutil.move(source.parent, tmp_path / "moved")
     view, images = view_of(run, 0)
     assert (images, "no such file" in view["missing"], "heptagon" in view["steps"][0]["reply"]) == ([], True, True)
