@@ -125,7 +125,7 @@ class Integers(Kind):
 
     def value_type(self, annotated: Any) -> Any:
         number = between(self.low, self.high)
-        return Annotated[tuple[number, ...], Field(min_length=self._least, max_length=self.length)]
+        return Annotated[tuple[number, ...], Field(min_length=self._least, max_length=self.length)]  # type: ignore[valid-type]
 
     def tidied(self, given: Any) -> Any:
         if isinstance(given, str) and _INTEGER_LIST.fullmatch(given.strip()):
@@ -166,7 +166,7 @@ class NamedIntegers(Kind):
         each = {"type": "integer", "minimum": self.low, "maximum": self.high}
         schema = {"type": "object", "properties": dict.fromkeys(self.names, each), "additionalProperties": False}
         schema |= {"required": list(self.names)} if self.complete else {"minProperties": 1}
-        return Annotated[dict[str, number], AfterValidator(self._in_order), WithJsonSchema(schema)]
+        return Annotated[dict[str, number], AfterValidator(self._in_order), WithJsonSchema(schema)]  # type: ignore[valid-type]
 
     def _in_order(self, given: dict[str, int]) -> dict[str, int]:
         known = {name: given[name] for name in self.names if name in given}
