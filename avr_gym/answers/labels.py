@@ -45,7 +45,8 @@ class Labels(Kind):
         self.names, self.noun, self.hint, self.can_be_empty = tuple(names), noun, hint, can_be_empty
         written = {name.replace("_", " "): name for name in names} | {name: name for name in names}
         self._spellings = {text.lower(): name for text, name in (written | dict(spellings or {})).items()}
-        if any(self.read(name) != (name,) for name in names):
+        self._known = frozenset(names)
+        if any(self.read(f"{name},") != (name,) for name in names):
             raise ValueError("labels must differ by more than their case, and hold no separator")
         longest_first = "|".join(map(re.escape, sorted(self._spellings, key=len, reverse=True)))
         self._mention = re.compile(f"(?<![a-z])(?:{longest_first})(?![a-z])")
@@ -60,8 +61,8 @@ class Labels(Kind):
         texts = [given] if isinstance(given, str) else given
         if not isinstance(texts, (list, tuple, set, frozenset)) or not all(isinstance(text, str) for text in texts):
             raise ValueError(f"must be a list of {self.noun} names")
-        if len(texts) == 1 and (name := self._spellings.get(next(iter(texts)))) and not _SEPARATOR.search(name):
-            return (name,)
+        if self._known.issuperset(texts):
+            return tuple([name for name in self.names if name in texts])
         parts = (part.strip().strip(" .'\"[]") for part in _SEPARATOR.split(",".join(texts).lower()))
         return self.in_order(self._spellings.get(part, part) for part in parts if part)
 

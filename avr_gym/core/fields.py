@@ -41,8 +41,9 @@ class Arguments(BaseModel):
         name, field = required[0]
         if field.annotation is str and (not announced or any(mark in str(value) for mark in ("{", "\n", ". "))):
             return None
-        kind = next((part.kind for part in parts_of(cls) if part.name == name), Kind())
-        value = kind.from_bare(value, announced)
+        for part in parts_of(cls):
+            if part.name == name:
+                value = part.kind.from_bare(value, announced)
         return None if value is None else cls.tidied({name: value})
 
     @classmethod
