@@ -557,7 +557,7 @@ def _check_export(trial: _Trial) -> None:
     shown = {name: value for name, value in trial.settings.items() if name not in (*controls, "split")}
     formats = [name for name in formats_of(task_type(trial.env_id)) if name != "verl"]
     for name, split in product(formats, SPLITS):
-        settings = trial.settings | {"split": split}
+        settings: dict[str, Any] = trial.settings | {"split": split}
         with tempfile.TemporaryDirectory() as folder:
             export(trial.env_id, Path(folder, "out"), format=name, size=trial.puzzles, **settings)
             original, read = make(trial.env_id, **settings), make(trial.env_id, source=Path(folder, "out"), **shown)

@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from servers import ScriptedServer
+from servers import Raw, ScriptedServer
 
 from avr_agents import llm
 
@@ -27,7 +27,8 @@ class User:
     def __init__(self, site, folder):
         self.folder = folder
         paths = [str(site), *filter(None, [os.environ.get("PYTHONPATH")])]
-        self.options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": os.pathsep.join(paths)}, "text": True}
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "HF_HUB_OFFLINE": "1"}
+        self.options = {"cwd": folder, "env": environment, "text": True}
 
     def run(self, *arguments):
         done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, **self.options)
@@ -118,8 +119,15 @@ def test_eval_score_report_and_show(user):
 @pytest.mark.extras
 @pytest.mark.parametrize("architecture", llm.ARCHITECTURES)
 def test_every_llm_architecture(user, right, architecture):
-    with ScriptedServer([f"<answer>{json.dumps(right['grid'])}</answer>"]) as server:
+    def script(request):
+        is_embedding = request.path.endswith("/embeddings")
+        return Raw({"data": [{"embedding": [3, 4]}]}) if is_embedding else f"<answer>{right['grid']}</answer>"
+
+    with ScriptedServer(script) as server:
         model = ["--model", "vllm/scripted", "--base-url", server.openai_url, "--model-arg", "check_images=false"]
+        if architecture == "embedding":
+            model += ["--agent-arg", "embedding_model=vllm/small"]
+            model += ["--agent-arg", f"embedding_base_url={server.openai_url}"]
         user("eval", ID, "--agent", architecture, *model, "--episodes", 1, "--out", "run")
     assert user.summary("run")["accuracy"] == 1
     asked = "\n".join(request.text for request in server.requests)
@@ -214,7 +222,6 @@ print(json.dumps(trainer.state.log_history[0]))
 
 @pytest.mark.extras
 def test_sft_and_grpo(user):
-    user.options["env"] |= {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
     (user.folder / "recipe.yaml").write_text(RECIPE)
     user("train", "sft", "recipe.yaml", "--out", "sft")
     assert len([line for line in json.loads((user.folder / "sft/log.json").read_text()) if "loss" in line]) == 2

@@ -88,7 +88,7 @@ class TilesTask(Task[Wall, Patch]):
 
     def show_draft(self, puzzle: Wall, picture: Image, draft: Patch) -> Shown:
         top, left = puzzle.hole
-        drafted = {(top + down, left + across): color for (down, across), color in np.ndenumerate(draft.grid)}
+        drafted = {(top + down, left + across): draft.grid[down][across] for down, across in np.ndindex(HOLE, HOLE)}
         return Shown("The wall with your draft in its hole.", drawing.draw(puzzle.cells | drafted))
 
     def check(self, answer: Patch) -> None:
