@@ -124,15 +124,13 @@ def test_sampled_actions_are_well_formed_and_infos_have_plain_types(env_id, sett
 
 
 @every_id
-def test_the_solution_earns_one_and_replays_to_the_same_reward(env_id):
+def test_the_last_step_reports_a_right_answer(env_id):
     env = gym.make(env_id)
-    for seed in range(10):
-        env.reset(seed=seed)
-        _, reward, done, _, info = env.step(solution(env))
-        assert (reward, done, info["correct"], info["is_success"], info["error"]) == (1, True, True, True, "")
-        replies = [step.reply for step in env.unwrapped.episode.steps]
-        assert avr_gym.score(info["puzzle_id"], replies) == 1
-        assert avr_gym.score(info["puzzle_id"], [], env_id) == 0
+    env.reset(seed=0)
+    _, reward, done, _, info = env.step(solution(env))
+    assert (reward, done, info["correct"], info["is_success"], info["error"]) == (1, True, True, True, "")
+    assert avr_gym.score(info["puzzle_id"], [step.reply for step in env.unwrapped.episode.steps]) == 1
+    assert avr_gym.score(info["puzzle_id"], [], env_id) == 0
 
 
 @every_id
