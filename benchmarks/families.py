@@ -1,0 +1,85 @@
+"""A family's ladder, level by level: `python -m benchmarks.families [FAMILY ...] [--puzzles N] [--draws N]`.
+
+The times are CPU times of the process, with nothing pinned or set, on test puzzles.
+"""
+
+import argparse
+import sys
+import time
+from functools import cache, partial
+
+import avr_agents
+import avr_gym
+from avr_agents.loading import model_free_agents
+from avr_gym import testing
+from avr_gym.runtime.parallel import parallel_map
+from benchmarks.timing import PEER
+
+
+@cache
+def rearc_ms():
+    """One item of reasoning-gym's `rearc`, which has no image and no proof."""
+    sys.path.append(str(PEER))
+    import reasoning_gym
+
+    items = reasoning_gym.create_dataset("rearc", size=400, seed=0)
+    return cpu_ms(items.__getitem__, len(items))
+
+
+def cpu_ms(work, count):
+    start = time.process_time()
+    for index in range(count):
+        work(index)
+    return (time.process_time() - start) * 1000 / count
+
+
+def reset_ms(env_id, count, **settings):
+    env = avr_gym.make(env_id, split="test", **settings)
+    cpu_ms(lambda index: env.reset(options={"index": 10**9 + index}), count // 4 + 1)
+    return cpu_ms(lambda index: env.reset(options={"index": 10**6 + index}), count)
+
+
+def level_row(env_id, puzzles, draws, level):
+    """The solver in each view, the puzzles that differ, and what each answer earns that needs no reasoning."""
+    at = {"difficulty": level}
+    views = ("image", "text") if "view" in avr_gym.make(env_id).task.settings_type.model_fields else (None,)
+    row = {"level": level, "reset": f"{reset_ms(env_id, max(puzzles // 4, 4), **at):.1f} ms"}
+    for view in views:
+        (share,) = testing.solver_accuracy(env_id, puzzles, **at, **({"view": view} if view else {})).values()
+        row[f"solver, {view or 'image'}"] = f"{round(share * puzzles)} of {puzzles}"
+    (distinct,) = testing.distinct_puzzles(env_id, draws, **at).values()
+    row["different"] = f"{distinct:,} of {draws:,}"
+    (blind,) = testing.blind_answers(env_id, puzzles, **at).values()
+    row |= {name: f"{earned.accuracy:.1%}, {earned.reward:.3f}" for name, earned in blind.items()}
+    solver = next(iter(avr_gym.ENV_IDS[env_id].agents))
+    for agent in model_free_agents(env_id):
+        if agent not in (solver, "solver", "random"):
+            summary = avr_agents.evaluate(agent, env_id, episodes=puzzles, progress=False, **at)
+            row[agent] = f"{summary['accuracy']:.1%}, {summary['reward']:.3f}"
+    return row
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("families", nargs="*", default=list(avr_gym.FAMILIES))
+    parser.add_argument("--puzzles", type=int, default=200, help="for the solver and the shortcuts, at each level")
+    parser.add_argument("--draws", type=int, default=10_000, help="among which the different puzzles are counted")
+    parser.add_argument("--levels", type=int, nargs="*")
+    parser.add_argument("--workers", type=int, default=1)
+    given = parser.parse_args()
+    for name in given.families:
+        env_id = next(iter(avr_gym.FAMILIES[name].tasks))
+        usual = reset_ms(env_id, given.puzzles)
+        print(f"\n{env_id}: reset at the default levels takes {usual:.2f} ms, {rearc_ms() / usual:.1f}× as fast as")
+        print(f"rearc ({rearc_ms():.1f} ms). Shortcuts: right, and mean reward.\n")
+        work = partial(level_row, env_id, given.puzzles, given.draws)
+        for number, row in enumerate(
+            parallel_map(work, given.levels or testing.levels_of(env_id), workers=given.workers)
+        ):
+            if not number:
+                print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
+            print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
