@@ -190,7 +190,7 @@ def _edges(shape: Shape) -> NDArray[np.float64]:
     """Rows of (x1, y1, x2, y2) that bound the shape. A stroke is a band along each piece, and a disc at each point."""
     if not shape.stroke:
         return np.array([(*a, *b) for path in shape.paths for a, b in zip(path, (*path[1:], path[0]))]).reshape(-1, 4)
-    pieces = np.array([(*a, *b) for path in shape.paths for a, b in zip(path, path[1:]) if a != b]).reshape(-1, 4)
+    pieces = np.array([(*a, *b) for path in shape.paths for a, b in pairwise(path) if a != b]).reshape(-1, 4)
     starts, ends = pieces[:, :2], pieces[:, 2:]
     along = ends - starts
     aside = along[:, ::-1] * (1, -1) * shape.stroke / 2 / np.sqrt((along * along).sum(axis=1, keepdims=True))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from avr_gym.replies.vocabulary import DESCRIBING, LINKING, all_known
 
@@ -10,17 +11,28 @@ _SHORT_SENTENCE_WORDS = 6
 _HEADING_WORDS = 3
 
 
-def _any(words: str, *anywhere: str) -> re.Pattern[str]:
+class _Pattern:
+    """A regular expression that is compiled when it is first used. Replies in JSON need none of them."""
+
+    def __init__(self, pattern: str, flags: int = 0) -> None:
+        self._source = pattern, flags
+
+    def __getattr__(self, name: str) -> Any:
+        self.__dict__[name] = getattr(re.compile(*self._source), name)
+        return self.__dict__[name]
+
+
+def _any(words: str, *anywhere: str) -> _Pattern:
     """A search for whole words, and for patterns that need no boundary, as in scripts without spaces."""
-    return re.compile("|".join([rf"\b(?:{words})(?!\w)", *anywhere]), re.I)
+    return _Pattern("|".join([rf"\b(?:{words})(?!\w)", *anywhere]), re.I)
 
 
-_MARKUP = re.compile(
+_MARKUP = _Pattern(
     r"<[|｜][^<>\n]{1,40}+>|</?[\w:]{1,30}+\|?>|</[^<>\n]{1,30}+>|\[(?:TOOL_CALLS|END FINAL RESPONSE)\]|```\w*+"
     r"|\\(?:text\w*+|math\w++|displaystyle|left|right|[()\[\],;! ])|[*$`]"
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\.\.)\s|(?<=[。！？])|\n")
-_LIST_NUMBER = re.compile(r"^[ \t]*+\d++[.)] (?=\S)", re.M)
+_SENTENCE_END = _Pattern(r"(?<=[.!?])(?<!\be\.g\.)(?<!\.\.)\s|(?<=[。！？])|\n")
+_LIST_NUMBER = _Pattern(r"^[ \t]*+\d++[.)] (?=\S)", re.M)
 
 _CORRECTIONS = (
     r"wait|actually|oops|sorry|correction|corrected(?=:)"
@@ -58,7 +70,7 @@ _SUPPOSES = _any(
     r"^\W*+(?:is|are|should|shall|can|had|does|do|what about|how about|why)\b",
     "如果|假如|假设|若|可能|也许|或许|もし|たぶん|만약|아마",
 )
-_DENIES = re.compile(
+_DENIES = _Pattern(
     r"(?:(?:\b(?:not|never|cannot|no way|wrong|incorrect|reject\w*|rul\w+ out|eliminat\w+|exclud\w+|except|unlike"
     r"|instead of|rather than|doubt|false|unlikely|runner-up|nicht|pas|no es|não|не)\b|n['’]t\b)[^,，\n]{0,40}+"
     r"|不[是选会要能].{0,12}+|(?:\b(?:or|nor|vs|oder|ou|или)\b|或者?)\W*+)\Z",
@@ -78,13 +90,13 @@ _NAMES_THE_OUTCOME = _any(
     r"|respuesta|resposta|réponse|antwort|risposta|ответ",
     r"答案|答え|정답|所以|因此|最终|, then\s*+\Z",
 )
-_HANDS_OVER = re.compile(
+_HANDS_OVER = _Pattern(
     r"(?:[^\w\s]|[^\0-ɏ]|\b(?:is|are|be|by|gives|get|leaves|so|thus|hence|therefore|then|finally"
     r"|submit|es|é|est|ist|è))"
     r"\s*+\Z",
     re.I,
 )
-_OPENS_WITH_A_REASON = re.compile(
+_OPENS_WITH_A_REASON = _Pattern(
     r"\W*+(?:since|because|as|given|based|after|from|according"
     r"|(?:look|compar|follow|combin|consider|analy[sz]|hav|apply)ing)\b",
     re.I,
@@ -96,16 +108,16 @@ _A_PART = _any(
 _AN_ATTRIBUTE = _any(r"(?:count|number|size|shade|sum|difference)(?: of \w++)?(?= is\W*+\Z)|number of|how many")
 _GIVES_GROUNDS = _any(r"since|because")
 _NARROWS = _any(r"only|just|(?:case|part|question|sub-\w++)\b.*+", r"\A\W*+(?:for|by (?!elim))")
-_LABEL_WORDS = re.compile(
+_LABEL_WORDS = _Pattern(
     rf"(?:\b(?:the|my|our|la|die|ma|mi|meine|окончательный)\b)?(?:\s*+\b(?:{_RANKS}))*+\s*+\Z", re.I
 )
 _BELIEVES = _any(r"(?:I|we) (?:think|believe|conclude|meant?)|I(?: am|['’]m) (?:confident|sure)|.*\band(?=\W*+\Z)")
-_OPENS_A_CASE = re.compile(r"\W*+(?:suppos|assum|imagin|pretend|what if|let['’]s (?:say|suppose|assume)|sub-?q)", re.I)
+_OPENS_A_CASE = _Pattern(r"\W*+(?:suppos|assum|imagin|pretend|what if|let['’]s (?:say|suppose|assume)|sub-?q)", re.I)
 _ASKS_FOR_THE_ANSWER = _any(r"which (?:option|choice|candidate|panel|one)|missing|answer|odd")
-_NUMBERED = re.compile(r"\d|\b(?:one|two|three):", re.I)
-_LETTER = re.compile(r"[^\W\d_]")
-_PLANS_A_DRAFT = re.compile(r"(?:let me|let's|'ll|will|going to|call\w*|us(?:e|ing))\b.{0,60}\b(?:reflect|draft)", re.I)
-_OWNS_THE_LABEL = re.compile(
+_NUMBERED = _Pattern(r"\d|\b(?:one|two|three):", re.I)
+_LETTER = _Pattern(r"[^\W\d_]")
+_PLANS_A_DRAFT = _Pattern(r"(?:let me|let's|'ll|will|going to|call\w*|us(?:e|ing))\b.{0,60}\b(?:reflect|draft)", re.I)
+_OWNS_THE_LABEL = _Pattern(
     r"(?:\A|[^\w\s\"“'>-]|\s-|\A-|[^\0-ɏ]|\b(?:the|my|our|so|thus|hence|therefore|and|but|then|now|wait|no|meant?|la"
     r"|die|ma|mi|meine|actually|finally|instead|окончательный))"
     rf"(?:\s*+\b(?:{_RANKS}))*+\s*+\Z",
@@ -113,17 +125,15 @@ _OWNS_THE_LABEL = re.compile(
 )
 
 # After a statement.
-_GOES_ON_PLAINLY = re.compile(
+_GOES_ON_PLAINLY = _Pattern(
     r"[\s)\]}\"'”,，]*+(?:\Z|[.!。！;(（:—–]|- |[^\w\s,?？+\-/^=~<>&|…]|です|입니다"
     r"|(?:fits|matches|completes|because|since|as|with|which|the|an?|is (?:my|the|correct|right|it))\b)",
     re.I,
 )
-_JOINS_ANOTHER = re.compile(r"[ ,]*+(?:and )?(?:\{|\\boxed)")
-_REMARK = re.compile(r"\A\s*+\([^()]*+\)")
-_QUALIFIES = re.compile(r"\W*+(?:\d|and\b)|(?:(?![.!?]\s).)*?\b(?:but|or|though|although|however|except|if)\b")
-_TALKS_ABOUT_IT = re.compile(
-    r" *+(?:is(?! (?:my|the|correct|right)\b)|isn|was|would|could|seems|looks|does|doesn|can)\b"
-)
+_JOINS_ANOTHER = _Pattern(r"[ ,]*+(?:and )?(?:\{|\\boxed)")
+_REMARK = _Pattern(r"\A\s*+\([^()]*+\)")
+_QUALIFIES = _Pattern(r"\W*+(?:\d|and\b)|(?:(?![.!?]\s).)*?\b(?:but|or|though|although|however|except|if)\b")
+_TALKS_ABOUT_IT = _Pattern(r" *+(?:is(?! (?:my|the|correct|right)\b)|isn|was|would|could|seems|looks|does|doesn|can)\b")
 _DOUBTS = _any(
     rf"{_CORRECTIONS}|hm+|maybe|perhaps|might|could (?:also )?be|may be|possibl[ey]|equally|also (?:fits|works)|unless"
     r"|alternative\w*|better|unsure|uncertain|unclear|not (?:so |entirely |quite |at all )?(?:sure|certain|final)"
@@ -146,35 +156,35 @@ _FINDS_FAULT = _any(
     r"|(?:not|cannot|\w+n['’]t) (?:quite |really )?(?:it|be|right|correct|fit|work|match|hold|the (?:answer|one))"
 )
 # An explanation speaks of the puzzle. A model that goes on to speak of itself is still making up its mind.
-_FIRST_PERSON = re.compile(
+_FIRST_PERSON = _Pattern(
     r"\bI\b(?! (?:hope|have submitted|chose|picked|selected|found|used|noticed|compared|can explain)"
     r"|(?: am|['’]m) (?:\w+ly )?(?:confi|sure))"
 )
-_ARRIVES_AT = re.compile(r"\b(?:be|is|it['’]s|number|gives|leaves|get|means|points to) (\w++)(?=\W*+\Z| as\b|,)", re.I)
+_ARRIVES_AT = _Pattern(r"\b(?:be|is|it['’]s|number|gives|leaves|get|means|points to) (\w++)(?=\W*+\Z| as\b|,)", re.I)
 _OFFERS = _any(
     r"correct|right|best|answer|the one|fits|it is \d+|it['’]s \d+|(?:should|must) be \d+|go with|choose|pick"
 )
 _ABOUT_OTHERS = _any(r"others?|rest|remaining|else|distractors?")
-_NAMED_NUMBER = re.compile(
+_NAMED_NUMBER = _Pattern(
     r"(?:\A\W*+|(?:option|choice|candidate|answer|it is|it['’]s|with|choose|pick)s? \W?)(\d++)(?!\.\d)", re.I
 )
-_FOREIGN = re.compile(r"[^\W\d_\0-\x7f][^\W\d_]|[a-z][^\W\d_\0-\x7f]")
-_WORD = re.compile(r"[a-z]{2,}+", re.I)
+_FOREIGN = _Pattern(r"[^\W\d_\0-\x7f][^\W\d_]|[a-z][^\W\d_\0-\x7f]")
+_WORD = _Pattern(r"[a-z]{2,}+", re.I)
 _ENGLISH = _any(
     r"the|is|are|was|it|its|this|that|of|to|in|on|by|as|at|and|with|for|from|has|have|each|all|every|both|you|my|I|not"
     r"|because|since|which|across|rows?|columns?|\w{2,}(?:ing|ed|ly)"
 )
 
 # What is harmless after an answer. A sentence that is none of these stops it from being read.
-_COURTESY = re.compile(
+_COURTESY = _Pattern(
     r"\W*+(?:(?:I )?hope|let me know|would you|feel free|if you|thanks?|good luck|done\W*+\Z"
     r"|confidence\W++(?:high|[89]\d|100)|I(?: am|['’]m) (?:\w+ly )?(?:confident|sure)|I have submitted)",
     re.I,
 )
-_OPENS_AN_EXPLANATION = re.compile(
+_OPENS_AN_EXPLANATION = _Pattern(
     r"\W*+(?:[\w'’]++ ){0,2}?(?:explanation|reasons?|reasoning|rationale|justification|why)\s*+(?::|\Z)", re.I
 )
-_APPROVES = re.compile(
+_APPROVES = _Pattern(
     r"\W*+(?:(?:because|since|as)\b|(?:(?:it|this|that|which|the|option|choice)(?: (?!only)\w++)?(?: in option \d)? )?"
     r"(?:(?:fits|matches|completes|follows|satisfies|continues|keeps|maintains|preserves|represents|stands out|differs)"
     r"(?=\W*+\Z|,| (?:the|an?|all|both|every|each|its|in|by|from|as|because|perfectly|exactly)\b)"
@@ -188,19 +198,19 @@ _TURNS = _any(
     r";|\bonly\W*+\Z|, an? \w++ (?:that|which)\b",
 )
 # To set the answer against the others explains it. To liken it to them, where the odd one is sought, does not.
-_UNLIKE_THE_OTHERS = re.compile(
+_UNLIKE_THE_OTHERS = _Pattern(
     r"\b(?:while|whereas|but|unlike|than|from|and) (?:all )?(?:the )?(?:others?|rest|remaining|surrounding)\b[^,;]*+",
     re.I,
 )
-_THE_OTHERS = re.compile(r"\W*+(?:(?:all|the|of) )*+(?:others|other \w+s|rest|remaining \w+s|distractors)\b", re.I)
+_THE_OTHERS = _Pattern(r"\W*+(?:(?:all|the|of) )*+(?:others|other \w+s|rest|remaining \w+s|distractors)\b", re.I)
 _LIKE_THE_OTHERS = _any(
     r"(?:match\w*|like|same as|(?:identical|similar) to) (?:all )?(?:the|its) (?:rest|others|neighbou?rs)"
 )
-_FLAT_OBJECT = re.compile(r"\{[^{}]*+\}")
-_STAYS = re.compile(r"\bdo(?:es)? not (?:change|vary)\b|^Check:")
-_REST_OF = re.compile(r"\brest of\b")
-_CANDIDATE = re.compile(r"(?:\A\W*+|\b(?:option|choice|candidate|panel|number)s? \W?|#)(\d++)(?!\.\d)", re.I)
-_GIVES_A_REASON = re.compile(r"\W*+(?:因为|因為|理由|解释|なぜなら|потому|porque|parce|weil|です|입니다)", re.I)
+_FLAT_OBJECT = _Pattern(r"\{[^{}]*+\}")
+_STAYS = _Pattern(r"\bdo(?:es)? not (?:change|vary)\b|^Check:")
+_REST_OF = _Pattern(r"\brest of\b")
+_CANDIDATE = _Pattern(r"(?:\A\W*+|\b(?:option|choice|candidate|panel|number)s? \W?|#)(\d++)(?!\.\d)", re.I)
+_GIVES_A_REASON = _Pattern(r"\W*+(?:因为|因為|理由|解释|なぜなら|потому|porque|parce|weil|です|입니다)", re.I)
 
 
 def plain(text: str) -> str:
