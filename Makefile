@@ -37,6 +37,7 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@ $(VENV)/.base
 
-# The yardstick of the benchmark. It is GPL, so it stays out of the environment and out of the dependencies.
+# The benchmark's two yardsticks, with what reasoning-gym imports. They stay out of the environment: raven-gen is GPL.
 .tools/peer: | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-deps --target $@ raven-gen==0.3.2
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ raven-gen==0.3.2 reasoning-gym==0.1.25 arckit==0.1.0 \
+		bfi==1.0.4 cellpylib==2.4.0 magiccube==0.3.0 pyfiglet==1.0.2 pycosat==0.6.6 tabulate==0.9.0 drawsvg pytz six zss

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib import resources
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import cv2

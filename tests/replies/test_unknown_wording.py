@@ -1,8 +1,8 @@
 """Only wording that is known to be harmless may stand around an answer. The replies are model-written."""
 
 import pytest
-from avr_gym.raven.answers import ChoiceAnswer
 
+from avr_gym.families.raven.answers import ChoiceAnswer
 from avr_gym.replies import SUBMIT, Call, Parser
 
 parse = Parser(ChoiceAnswer, ["zoom"]).parse
