@@ -1,0 +1,172 @@
+"""Draws the first view, any region of it, and a draft."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from avr_gym.core.boxes import Region
+from avr_gym.families.zoom_search.layout import HEADER, MARK_SIDE, MARK_START, PIXELS, Layout
+from avr_gym.families.zoom_search.puzzle import Board, Search
+from avr_gym.families.zoom_search.rules import BASE, Look, Mark
+from avr_gym.imaging import canvas as paint
+from avr_gym.imaging.canvas import FAINT, GREY, INK, PAPER, WHITE, Canvas, Shape, circle, polygon, regular
+from avr_gym.imaging.images import Image
+
+COLORS = (paint.BLUE, paint.ORANGE, paint.GREEN, paint.YELLOW, paint.RED, paint.SKY, paint.PINK)
+"""Of the numbers on the tiles, and of the digits in the marks."""
+_DIGIT_COLORS = (WHITE, INK, WHITE, INK, WHITE, INK, INK)
+
+CLUE: Region = (130, 2, 238, 110)
+CLUE_MARK = (250, 16, 80)
+"""The left, the top and the side of the mark that gives the start's first digit."""
+_ANSWER_SIDE = 112
+_TILE = (232, 234, 238)
+
+
+@lru_cache(maxsize=512)
+def _outline(shape: int, radius: float) -> Shape:
+    if shape == 0:
+        return circle(0.92 * radius)
+    star = zip(regular(5, 1.16).paths[0], regular(5, 0.62, 36).paths[0])
+    arm = 0.42
+    corners = {
+        1: [(0, -1.12), (1.06, 0.72), (-1.06, 0.72)],
+        2: [(-0.82, -0.82), (0.82, -0.82), (0.82, 0.82), (-0.82, 0.82)],
+        3: [(0, -1.1), (0.88, 0), (0, 1.1), (-0.88, 0)],
+        4: [point for pair in star for point in pair],
+        5: [
+            point
+            for x, y in ((0, -1), (1, 0), (0, 1), (-1, 0))
+            for point in ((x + arm * y, y - arm * x), (x - arm * y, y + arm * x), (arm * (x - y), arm * (x + y)))
+        ],
+        6: [(-0.9, -0.95), (0.9, -0.95), (0.36, 0), (0.9, 0.95), (-0.9, 0.95), (-0.36, 0)],
+    }[shape]
+    return polygon([(x * radius, y * radius) for x, y in corners])
+
+
+def _draw_tile(canvas: Canvas, look: Look, x: float, y: float, side: float) -> None:
+    """With the neutral dot that stands for its mark."""
+    gap, middle, dot = 0.025 * side, 0.44 * side, (MARK_START + 0.7 * MARK_SIDE) * side
+    canvas.box(x + gap, y + gap, x + side - gap, y + side - gap, _TILE)
+    shape = _outline(look.shape, 0.33 * side)
+    canvas.draw(shape, x + middle, y + middle, COLORS[look.number])
+    if COLORS[look.number] == paint.YELLOW:  # It is as light as the tile.
+        canvas.draw(shape.outlined(0.018 * side), x + middle, y + middle, GREY)
+    canvas.text(str(look.number), x + middle, y + middle, 0.23 * side, _DIGIT_COLORS[look.number])
+    canvas.draw(circle(0.045 * side), x + dot, y + dot, GREY)
+
+
+def _draw_mark(canvas: Canvas, digits: Sequence[int | None] | None, x: float, y: float, side: float) -> None:
+    """Four digits, two above two. A digit that is None is left blank, and a mark that is None is a question mark."""
+    canvas.box(x, y, x + side, y + side, INK)
+    if digits is None:
+        canvas.text("?", x + side / 2, y + side / 2, 0.6 * side, WHITE)
+        return
+    rim = 0.03 * side
+    half = (side - 3 * rim) / 2
+    for place, digit in enumerate(digits):
+        left, top = x + rim + place % 2 * (half + rim), y + rim + place // 2 * (half + rim)
+        canvas.box(left, top, left + half, top + half, WHITE if digit is None else COLORS[digit])
+        if digit is not None:
+            canvas.text(str(digit), left + half / 2, top + half / 2, 0.66 * half, _DIGIT_COLORS[digit])
+
+
+def _draw_surround(canvas: Canvas, layout: Layout, with_key: bool) -> None:
+    """The header but for its clue, and the names of the rows and columns."""
+    canvas.box(0, 0, PIXELS, HEADER, PAPER)
+    canvas.box(0, HEADER - 1, PIXELS, HEADER, FAINT)
+    canvas.text("Clue", 72, HEADER / 2, 22)
+    for shape in range(BASE if with_key else 0):
+        canvas.draw(_outline(shape, 15), 380 + 43 * shape, 42, GREY)
+        canvas.text(str(shape), 380 + 43 * shape, 78, 14)
+    height, half = min(12, 0.4 * layout.pitch), layout.pitch / 2
+    for tile in range(layout.columns):
+        x, y = layout.box(tile)[:2]
+        canvas.text(str(tile + 1), x + half, y - 9, height)
+    for tile in range(0, layout.tiles, layout.columns):
+        x, y = layout.box(tile)[:2]
+        canvas.text(layout.name(tile)[0], x - 11, y + half, height)
+
+
+def _has_key(board: Board) -> bool:
+    """Whether the links name shapes by their numbers."""
+    return board.level.length > 1 and board.level.link != "step"
+
+
+@lru_cache(maxsize=16)
+def _surround(layout: Layout, with_key: bool) -> Image:
+    canvas = Canvas(PIXELS, PIXELS)
+    _draw_surround(canvas, layout, with_key)
+    return canvas.image
+
+
+@lru_cache(maxsize=1024)
+def sprite(look: Look, side: int) -> Image:
+    """A tile as the first view has it."""
+    canvas = Canvas(side, side)
+    _draw_tile(canvas, look, 0, 0, side)
+    return canvas.image
+
+
+def draw_board(board: Board) -> Image:
+    """The first view. It is not given the marks, so it cannot depend on them."""
+    layout = board.level.layout
+    image, pitch = _surround(layout, _has_key(board)).copy(), layout.pitch
+    left, top = layout.box(0)[:2]
+    for tile, look in enumerate(board.looks):
+        y, x = top + tile // layout.columns * pitch, left + tile % layout.columns * pitch
+        image[y : y + pitch, x : x + pitch] = sprite(look, pitch)
+    x1, y1, x2, y2 = CLUE
+    image[y1:y2, x1:x2] = sprite(board.clue, x2 - x1)
+    if board.digit is not None:
+        _paste_mark(image, (board.digit, None, None, None), *CLUE_MARK)
+    return image
+
+
+def _paste_mark(image: Image, digits: Sequence[int | None], x: int, y: int, side: int) -> None:
+    canvas = Canvas(side, side)
+    _draw_mark(canvas, digits, 0, 0, side)
+    image[y : y + side, x : x + side] = canvas.image
+
+
+def draw_region(search: Search, region: Region) -> Image:
+    """A region at the size of the whole picture, with the marks that are legible in it."""
+    board, layout = search.board, search.level.layout
+    close, pitch = layout.is_close(region), layout.pitch
+    # A close view has only large shapes, which are slow to draw and lose nothing at half the size.
+    side = PIXELS // 2 if close else PIXELS
+    canvas = Canvas(side, side, region)
+    _draw_surround(canvas, layout, _has_key(board))
+    _draw_tile(canvas, board.clue, CLUE[0], CLUE[1], CLUE[2] - CLUE[0])
+    if board.digit is not None:
+        _draw_mark(canvas, (board.digit, None, None, None), *CLUE_MARK)
+    for tile in layout.within(region):
+        x, y = layout.box(tile)[:2]
+        _draw_tile(canvas, board.looks[tile], x, y, pitch)
+        if close:
+            canvas.text(layout.name(tile), x + 0.07 * pitch, y + 0.88 * pitch, 0.09 * pitch, align="left")
+    for tile in layout.legible(region):
+        _draw_mark(canvas, search.shown_mark(tile), *layout.mark_box(tile)[:2], MARK_SIDE * pitch)
+    return np.asarray(cv2.resize(canvas.image, (PIXELS, PIXELS), interpolation=cv2.INTER_LINEAR_EXACT))
+
+
+def draw_draft(board: Board, tile: int | None, mark: Mark) -> Image:
+    """The first view with a frame around the drafted tile, and the drafted mark in the header."""
+    canvas = Canvas(PIXELS, PIXELS)
+    canvas.image = draw_board(board)
+    if tile is not None:
+        canvas.border(*board.level.layout.box(tile), INK, 3)
+    canvas.box(345, 0, PIXELS, HEADER - 1, PAPER)
+    canvas.text("Draft", 490, HEADER / 2, 22)
+    _draw_mark(canvas, mark, 560, 16, 80)
+    return canvas.image
+
+
+def draw_answer(mark: Mark) -> Image:
+    """The digits of a mark on white. With its coloured ground, any two marks would share all their ink."""
+    canvas, half = Canvas(_ANSWER_SIDE, _ANSWER_SIDE), _ANSWER_SIDE // 2
+    for place, digit in enumerate(mark):
+        canvas.text(str(digit), (place % 2 + 0.5) * half, (place // 2 + 0.5) * half, 0.66 * half)
+    return canvas.image
