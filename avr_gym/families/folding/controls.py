@@ -1,0 +1,44 @@
+"""The settings that choose which puzzles are posed: the dials of the ladder, and the held-out regimes."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from avr_gym.core.ladder import LadderControls
+from avr_gym.core.randomness import Split
+from avr_gym.families.folding.levels import MOST_FOLDS, MOST_TURNS, SIZES, Level, Shapes
+
+Regime = Literal["more_folds", "diagonal", "larger_sheet"]
+
+_TRAINED_FOLDS = 4
+_TRAINED_SIZE = 12
+_ROOMY_SIZE = 8
+
+
+class FoldingControls(LadderControls):
+    size: int | None = Field(None, ge=SIZES[0], le=SIZES[-1], description="cells a side")
+    folds: int | None = Field(None, ge=1, le=MOST_FOLDS, description="how often the sheet is folded")
+    turns: int | None = Field(None, ge=0, le=MOST_TURNS, description="how often it is turned; at most once a fold")
+    diagonals: bool | None = Field(None, description="whether a crease may be diagonal")
+    shapes: Shapes | None = Field(None, description="of the holes: plain, triangles or flags")
+    punches: int | None = Field(None, ge=1, le=4, description="how often the folded sheet is punched")
+    hidden: int | None = Field(None, ge=0, le=5, description="how many of the folds are hidden")
+    hidden_turn: bool | None = Field(None, description="whether one of the turns is hidden too")
+    test_punches: int | None = Field(None, ge=1, le=8, description="how often the test sheet is punched")
+    patched: bool | None = Field(None, description="whether the test sheet shows only just enough of its holes")
+    regime: Regime | None = Field(None, description="held out for test: more_folds, diagonal or larger_sheet")
+
+
+def played(level: Level, regime: Regime | None, split: Split) -> Level:
+    """The dials as a regime changes them in a split, with no more steps hidden than there are."""
+    test = split == "test"
+    if regime == "more_folds" and test:
+        level = level._replace(folds=max(level.folds, _TRAINED_FOLDS + 1), size=max(level.size, _ROOMY_SIZE))
+    elif regime == "more_folds":
+        level = level._replace(folds=min(level.folds, _TRAINED_FOLDS))
+    elif regime == "diagonal":
+        level = level._replace(diagonals=test)
+    elif regime == "larger_sheet":
+        level = level._replace(size=SIZES[-1] if test else min(level.size, _TRAINED_SIZE))
+    hidden, turns = min(level.hidden, level.folds), min(level.turns, level.folds)
+    return level._replace(hidden=hidden, turns=turns, hidden_turn=level.hidden_turn and min(hidden, turns) > 0)

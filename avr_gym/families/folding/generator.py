@@ -1,0 +1,211 @@
+"""Makes a puzzle: the steps, the punches and, where steps are hidden, a test sheet that shows just enough."""
+
+from bisect import bisect
+from collections.abc import Sequence
+from functools import cache
+from itertools import accumulate
+
+import numpy as np
+
+from avr_gym.core.generation import Order
+from avr_gym.core.randomness import Draw, pick, pick_distinct
+from avr_gym.families.folding import paper, proof
+from avr_gym.families.folding.controls import played
+from avr_gym.families.folding.levels import MOST_HOLES, Level
+from avr_gym.families.folding.puzzle import Evidence, FoldingPuzzle, Hidden, Question
+from avr_gym.families.folding.rules import (
+    SHAPE_SETS,
+    TURNS,
+    Cell,
+    Fold,
+    Hole,
+    Holes,
+    Step,
+    all_cells,
+    all_folds,
+    index_of,
+    moved,
+    opened,
+)
+
+_DIAGONAL_SHARE = 0.4
+_TRIES = 24
+_MOST_RIVALS = 30_000
+"""A test sheet that leaves more candidates than this is too weak to be worth mending."""
+
+
+def attempt(order: Order) -> FoldingPuzzle | None:
+    """One try at a puzzle, for `LadderGenerator`."""
+    level, draw = played(order.level, order.controls.regime, order.split), order.draw
+    made = random_steps(draw, level)
+    if made is None:
+        return None
+    steps, places = made
+    needs_diagonal = order.controls.regime == "diagonal" and order.split == "test"
+    if needs_diagonal and not any(isinstance(step, Fold) and step.diagonal for step in steps):
+        return None
+    # Hidden steps are a rule to be found, so they decide the split. Shown ones do so together with the punches.
+    if level.hidden and not order.takes(repr((level.size, steps))):
+        return None
+    thickness = {cell: count for cell, count in zip(all_cells(level.size), paper.punchable(places).tolist()) if count}
+    if len(thickness) < level.punches + (level.test_punches if level.hidden else 0):
+        return None
+    question = (
+        _with_hidden_steps(draw, level, steps, thickness)
+        if level.hidden
+        else _all_shown(order, level, steps, thickness)
+    )
+    if question is None:
+        return None
+    holes = opened(level.size, steps, question.punches)
+    return FoldingPuzzle(order.split, order.difficulty, level, question, steps, holes)
+
+
+def random_steps(draw: Draw, level: Level) -> tuple[tuple[Step, ...], paper.Places] | None:
+    """A level's folds and turns, and the paper after them. None if the paper got too small to go on."""
+    steps: list[Step] = []
+    places = paper.flat(level.size)
+    turned = pick_distinct(draw, range(level.folds), level.turns)
+    for number in range(level.folds):
+        fold = random_fold(draw, level.size, places, level.diagonals)
+        if fold is None:
+            return None
+        for step in (fold, pick(draw, TURNS)) if number in turned else (fold,):
+            steps.append(step)
+            places = paper.quarter_map(level.size, step)[places]
+    return tuple(steps), places
+
+
+def random_fold(draw: Draw, size: int, places: paper.Places, diagonals: bool) -> Fold | None:
+    """A fold that stays on the table, and lays at least an eighth of the outline on other paper."""
+    covered = np.zeros(len(places), np.bool_)
+    covered[places] = True
+    outline, quarters = _bits(covered), np.flatnonzero(covered)
+    choices = _folds_of_kind(size, diagonals and draw() < _DIAGONAL_SHARE)
+    for _ in range(_TRIES):
+        fold = pick(draw, choices)
+        flap, falls = _masks(size, fold)
+        if not outline & falls and 8 * (outline & flap).bit_count() >= len(quarters) and outline & ~flap:
+            doubled = np.count_nonzero(np.bincount(paper.quarter_map(size, fold)[quarters]) == 2)
+            if 8 * doubled >= len(quarters):
+                return fold
+    return None
+
+
+def _bits(flags: np.ndarray) -> int:
+    return int.from_bytes(np.packbits(flags).tobytes())
+
+
+@cache
+def _folds_of_kind(size: int, diagonal: bool) -> list[Fold]:
+    return [fold for fold in all_folds(size) if fold.diagonal == diagonal]
+
+
+@cache
+def _masks(size: int, fold: Fold) -> tuple[int, int]:
+    """The quarters of the table that a fold moves, and those that it moves off the table."""
+    targets = paper.quarter_map(size, fold)
+    return _bits(targets != paper.flat(size)), _bits(targets == paper.OFF_THE_TABLE)
+
+
+def _thick_cells(draw: Draw, thickness: dict[Cell, int], count: int) -> list[Cell]:
+    """Different cells, of which those with many layers are likelier."""
+    left, chosen = dict(thickness), []
+    for _ in range(count):
+        totals = list(accumulate(layers * layers for layers in left.values()))
+        chosen.append(list(left)[bisect(totals, int(draw() * totals[-1]))])
+        del left[chosen[-1]]
+    return sorted(chosen)
+
+
+def _punches(draw: Draw, level: Level, thickness: dict[Cell, int]) -> Holes:
+    cells = _thick_cells(draw, thickness, level.punches)
+    return tuple(Hole(*cell, pick(draw, SHAPE_SETS[level.shapes])) for cell in cells)
+
+
+def _worth_asking(size: int, steps: tuple[Step, ...], punches: Holes) -> bool:
+    """Whether the answer is short, has more holes than there are punches, and changes if any step is left out."""
+    holes = opened(size, steps, punches)
+    without = (steps[:at] + steps[at + 1 :] for at in range(len(steps)))
+    return len(punches) < len(holes) <= MOST_HOLES and all(opened(size, rest, punches) != holes for rest in without)
+
+
+def _all_shown(order: Order, level: Level, steps: tuple[Step, ...], thickness: dict[Cell, int]) -> Question | None:
+    for _ in range(_TRIES // 2):
+        punches = _punches(order.draw, level, thickness)
+        if order.takes(repr((level.size, steps, punches))) and _worth_asking(level.size, steps, punches):
+            return Question(level.size, steps, punches)
+    return None
+
+
+def _with_hidden_steps(
+    draw: Draw, level: Level, steps: tuple[Step, ...], thickness: dict[Cell, int]
+) -> Question | None:
+    size, shown = level.size, _hide(draw, level, steps)
+    drawn = dict.fromkeys(_punches(draw, level, thickness) for _ in range(_TRIES // 4))
+    asked = [punches for punches in drawn if _worth_asking(size, steps, punches)]
+    if not asked:
+        return None
+    elsewhere = {cell: count for cell, count in thickness.items() if cell not in [hole.cell for hole in asked[0]]}
+    tested = tuple(Hole(*cell) for cell in _thick_cells(draw, elsewhere, level.test_punches))
+    asked = [punches for punches in asked if not {hole.cell for hole in punches} & {hole.cell for hole in tested}]
+    holes = opened(size, steps, tested)
+    twins = _twins(size, steps[: shown.index(Hidden("fold")) + 1], holes)
+    first = _first_holes(draw, twins, level.hidden * 2) if level.patched else holes
+    found = proof.fits(size, shown, Evidence(tested, first, level.patched), _MOST_RIVALS)
+    if found is None:
+        return None
+    for punches in asked:
+        truth = opened(size, steps, punches)
+        settled = _settle(size, found, Evidence(tested, first, level.patched), twins, punches, truth)
+        # The proof, with the holes' shapes: every sequence that is left gives the same answer.
+        if settled and all(opened(size, rival, punches) == truth for rival in settled[1].sequences()):
+            return Question(size, shown, punches, settled[0])
+    return None
+
+
+def _hide(draw: Draw, level: Level, steps: Sequence[Step]) -> tuple[Step | Hidden, ...]:
+    shown: list[Step | Hidden] = list(steps)
+    folds = [at for at, step in enumerate(steps) if isinstance(step, Fold)]
+    for at in pick_distinct(draw, folds, level.hidden):
+        shown[at] = Hidden("fold")
+    if level.hidden_turn:
+        shown[pick(draw, [at for at in range(len(steps)) if at not in folds])] = Hidden("turn")
+    return tuple(shown)
+
+
+def _twins(size: int, steps: Sequence[Step], holes: Holes) -> list[list[Hole]]:
+    """The holes, grouped by where they lie after the first hidden fold.
+
+    Two of one group would mirror each other and give its crease away, so a patched sheet shows at most one of each.
+    """
+    groups: dict[Hole, list[Hole]] = {}
+    for hole in holes:
+        place = hole
+        for step in steps:
+            place = moved(place, step, size)
+        groups.setdefault(place, []).append(hole)
+    return list(groups.values())
+
+
+def _first_holes(draw: Draw, twins: list[list[Hole]], count: int) -> Holes:
+    return tuple(sorted(pick(draw, group) for group in pick_distinct(draw, twins, min(count, len(twins)))))
+
+
+def _settle(
+    size: int, found: proof.Fits, evidence: Evidence, twins: list[list[Hole]], punches: Holes, truth: Holes
+) -> tuple[Evidence, proof.Fits] | None:
+    """Show more holes, each time the one that refutes the most rivals, until no rival pierces other cells."""
+    wanted = np.zeros(size * size, np.bool_)
+    wanted[[index_of(hole.cell, size) for hole in truth]] = True
+    rivals = (found.pierced(punches, size) != wanted).any(axis=1)
+    pierced, shown = found.pierced(evidence.punches, size), list(evidence.holes)
+    alive = np.ones(len(rivals), np.bool_)
+    while count := np.count_nonzero(rivals & alive):
+        spare = [hole for group in twins if not any(twin in shown for twin in group) for hole in group]
+        left = pierced[rivals & alive][:, [index_of(hole.cell, size) for hole in spare]].sum(axis=0).tolist()
+        if min(left, default=count) == count:
+            return None
+        shown.append(spare[left.index(min(left))])
+        alive &= pierced[:, index_of(shown[-1].cell, size)]
+    return evidence._replace(holes=tuple(sorted(shown))), found.only(alive)

@@ -1,0 +1,158 @@
+"""Finds every way to fill in the hidden steps that explains the test sheet.
+
+The search meets in the middle: the first steps carry the holes forward, the last ones carry the punches back, and
+bit sets tell which halves fit. It covers a little more than the language, such as folds that move no paper, so whatever
+all of its sequences agree on, those of the language agree on too.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from avr_gym.families.folding.puzzle import Evidence, Hidden
+from avr_gym.families.folding.rules import TURNS, Holes, Step, Turn, all_cells, all_folds, index_of, on_table
+
+Numbers = NDArray[np.intp]
+Maps = NDArray[np.int16]
+"""Rows that give for each cell the cell that it goes to. Two more places follow the cells: cut, and off the table."""
+
+_WORDS_AT_ONCE = 1 << 16
+
+
+class Slot(NamedTuple):
+    """What one step may be."""
+
+    options: tuple[Step, ...]
+    maps: Maps
+
+
+class Fits(NamedTuple):
+    """Sequences of steps."""
+
+    slots: list[Slot]
+    choices: Numbers
+    """For each sequence, the option that it takes in each slot."""
+    ends: Maps
+    """For each sequence, where each cell of the flat sheet ends."""
+
+    def only(self, kept: NDArray[np.bool_]) -> "Fits":
+        return Fits(self.slots, self.choices[kept], self.ends[kept])
+
+    def sequences(self) -> list[tuple[Step, ...]]:
+        return [tuple(slot.options[choice] for slot, choice in zip(self.slots, row)) for row in self.choices.tolist()]
+
+    def pierced(self, punches: Holes, size: int) -> NDArray[np.bool_]:
+        """For each sequence, the cells of the flat sheet that these punches go through."""
+        return (_numbered(punches, size) > 0)[self.ends]
+
+
+@lru_cache(maxsize=4096)
+def slot_of(size: int, step: Step | Hidden) -> Slot:
+    options: tuple[Step, ...]
+    options = (all_folds(size) if step.kind == "fold" else TURNS) if isinstance(step, Hidden) else (step,)
+    return Slot(options, np.array([_cell_map(size, option) for option in options], np.int16))
+
+
+def _cell_map(size: int, step: Step) -> list[int]:
+    cut, off, targets = size * size, size * size + 1, []
+    for cell in all_cells(size):
+        if isinstance(step, Turn):
+            targets.append(index_of(step.move(cell, size), size))
+        elif step.past(cell) == 0:
+            targets.append(cut)
+        else:
+            target = cell if step.past(cell) > 0 else step.mirror(cell)
+            targets.append(index_of(target, size) if on_table(target, size) else off)
+    return [*targets, cut, off]
+
+
+def _numbered(punches: Holes, size: int) -> NDArray[np.uint8]:
+    """For each place, the bit of the punch that is there."""
+    bits = np.zeros(size * size + 2, np.uint8)
+    for number, punch in enumerate(punches):
+        bits[index_of(punch.cell, size)] = 1 << number
+    return bits
+
+
+def fits(size: int, steps: Sequence[Step | Hidden], evidence: Evidence, limit: float = math.inf) -> Fits | None:
+    """All sequences that explain a test sheet.
+
+    Args:
+        size: Cells a side.
+        steps: As they are shown.
+        evidence: The test sheet.
+        limit: The search gives up, and returns None, when it has more candidates than about this.
+    """
+    slots = [slot_of(size, step) for step in steps]
+    counts = [len(slot.options) for slot in slots]
+    middle = min(range(1, len(slots) + 1), key=lambda at: math.prod(counts[:at]) + 2 * math.prod(counts[at:]))
+    holes = [index_of(hole.cell, size) for hole in evidence.holes]
+    heads, carried = _forward(size, slots[:middle], holes)
+    tails, reaches = _backward(slots[middle:], _numbered(evidence.punches, size))
+    pairs = _joined(carried, reaches, limit)
+    if pairs is None:
+        return None
+    choices = np.hstack([heads[pairs[0]], tails[pairs[1]]])
+    ends = slots[0].maps[choices[:, 0], : size * size]
+    for slot, column in zip(slots[1:], choices.T[1:]):
+        ends = slot.maps[column[:, None], ends]
+    found = Fits(slots, choices, ends)
+    hit = _numbered(evidence.punches, size)[ends]
+    kept = (ends.max(axis=1, initial=0) <= size * size) & (
+        np.bitwise_or.reduce(hit, axis=1) == (1 << len(evidence.punches)) - 1
+    )
+    return found.only(kept if evidence.patched else kept & (np.count_nonzero(hit, axis=1) == len(holes)))
+
+
+def _forward(size: int, slots: list[Slot], holes: list[int]) -> tuple[Numbers, Maps]:
+    """The first halves that keep the paper on the table and cut no hole, and where each takes the holes."""
+    cells = size * size
+    choices, places = np.zeros((1, 0), np.intp), np.arange(cells, dtype=np.int16)[None]
+    for number, slot in enumerate(slots, 1):
+        covered = np.zeros((len(places), cells + 2), np.float32)
+        np.put_along_axis(covered, places, 1, axis=1)
+        # These sums are small whole numbers, which floats hold exactly.
+        earlier, option = np.nonzero(covered @ (slot.maps == cells + 1).T.astype(np.float32) == 0)
+        carried = slot.maps[option[:, None], places[:, holes][earlier]]
+        whole = carried.max(axis=1) < cells
+        earlier, option = earlier[whole], option[whole]
+        choices = np.column_stack([choices[earlier], option])
+        places = carried[whole] if number == len(slots) else slot.maps[option[:, None], places[earlier]]
+    return choices, places
+
+
+def _backward(slots: list[Slot], punched: NDArray[np.uint8]) -> tuple[Numbers, NDArray[np.bool_]]:
+    """The second halves that can bring paper to every punch, and for each place which of them take it to one."""
+    choices, bits, every = np.zeros((1, 0), np.intp), punched[:, None], np.bitwise_or.reduce(punched)
+    for slot in reversed(slots):
+        bits = bits[slot.maps.T].reshape(len(punched), -1)
+        kept = np.flatnonzero(np.bitwise_or.reduce(bits, axis=0) == every)
+        option, later = np.divmod(kept, max(len(choices), 1))
+        choices, bits = np.column_stack([option, choices[later]]), bits.take(kept, axis=1)
+    return choices, bits > 0
+
+
+def _joined(carried: Maps, reaches: NDArray[np.bool_], limit: float) -> tuple[Numbers, Numbers] | None:
+    """The pairs of halves in which the second takes every hole from where the first left it to a punch."""
+    packed = np.packbits(reaches, axis=1)
+    words = np.zeros((len(packed), packed.shape[1] // 8 + 1), np.uint64)
+    words.view(np.uint8)[:, : packed.shape[1]] = packed
+    heads, tails, count = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)], 0
+    chunk = _WORDS_AT_ONCE // words.shape[1] + 1
+    for start in range(0, len(carried), chunk):
+        columns = carried[start : start + chunk].T
+        common = words.take(columns[0], axis=0)
+        for column in columns[1:]:
+            common &= words.take(column, axis=0)
+        row, word = np.divmod(np.flatnonzero(common != 0), words.shape[1])
+        which, bit = np.divmod(np.flatnonzero(np.unpackbits(common[row, word].view(np.uint8))), 64)
+        count += len(which)
+        if count > limit:
+            return None
+        heads.append(start + row[which])
+        tails.append(64 * word[which] + bit)
+    return np.concatenate(heads), np.concatenate(tails)
