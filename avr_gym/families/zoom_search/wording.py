@@ -73,8 +73,8 @@ def read_level(prompt: str) -> Level | None:
 
     columns = number(r"rows of ([6-9]|[12]\d|30) tiles\. A1", 0)
     candidates = number(r"(\d\d?) tiles look like the clue", 1)
-    link = next((link for link, words in _LINKS.items() if words in prompt), "step")
-    level = Level(columns, candidates, 0, link, number(r"at most ([1-8]) in all; a step", 0))
+    links = [link for link, words in _LINKS.items() if words in prompt]
+    level = Level(columns, candidates, 0, links[0] if links else "step", number(r"at most ([1-8]) in all; a step", 0))
     chain = number(r"first of a chain of ([1-9]\d?) tiles", 1) - level.length
     return level._replace(chain=chain) if columns and chain >= 0 else None
 
