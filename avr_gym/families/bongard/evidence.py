@@ -1,0 +1,230 @@
+"""Chooses from a pool of scenes the examples that single out a rule, and then the scenes that test it.
+
+Each choice takes the scene with the highest score. Scores are whole numbers, so every machine makes the same choice.
+"""
+
+import numpy as np
+
+from avr_gym.core.randomness import Draw
+from avr_gym.families.bongard import proof
+from avr_gym.families.bongard.batches import Batch, Numbers, Truths, noise
+from avr_gym.families.bongard.levels import QUERIES, Level
+from avr_gym.families.bongard.proof import FALSE, TRUE, Bits, Search, packed, unpacked, verdicts
+
+# What a scene scores for each of its merits.
+_CHANCE = 32
+_DECIDED_BY_THE_ATOM = 96
+_AGREES_WITH_A_DECOY = 48
+_REFUTES_ALL_RIVALS = 1024
+_PER_OBJECT_APART, _PER_INK_APART = -24, -3
+_FOOLS_THE_NEAREST, _FOOLS_INK_OR_COUNT = 768, 256
+_TAKEN = -(10**9)
+
+_PAIRS_AGAINST_RIVALS = {1: 2, 2: 3, 3: 3}
+"""By the size of the rule: how many of the last pairs of examples are chosen to refute the rules that fit the others."""
+_MOST_RIVALS = 200_000
+_RIVALS_WEIGHED = 128
+_NEAR_RIVALS = 48
+
+
+class NoScene(Exception):
+    """The pool lacks a scene that the puzzle needs."""
+
+
+def decided_by_each_atom(rule: Numbers, size: int, literals: Bits, scenes: int) -> tuple[Truths, Truths]:
+    """The label of each scene, and for each atom the scenes whose label would change if that atom alone did.
+
+    Args:
+        rule: Its five numbers.
+        size: How many atoms it has.
+        literals: Where in the pool each literal holds.
+        scenes: The size of the pool.
+    """
+    changed = rule ^ np.eye(size + 1, len(rule), -1, np.int64)
+    labels = unpacked(verdicts(changed, literals), scenes)
+    return labels[0], labels[1:] != labels[0]
+
+
+class Evidence:
+    """The scenes that have been chosen for one rule, as indices into the pool.
+
+    Args:
+        pool: Scenes, and then their twins.
+        truths: Whether each atom holds in each of them.
+        literals: The same for each literal, packed.
+        rule: The five numbers of the hidden rule.
+        decoys: Literals that the examples should lean towards.
+        level: The dials.
+        draw: The source of chance.
+    """
+
+    def __init__(
+        self, pool: Batch, truths: Truths, literals: Bits, rule: Numbers, decoys: list[int], level: Level, draw: Draw
+    ) -> None:
+        self._truths, self._literals, self._rule, self._level, self._draw = truths, literals, rule, level, draw
+        self._size = truths.shape[1]
+        self._labels, decided = decided_by_each_atom(rule, level.atoms, literals, self._size)
+        self._truth = packed(self._labels)
+        self._counts, self._ink, self._keys = pool.counts(), pool.ink(), pool.keys()
+        self._objects = self._counts[:3].sum(axis=0)
+        leaning = (unpacked(literals[decoys], self._size) == self._labels).sum(axis=0)
+        self._merits = _DECIDED_BY_THE_ATOM * decided + _AGREES_WITH_A_DECOY * leaning
+        self._first_atom = int(draw() * level.atoms)
+        chance = noise(draw, self._size)
+        self._chance, self._free = chance % _CHANCE, np.ones(self._size, bool)
+        self.positives: list[int] = []
+        self.negatives: list[int] = []
+
+    def candidates_for_the_first(self) -> Numbers:
+        """The scenes that can be the first positive example, from the best."""
+        scores = self._next_scores()
+        fit = np.flatnonzero(self._labels & (self._labels != self._twins(self._labels) if self._level.twins else True))
+        return fit[np.argsort(-scores[fit], kind="stable")]
+
+    def choose_examples(self, first: int) -> Numbers:
+        """Choose them all, and return every rule that fits them and is no longer than the hidden one.
+
+        Raises:
+            NoScene: If a shorter rule still fits, or too many rules do.
+        """
+        level = self._level
+        self._add_pair(None, first)
+        while len(self.positives) < level.examples - _PAIRS_AGAINST_RIVALS[level.atoms]:
+            self._add_pair(None)
+        for size in range(1, level.atoms):
+            rivals = self._fitting(size)
+            while len(rivals):
+                rivals = self._refute(rivals)
+        rivals = self._fitting(level.atoms)
+        while len(self.positives) < level.examples:
+            rivals = self._refute(rivals)
+        return rivals
+
+    def choose_queries(self, fitting: Numbers, labels: list[bool]) -> list[int]:
+        """A scene for each label, on which all rules that fit agree.
+
+        Among those it prefers the scenes that rules which nearly fit get wrong, and those on which the nearest
+        example, the ink and the number of objects say what a coin does.
+
+        Args:
+            fitting: The rules that fit the examples.
+            labels: The answer.
+        """
+        self._free &= ~unpacked(np.bitwise_or.reduce(self._errors(fitting)), self._size)
+        wrong = unpacked(self._errors(self._near_rivals()), self._size)
+        wrong = wrong[(wrong & self._free).any(axis=1)]
+        hints, chosen = self._hints(), []
+        weights = np.array([_FOOLS_THE_NEAREST, _FOOLS_INK_OR_COUNT, _FOOLS_INK_OR_COUNT])[:, None]
+        by_coin = (weights * ~hints, weights * hints)
+        order = sorted(range(QUERIES), key=lambda _: self._draw())
+        for query in order:
+            coins = int(self._draw() * 8)
+            scores = self._chance + _refuted(wrong) + sum(by_coin[coins >> hint & 1][hint] for hint in range(3))
+            chosen.append(self._take(scores, self._labels == labels[query]))
+            wrong = wrong[~wrong[:, chosen[-1]]]
+        return [scene for _, scene in sorted(zip(order, chosen))]
+
+    def _search(self) -> Search:
+        examples = self.positives + self.negatives
+        return Search(self._truths.take(examples, axis=1), self._labels[examples])
+
+    def _fitting(self, size: int) -> Numbers:
+        while True:
+            try:
+                return self._search().fitting(size, _MOST_RIVALS)
+            except proof.TooManyRules:
+                self._add_pair(None)
+
+    def _errors(self, rules: Numbers) -> Bits:
+        """The scenes of the pool that each rule gets wrong."""
+        return verdicts(rules, self._literals) ^ self._truth
+
+    def _refute(self, rivals: Numbers) -> Numbers:
+        """Add a pair of examples that refutes many of these rules, and return the rest."""
+        weighed = rivals[:: len(rivals) // _RIVALS_WEIGHED + 1]
+        self._add_pair(unpacked(self._errors(weighed), self._size))
+        added = [self.positives[-1], self.negatives[-1]]
+        on_added = literals_on(self._truths, added)
+        return rivals[verdicts(rivals, on_added) & np.uint64(0b11) == 0b01]
+
+    def _twins(self, values: np.ndarray) -> np.ndarray:
+        """For each scene, the value of its twin."""
+        half = self._size // 2
+        return np.concatenate([values[..., half:], values[..., :half]], axis=-1)
+
+    def _next_scores(self) -> Numbers:
+        """The atoms take turns at being the one that decides a pair of examples."""
+        return self._chance + self._merits[(self._first_atom + len(self.positives)) % self._level.atoms]
+
+    def _add_pair(self, wrong: Truths | None, positive: int | None = None) -> None:
+        """Add a positive example and a negative one that is much like it.
+
+        Args:
+            wrong: For each rival that is to be refuted, the scenes that it gets wrong.
+            positive: The positive example, if it has been chosen.
+        """
+        if len(self.positives) == self._level.examples:
+            raise NoScene
+        scores, labels = self._next_scores(), self._labels
+        allowed = labels if positive is None else np.arange(self._size) == positive
+        if len(self.positives) < self._level.twins:
+            scores = scores + self._twins(scores) + (0 if wrong is None else _refuted(wrong | self._twins(wrong)))
+            positive = self._take(scores, allowed & self._twins(~labels & self._free))
+            negative = (positive + self._size // 2) % self._size
+            self._free &= self._keys != self._keys[negative]
+        else:
+            positive = self._take(scores if wrong is None else scores + _refuted(wrong), allowed)
+            scores += _PER_OBJECT_APART * self._imbalance(self._objects, positive)
+            scores += _PER_INK_APART * self._imbalance(self._ink, positive)
+            negative = self._take(scores if wrong is None else scores + _refuted(wrong[~wrong[:, positive]]), ~labels)
+        self.positives.append(positive)
+        self.negatives.append(negative)
+
+    def _imbalance(self, amounts: Numbers, positive: int) -> Numbers:
+        """How far the sums of the two sides would differ, with each scene as the next negative example."""
+        return np.abs(amounts[[*self.positives, positive]].sum() - amounts[self.negatives].sum() - amounts)
+
+    def _take(self, scores: Numbers, allowed: Truths) -> int:
+        allowed = allowed & self._free
+        best = int(np.where(allowed, scores, _TAKEN).argmax())
+        if not allowed[best]:
+            raise NoScene
+        self._free &= self._keys != self._keys[best]
+        return best
+
+    def _near_rivals(self) -> Numbers:
+        """The rule without each of its atoms, and the best of the single literals and of the rule with one replaced."""
+        on_examples = literals_on(self._truths, self.positives + self.negatives)
+        count, atoms, pairs = len(on_examples), self._level.atoms, len(self.positives)
+        changed = np.tile(self._rule, (atoms + (atoms > 1), count, 1))
+        for place in range(atoms):
+            changed[place, :, place] = np.arange(count)
+        changed[atoms:] = 0, TRUE, FALSE, 0, 0
+        changed[atoms:, :, proof.A] = np.arange(count)
+        rules = changed.reshape(-1, len(self._rule))
+        wrong = (verdicts(rules, on_examples) ^ np.uint64((1 << pairs) - 1)) & np.uint64((1 << 2 * pairs) - 1)
+        errors = np.bitwise_count(wrong)
+        # Those with no error fit, so they are right on every scene that can still be chosen.
+        ranked = np.argsort(errors, kind="stable")[np.count_nonzero(errors == 0) :]
+        return np.concatenate([rules[ranked[:_NEAR_RIVALS]], *changed[:atoms, TRUE:]])
+
+    def _hints(self) -> Truths:
+        """For each scene: the label of the example with the most similar objects, and if ink and count are high."""
+        examples = self.positives + self.negatives
+        known = self._counts[:, examples]
+        # These are small whole numbers, which floats hold and multiply exactly.
+        distances = (known * known).sum(axis=0) - 2 * self._counts.T.astype(np.float32) @ known.astype(np.float32)
+        high = [amounts * len(examples) > amounts[examples].sum() for amounts in (self._ink, self._objects)]
+        return np.array([distances.argmin(axis=1) < len(self.positives), *high])
+
+
+def literals_on(truths: Truths, scenes: list[int]) -> Bits:
+    """For each literal, a mask of those among at most 64 scenes on which it holds."""
+    return proof.literals_of(packed(truths.take(scenes, axis=1))[:, 0])
+
+
+def _refuted(wrong: Truths) -> Numbers | int:
+    """The score of each scene for the share of these rivals that it refutes. There are fewer than 256 of them."""
+    if not len(wrong):
+        return 0
+    return wrong.view(np.uint8).sum(axis=0, dtype=np.uint8).astype(np.int64) * _REFUTES_ALL_RIVALS // len(wrong)

@@ -1,0 +1,187 @@
+"""The language of a level: all of its atoms, and their truth on many scenes at once.
+
+`avr_gym.scene_rules.holds` is the definition, and a test holds `Language.truths` equal to it.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from itertools import combinations, product
+
+import numpy as np
+
+from avr_gym.families.bongard.batches import ALL_CELLS, SIZE, Batch, Masks, Truths
+from avr_gym.families.bongard.scenes import ATTRIBUTES, AXES, CELLS, LINES, SIDE, VALUES, mirror_of
+from avr_gym.scene_rules import (
+    AllDifferent,
+    AllEqual,
+    AtLeast,
+    Atom,
+    Even,
+    Every,
+    Exactly,
+    Filter,
+    InLine,
+    Mirrored,
+    More,
+    Related,
+)
+
+GROUPS = (
+    ("at least", "exactly"),
+    ("every", "more"),
+    ("left of", "above"),
+    ("even", "all equal", "all different"),
+    ("larger than", "inside", "touching", "in line", "mirrored"),
+)
+"""The kinds of atom, in the groups that the dial `kinds` counts."""
+HIGHEST_NUMBER = 4
+_NEED_SIZES = ("larger than", "inside")
+_NUMBERS = np.arange(1, HIGHEST_NUMBER + 1, dtype=np.uint8)
+
+
+def _table(of_cells: Callable[[set[int]], int]) -> Masks:
+    """A function of a set of cells, for each mask of cells."""
+    return np.array([of_cells({at for at in range(CELLS) if mask >> at & 1}) for mask in range(1 << CELLS)], np.uint32)
+
+
+def _beyond(coordinate: Callable[[int], int]) -> Masks:
+    """The cells that lie further along an axis than some cell of a mask."""
+    further = [sum(1 << cell for cell in range(CELLS) if coordinate(cell) > least) for least in range(SIDE + 1)]
+    return _table(lambda cells: further[min(map(coordinate, cells), default=SIDE)])
+
+
+_BEYOND = {"left of": _beyond(lambda cell: cell % SIDE), "above": _beyond(lambda cell: cell // SIDE)}
+_HAS_LINE = _table(lambda cells: any(map(cells.issuperset, LINES))).astype(bool)
+_IS_MIRRORED = np.array(
+    [_table(lambda cells: cells == {mirror_of(cell, axis) for cell in cells}) for axis in AXES],  # noqa: B023
+    bool,
+)
+
+
+class Language:
+    """Every atom that a level's prompt allows, also those that say little or say what another does.
+
+    Attributes:
+        attributes: The names of those that atoms may speak of.
+        kinds: The kinds of atom.
+        atoms: In the order of the rows of `truths`.
+        kind_of: For each atom, the index of its kind.
+        details: For each atom, how many values it names.
+        natural: For each atom, whether a person would state it so. A puzzle's own rule has only such atoms.
+    """
+
+    def __init__(self, attributes: int, kinds: int, detail: int) -> None:
+        self.attributes = ATTRIBUTES[:attributes]
+        every_kind = [kind for group in GROUPS[:kinds] for kind in group]
+        self.kinds = tuple(kind for kind in every_kind if "size" in self.attributes or kind not in _NEED_SIZES)
+        self._filters: list[Filter] = [
+            tuple(sorted(zip(names, values)))
+            for count in range(detail + 1)
+            for names in combinations(self.attributes, count)
+            for values in product(*(VALUES[name] for name in names))
+        ]
+        rows = [[3 * ATTRIBUTES.index(name) + VALUES[name].index(value) for name, value in f] for f in self._filters]
+        # Row 12, after those of the values, is that of all objects.
+        self._value_rows = np.array([row + [3 * len(ATTRIBUTES)] * (detail - len(row)) for row in rows]).T
+        lengths = np.array([len(wanted) for wanted in self._filters])
+        self._firsts, self._seconds = np.nonzero(lengths[:, None] + lengths <= detail)
+        by_kind = [self._atoms_of(kind) for kind in self.kinds]
+        self.atoms = tuple(atom for atoms in by_kind for atom in atoms)
+        self.kind_of = np.repeat(np.arange(len(by_kind)), [len(atoms) for atoms in by_kind])
+        self.details = np.array([len(named_by(atom)) for atom in self.atoms])
+        self.natural = np.array([_is_natural(atom) for atom in self.atoms])
+
+    def truths(self, batch: Batch) -> Truths:
+        """Whether each atom holds in each scene: (atoms, scenes)."""
+        values = np.vstack([batch.values.reshape(-1, len(batch.right)), batch.everything])
+        picked = np.bitwise_and.reduce(values[self._value_rows])
+        counts = np.bitwise_count(picked)
+        blocks = [self._truths_of(kind, batch, picked, counts) for kind in self.kinds]
+        return np.concatenate([block.reshape(-1, len(batch.right)) for block in blocks])
+
+    def _atoms_of(self, kind: str) -> list[Atom]:
+        filters = self._filters
+        pairs = [(filters[first], filters[second]) for first, second in zip(self._firsts, self._seconds)]
+        match kind:
+            case "at least" | "exactly":
+                counted = AtLeast if kind == "at least" else Exactly
+                return [counted(wanted, number) for wanted in filters for number in _NUMBERS.tolist()]
+            case "even" | "in line":
+                return [Even(wanted) if kind == "even" else InLine(wanted) for wanted in filters]
+            case "all equal" | "all different":
+                compared = AllEqual if kind == "all equal" else AllDifferent
+                return [compared(wanted, name) for wanted in filters for name in self.attributes]
+            case "every" | "more":
+                return [Every(*pair) if kind == "every" else More(*pair) for pair in pairs]
+            case "mirrored":
+                return [Mirrored(axis) for axis in AXES]
+        return [Related(first, kind, second) for first, second in pairs]
+
+    def _truths_of(self, kind: str, batch: Batch, picked: Masks, counts: np.ndarray) -> Truths:
+        match kind:
+            case "at least":
+                return counts[:, None] >= _NUMBERS[:, None]
+            case "exactly":
+                return np.equal(counts[:, None], _NUMBERS[:, None])
+            case "even":
+                return np.equal(counts & 1, 0)
+            case "in line":
+                return _HAS_LINE.take(_cells(picked))
+            case "all equal" | "all different":
+                occurs = picked[:, None, None] & batch.values[: len(self.attributes)] != 0
+                distinct = occurs.sum(axis=2, dtype=np.uint8)
+                return distinct <= 1 if kind == "all equal" else np.equal(distinct, counts[:, None])
+            case "every":
+                return np.equal(picked[self._firsts] & (~picked)[self._seconds], 0)
+            case "more":
+                return counts[self._firsts] > counts[self._seconds]
+            case "mirrored":
+                return _IS_MIRRORED[:, _cells(batch.everything)]
+        return np.not_equal(_reached(kind, batch, picked)[self._firsts] & picked[self._seconds], 0)
+
+
+@cache
+def language_of(attributes: int, kinds: int, detail: int) -> Language:
+    """The language with these dials."""
+    return Language(attributes, kinds, detail)
+
+
+def named_by(atom: Atom) -> Filter:
+    """The attributes and values that an atom names, in all of its filters."""
+    match atom:
+        case Mirrored():
+            return ()
+        case More(first, second) | Every(first, second) | Related(first, _, second):
+            return first + second
+    return atom.of
+
+
+def _is_natural(atom: Atom) -> bool:
+    match atom:
+        case Every(first, second):
+            return len(second) == 1 and not dict(first).keys() & dict(second).keys()
+        case More(first, second):
+            return not (set(first) <= set(second) or set(second) <= set(first))
+        case AllEqual(wanted, attribute) | AllDifferent(wanted, attribute):
+            return attribute not in dict(wanted)
+        case Related(_, relation, _):
+            return relation not in _NEED_SIZES or "size" not in dict(named_by(atom))
+    return True
+
+
+def _cells(objects: Masks) -> Masks:
+    return (objects | objects >> CELLS) & ALL_CELLS
+
+
+def _reached(relation: str, batch: Batch, objects: Masks) -> Masks:
+    """The places to which some of these objects stand in a relation."""
+    if relation == "inside":
+        return objects >> CELLS
+    if relation == "touching":
+        right, down = batch.right, batch.down
+        return (objects & right) << 1 | objects >> 1 & right | (objects & down) << SIDE | objects >> SIDE & down
+    if relation == "larger than":
+        large, medium, small = batch.values[SIZE]
+        return (objects & large != 0) * (medium | small) | (objects & medium != 0) * small
+    cells = _BEYOND[relation].take(_cells(objects))
+    return cells | cells << CELLS
