@@ -1,0 +1,121 @@
+"""The task of `LogicMatrix-v0`."""
+
+from typing import Any
+
+from avr_gym.answers import AnswerView
+from avr_gym.answers.drawn import DrawnTask
+from avr_gym.core.boxes import Frame, Region
+from avr_gym.core.generation import LadderGenerator
+from avr_gym.core.randomness import Split
+from avr_gym.core.settings import ViewSettings
+from avr_gym.core.task import Budget, Judgement, Shown
+from avr_gym.families.logic_matrix import drawing, verdict, wording
+from avr_gym.families.logic_matrix.answers import PanelAnswer, form_options
+from avr_gym.families.logic_matrix.controls import LogicControls, level_in
+from avr_gym.families.logic_matrix.generator import attempt
+from avr_gym.families.logic_matrix.lattice import LATTICES, LAYERS, names
+from avr_gym.families.logic_matrix.levels import LADDER, Level
+from avr_gym.families.logic_matrix.metrics import METRICS
+from avr_gym.families.logic_matrix.puzzle import LogicPuzzle
+from avr_gym.imaging.images import Image
+
+_DRAFTS = 2
+
+
+class LogicMatrixTask(DrawnTask[LogicPuzzle, PanelAnswer]):
+    """Find the set logic of each layer of a matrix, and give the members of its last panel."""
+
+    name = "logic-v0"
+    answer_type = PanelAnswer
+    settings_type = ViewSettings
+    controls_type = LogicControls
+    ladder = LADDER
+    frame = Frame(drawing.PIXELS, drawing.PIXELS)
+    tools = ("zoom", "reflect")
+    metrics = METRICS
+    aspects = {  # noqa: RUF012
+        layer: f"If the panels have {layer}, which rule do they follow, and which does the missing panel have?"
+        for layer in LAYERS
+    }
+
+    def generator(self, split: Split, controls: LogicControls) -> LadderGenerator[LogicPuzzle]:
+        generator = LadderGenerator(attempt, LADDER, split, controls)
+        for level in generator.levels.values():
+            level_in(controls.regime, split, level)
+        return generator
+
+    def level(self, puzzle: LogicPuzzle) -> Level:
+        return puzzle.level
+
+    def level_instructions(self, level: Level | None) -> str:
+        return wording.level_instructions(level) if level else ""
+
+    def budget(self, level: Level | None) -> Budget:
+        """A zoom on each panel that is shown, two drafts, and the answer."""
+        panels = 3 * (level or LADDER.rows[-1]).rows - 1
+        return Budget(steps=panels + _DRAFTS + 1, calls={"zoom": panels, "reflect": _DRAFTS})
+
+    def instructions(self) -> str:
+        return wording.instructions(with_looks=self.shows_image)
+
+    def answer_format(self) -> str:
+        return f"Points are named by a letter from the left and a number from the top. {wording.ANSWER}"
+
+    def statement(self, puzzle: LogicPuzzle) -> str:
+        return wording.write(puzzle.matrix) if self.shows_text else ""
+
+    def picture(self, puzzle: LogicPuzzle) -> Image:
+        return drawing.draw_matrix(puzzle.matrix)
+
+    def detail(self, puzzle: LogicPuzzle, picture: Image, region: Region) -> Image:
+        return drawing.draw_matrix(puzzle.matrix, region=region)
+
+    def show_draft(self, puzzle: LogicPuzzle, picture: Image, draft: PanelAnswer) -> Shown:
+        lattice, text = puzzle.matrix.lattice, "The matrix with your draft as its last panel."
+        if _lattice_for(draft.layers(), lattice) > lattice:
+            text += " Some of its members lie off the lattice, and are not drawn."
+        return Shown(text, drawing.draw_matrix(puzzle.matrix, draft.masks(lattice)))
+
+    def recite_draft(self, draft: PanelAnswer) -> str:
+        return f"Your draft has {'; '.join(_lines(draft))}. Check it against the puzzle."
+
+    def judge(self, puzzle: LogicPuzzle, answer: PanelAnswer) -> Judgement:
+        judged = verdict.judge(puzzle, answer)
+        pictures = self.picture_metrics(puzzle, answer, judged.correct)
+        return judged._replace(overlap=pictures["iou"], metrics={**judged.metrics, **pictures})
+
+    def draw_answer(self, puzzle: LogicPuzzle, answer: PanelAnswer) -> Image:
+        """Without the noise, which would add to the likeness of two answers."""
+        judged = {layer: given for layer, given in answer.layers().items() if layer not in puzzle.noise}
+        lattice = _lattice_for(judged, puzzle.matrix.lattice)
+        return drawing.draw_panel({layer: answer.masks(lattice)[layer] for layer in judged}, lattice)
+
+    def solution(self, puzzle: LogicPuzzle, near: PanelAnswer | None = None) -> dict[str, Any]:
+        given = near.layers() if near else {}
+        return puzzle.answer() | {layer: list(given[layer]) for layer in puzzle.noise if layer in given}
+
+    def explain(self, puzzle: LogicPuzzle) -> list[str]:
+        return [
+            "A and B are the first two panels of a row or column.",
+            *(wording.rule_sentence(layer, rule) for layer, rule in puzzle.rules.items()),
+            *map(wording.noise_sentence, puzzle.noise),
+        ]
+
+    def form_options(self, puzzle: LogicPuzzle) -> dict[str, dict[str, Any]]:
+        return {"": form_options(puzzle.matrix.panels, puzzle.matrix.lattice)}
+
+    def view(self, puzzle: LogicPuzzle, answer: PanelAnswer) -> AnswerView:
+        return AnswerView(_lines(answer), self.draw_answer(puzzle, answer))
+
+
+def _lines(answer: PanelAnswer) -> list[str]:
+    return [f"{layer}: {wording.listed(given)}" for layer, given in answer.layers().items()] or ["no members"]
+
+
+def _lattice_for(layers: dict[str, tuple[str, ...]], smallest: int) -> int:
+    """The smallest lattice, from `smallest` on, that holds all these members."""
+    return next(
+        lattice
+        for lattice in range(smallest, LATTICES.stop)
+        if all(set(given) <= set(names(layer, lattice)) for layer, given in layers.items())
+    )
