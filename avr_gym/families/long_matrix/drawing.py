@@ -1,0 +1,256 @@
+"""Draws a matrix as cards with a token for each attribute, which shows a count, a clock hand or a numeral."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from itertools import product
+from typing import Literal, NamedTuple
+
+from avr_gym.core.boxes import Region
+from avr_gym.families.long_matrix.levels import NAMES, ROWS, Level
+from avr_gym.families.long_matrix.rules import Values
+from avr_gym.imaging import canvas as art
+from avr_gym.imaging.canvas import Canvas, Shape
+from avr_gym.imaging.images import Image
+
+WIDTH, HEIGHT = 1120, 784
+SMALLEST_NUMERAL = 8
+"""The height of a digit, in pixels, below which no matrix is drawn."""
+
+_MARGIN = 6
+_COLORS = (art.BLUE, art.ORANGE, art.GREEN, art.PINK, art.SKY, art.RED, art.GREY)
+_OUTLINES = ((48, 1.0, 0.0), (6, 1.04, 30.0), (4, 1.24, 45.0), (8, 1.05, 22.5))
+"""The corners, the radius as a share of the token's, and the turn of each regular polygon that a token can be."""
+_DIGIT_WIDTH = art.text_width("0", 1)
+_LARGEST_PICTURED_RANGE = 12
+
+
+class Layout(NamedTuple):
+    """Where the cards and the tokens of a level lie, in whole pixels."""
+
+    style: Literal["pictures", "tokens", "bare"]
+    """Counts and clock hands; numerals on tokens; or, where tokens have no room, numerals with a key card."""
+    columns: int
+    count: int
+    range: int
+    card: tuple[int, int]
+    gap: int
+    across: int
+    """The tokens in one line of a card."""
+    pitch: tuple[int, int]
+    radius: int
+    numeral: int
+    """The height of a digit."""
+
+    def corner(self, row: int, column: int) -> tuple[int, int]:
+        """The top left of a card. The key card is column -1."""
+        keys = int(self.style == "bare")
+        (width, height), gap = self.card, self.gap
+        left = (WIDTH - (self.columns + keys) * (width + gap) + gap) // 2
+        return left + (column + keys) * (width + gap), _MARGIN + row * (height + 2 * _MARGIN + 2)
+
+    def offset(self, attribute: int) -> tuple[int, int]:
+        """The centre of a token on its card. A last line that is not full is centred."""
+        line, place = divmod(attribute, self.across)
+        lines, in_line = -(-self.count // self.across), min(self.across, self.count - line * self.across)
+        x = self.card[0] + (2 * place + 1 - in_line) * self.pitch[0]
+        return x // 2, (self.card[1] + (2 * line + 1 - lines) * self.pitch[1]) // 2
+
+    def window(self) -> Region:
+        """The part of a token that depends on its value, around its centre."""
+        if self.style == "pictures":
+            half = int(self.radius * 0.9)
+            return -half, -half, half, half
+        across, down = int(len(str(self.range - 1)) * self.numeral * _DIGIT_WIDTH / 2) + 1, (self.numeral + 3) // 2
+        return -across, self.drop - down, across, self.drop + down
+
+    @property
+    def drop(self) -> int:
+        """How far a numeral stands below the centre, to leave room for the attribute's letter."""
+        return self.radius // 8 if self.style == "tokens" else 0
+
+
+@lru_cache(maxsize=256)
+def layout_of(level: Level) -> Layout:
+    """The layout with the largest marks."""
+    count, digits = len(level.names), len(str(level.range - 1))
+
+    def arranged(style: Literal["tokens", "bare"], across: int) -> Layout:
+        cards = level.columns + (style == "bare")
+        gap = 10 if cards <= 8 else 6 if cards <= 14 else 3
+        card = (WIDTH - 2 * _MARGIN + gap) // cards - gap, (HEIGHT - 4) // ROWS - 2 * _MARGIN
+        rim = 2 if style == "bare" else 8
+        pitch = (card[0] - rim) // across, (card[1] - rim) // -(-count // across)
+        radius = int(min(pitch) * 0.465)
+        if style == "bare":
+            numeral = min((pitch[0] - 3) / (max(digits, 2) * _DIGIT_WIDTH), pitch[1] - 5, 16)
+        else:
+            numeral = min(1.26 * radius / (digits * _DIGIT_WIDTH), 0.54 * radius)
+            pitch = min(pitch[0], int(2.5 * radius)), min(pitch[1], int(2.5 * radius))
+        return Layout(style, level.columns, count, level.range, card, gap, across, pitch, radius, int(numeral))
+
+    tokens = max((arranged("tokens", across) for across in range(1, count + 1)), key=lambda one: one.radius)
+    if level.range <= _LARGEST_PICTURED_RANGE and tokens.radius >= 40:
+        return tokens._replace(style="pictures")
+    if tokens.radius >= 22 and tokens.numeral >= 10:
+        return tokens
+    return max((arranged("bare", across) for across in range(1, count + 1)), key=lambda one: one.numeral)
+
+
+def draw_matrix(values: Values, level: Level, region: Region | None = None) -> Image:
+    """The puzzle, or a region of it enlarged."""
+    layout = layout_of(level)
+    if region is not None:
+        canvas = _draw_cards(layout, region)
+        for attribute, row, column, x, y in shown_tokens(layout):
+            _draw_value(canvas, layout, attribute, values[attribute][row][column], x, y)
+        return canvas.image
+    # The same pixels as above, put together from parts that are kept.
+    image, (x1, y1, x2, y2) = empty_matrix(layout).copy(), layout.window()
+    faces = [faces_of(layout, attribute) for attribute in range(layout.count)]
+    for attribute, row, column, x, y in shown_tokens(layout):
+        image[y + y1 : y + y2, x + x1 : x + x2] = faces[attribute][values[attribute][row][column]]
+    return image
+
+
+def draw_draft(picture: Image, level: Level, draft: Mapping[str, int]) -> Image:
+    """The puzzle with a draft in its missing panel. Attributes that the draft leaves out keep their question mark."""
+    layout = layout_of(level)
+    (left, top), (width, height) = layout.corner(ROWS - 1, layout.columns - 1), layout.card
+    canvas = Canvas(width, height)
+    _draw_card(canvas, layout, 0, 0, missing=True)
+    for attribute, name in enumerate(level.names):
+        _draw_value(canvas, layout, attribute, draft.get(name), *layout.offset(attribute))
+    image = picture.copy()
+    image[top : top + height, left : left + width] = canvas.image
+    return image
+
+
+def draw_values(level: Level, panel: Mapping[str, int]) -> Image:
+    """Some values of a panel alone, each in its place, on white."""
+    layout = layout_of(level)
+    canvas = Canvas(*layout.card)
+    for name, value in panel.items():
+        _draw_value(canvas, layout, NAMES.index(name), value, *layout.offset(NAMES.index(name)))
+    return canvas.image
+
+
+@lru_cache(maxsize=32)
+def shown_tokens(layout: Layout) -> list[tuple[int, int, int, int, int]]:
+    """The attribute, row, column and centre of each token outside the missing panel, in reading order."""
+    return [
+        (attribute, row, column, left + x, top + y)
+        for row, column, left, top in list(_cards(layout))[:-1]
+        for attribute, (x, y) in enumerate(map(layout.offset, range(layout.count)))
+    ]
+
+
+@lru_cache(maxsize=12)
+def empty_matrix(layout: Layout) -> Image:
+    """The picture with no values. It is shared, so copy it before you draw."""
+    return _draw_cards(layout, None).image
+
+
+class Faces(dict[int, Image]):
+    """The pixels in a token's window for each value, drawn when they are first asked for."""
+
+    def __init__(self, layout: Layout, attribute: int) -> None:
+        self._layout, self._attribute = layout, attribute
+
+    def __missing__(self, value: int) -> Image:
+        x1, y1, x2, y2 = self._layout.window()
+        canvas = Canvas(x2 - x1, y2 - y1)
+        if self._layout.style == "pictures":
+            canvas.box(0, 0, x2 - x1, y2 - y1, art.PAPER)
+            _draw_token(canvas, self._layout, self._attribute, -x1, -y1)
+        _draw_value(canvas, self._layout, self._attribute, value, -x1, -y1)
+        self[value] = canvas.image
+        return canvas.image
+
+
+_shared_faces = lru_cache(maxsize=48)(Faces)
+
+
+def faces_of(layout: Layout, attribute: int) -> Faces:
+    """Numerals look the same on every attribute's token, so they are kept once."""
+    return _shared_faces(layout, attribute if layout.style == "pictures" else 0)
+
+
+def _cards(layout: Layout) -> Iterator[tuple[int, int, int, int]]:
+    return ((row, column, *layout.corner(row, column)) for row, column in product(range(ROWS), range(layout.columns)))
+
+
+def _draw_cards(layout: Layout, region: Region | None) -> Canvas:
+    canvas = Canvas(WIDTH, HEIGHT, region)
+    for row, column, left, top in _cards(layout):
+        _draw_card(canvas, layout, left, top, missing=(row, column) == (ROWS - 1, layout.columns - 1))
+    for attribute in range(layout.count):
+        (left, top), (x, y) = layout.corner(ROWS - 1, layout.columns - 1), layout.offset(attribute)
+        _draw_value(canvas, layout, attribute, None, left + x, top + y)
+        if layout.style == "bare":
+            for left, top in (layout.corner(row, -1) for row in range(ROWS)):
+                canvas.text(NAMES[attribute], left + x, top + y, layout.numeral, art.BLUE)
+    return canvas
+
+
+def _draw_card(canvas: Canvas, layout: Layout, left: int, top: int, missing: bool) -> None:
+    box = left, top, left + layout.card[0], top + layout.card[1]
+    if layout.style == "bare":
+        canvas.border(*box, art.RED if missing else art.GREY)
+        return
+    canvas.box(*box, art.WHITE if missing else art.PAPER)
+    canvas.border(*box, art.INK if missing else art.FAINT, 2)
+    for attribute in range(layout.count):
+        x, y = layout.offset(attribute)
+        _draw_token(canvas, layout, attribute, left + x, top + y)
+
+
+def _is_clock(attribute: int) -> bool:
+    return attribute % 2 == 1
+
+
+def _draw_token(canvas: Canvas, layout: Layout, attribute: int, x: int, y: int) -> None:
+    """An attribute's outline and letter, with the dial of a clock."""
+    radius, color, name = layout.radius, _COLORS[attribute % len(_COLORS)], NAMES[attribute]
+    if layout.style == "tokens":
+        corners, share, turn = _OUTLINES[attribute % len(_OUTLINES)]
+    else:
+        corners, share, turn = _OUTLINES[0 if _is_clock(attribute) else 2]
+    canvas.draw(art.regular(corners, radius * share, turn), x, y, color)
+    canvas.draw(art.regular(corners, radius * share * 0.92, turn), x, y, art.WHITE)
+    if layout.style == "tokens":
+        canvas.text(name, x, y - round(0.52 * radius), max(8, round(0.3 * radius)), art.GREY)
+        return
+    if _is_clock(attribute):
+        for value, (across, down) in enumerate(_dial(layout.range, 0.75 * radius)):
+            canvas.text(str(value), x + round(across), y + round(down), max(8, round(0.15 * radius)), art.GREY)
+    corner = round(0.8 * radius)
+    canvas.draw(art.circle(0.2 * radius), x - corner, y - corner, art.INK)
+    canvas.text(name, x - corner, y - corner, round(0.2 * radius), art.WHITE)
+
+
+def _draw_value(canvas: Canvas, layout: Layout, attribute: int, value: int | None, x: int, y: int) -> None:
+    """A value on its token: a question mark for None, and a cross for a draft's value that is out of range."""
+    if value is None or value >= layout.range:
+        canvas.text("?" if value is None else "×", x, y + layout.drop, layout.numeral, art.RED)
+    elif layout.style != "pictures":
+        # Digit by digit, so that ten shapes serve all numerals.
+        digits, step = str(value), layout.numeral * _DIGIT_WIDTH
+        for place, digit in enumerate(digits):
+            canvas.text(digit, x + round((place - (len(digits) - 1) / 2) * step), y + layout.drop, layout.numeral)
+    elif _is_clock(attribute):
+        canvas.draw(_hand(layout.range, layout.radius, value), x, y, art.INK)
+        canvas.draw(art.circle(0.1 * layout.radius), x, y, art.INK)
+    else:
+        step, color = round(0.37 * layout.radius), _COLORS[attribute % len(_COLORS)]
+        mark = art.circle(0.4 * step) if attribute % 4 == 0 else art.regular(4, 0.47 * step)
+        for line, place in (divmod(number, 4) for number in range(value)):
+            canvas.draw(mark, x + place * step - 3 * step // 2, y + (line - 1) * (step + step // 6), color)
+
+
+def _dial(marks: int, radius: float) -> art.Path:
+    return art.regular(marks, radius).paths[0]
+
+
+def _hand(marks: int, radius: int, value: int) -> Shape:
+    x, y = _dial(marks, 0.63 * radius)[value]
+    return art.polygon([(x, y), (-y * 0.15, x * 0.15), (y * 0.15, -x * 0.15)])

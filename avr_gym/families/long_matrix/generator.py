@@ -1,0 +1,109 @@
+"""From an id to a puzzle."""
+
+from itertools import pairwise
+
+from avr_gym.core.errors import UserError
+from avr_gym.core.generation import LadderGenerator, Order
+from avr_gym.core.randomness import Draw, Split, pick, pick_distinct
+from avr_gym.families.long_matrix.controls import LongMatrixControls
+from avr_gym.families.long_matrix.levels import LADDER, NAMES, ROWS, Level, RuleName
+from avr_gym.families.long_matrix.proof import check_provable, is_sound
+from avr_gym.families.long_matrix.puzzle import Puzzle
+from avr_gym.families.long_matrix.rules import COPYING, Link, RowRule, Rule, Term, variants
+
+
+def make_generator(split: Split, controls: LongMatrixControls) -> LadderGenerator[Puzzle]:
+    """The function from an id to a puzzle. Settings that allow none are refused at once."""
+    generator = LadderGenerator(_attempt, LADDER, split, controls)
+    for level in generator.levels.values():
+        _check(controls.played(level, split))
+    return generator
+
+
+def _check(level: Level) -> None:
+    if (count := level.attributes + level.confounders) > len(NAMES):
+        raise UserError(f"attributes and confounders make {count}, and a panel holds at most {len(NAMES)}")
+    if level.row_rules and not any(_possible(kind, level) for kind in level.rules):
+        raise UserError(f"{level.columns} steps leave a range of {level.range}: raise it, or set wrap or other rules")
+    if level.links and level.reach * count + level.attributes - level.links < level.terms:
+        raise UserError(f"a link has fewer than {level.terms} values to choose its terms from: raise reach")
+    check_provable(level)
+
+
+def _attempt(order: Order) -> Puzzle | None:
+    level, draw = order.controls.played(order.level, order.split), order.draw
+    rules = draw_rules(level, draw)
+    can_compute = level.links or any(kind not in COPYING and _possible(kind, level) for kind in level.rules)
+    if can_compute and all(rule.kind in COPYING for rule in rules.values()):
+        return None
+    values = [
+        [_free_row(rules.get(attribute), level, draw) for _ in range(ROWS)] for attribute in range(len(level.names))
+    ]
+    _apply(rules, values, level)
+    matrix = tuple(tuple(map(tuple, rows)) for rows in values)
+    # The missing panel is left out, since its confounders are neither shown nor asked for.
+    if not order.takes(str([(*rows[:-1], rows[-1][:-1]) for rows in matrix])):
+        return None
+    puzzle = Puzzle(order.split, order.difficulty, level, matrix, tuple(rules.items()))
+    # A single value out of a small range is nearly always shown somewhere.
+    if can_compute and level.attributes > 1 and puzzle.best_copy() == level.attributes:
+        return None
+    return puzzle if is_sound(matrix, rules, level) else None
+
+
+def draw_rules(level: Level, draw: Draw) -> dict[int, Rule]:
+    """Which attributes follow a rule, and which rule. The row rules come first, and then the links."""
+    count = len(level.names)
+    options = [possible for kind in level.row_rules if (possible := _possible(kind, level))]
+    rules: dict[int, Rule] = {}
+    for attribute in pick_distinct(draw, range(count), level.attributes):
+        if len(rules) < level.attributes - level.links:
+            rules[attribute] = pick(draw, pick(draw, options))
+        else:
+            operands = pick_distinct(draw, [*rules, *range(count, count * (level.reach + 1))], level.terms)
+            rules[attribute] = Link(tuple(Term(*divmod(n, count), pick(draw, (1, -1))) for n in sorted(operands)))
+    return rules
+
+
+def _possible(kind: RuleName, level: Level) -> list[RowRule]:
+    """The rules of a kind that can stay within the range."""
+    if kind != "step" or level.wrap:
+        return list(variants((kind,)))
+    return [rule for rule in variants((kind,)) if abs(rule.amount) * (level.columns - 1) < level.range]
+
+
+def _free_row(rule: Rule | None, level: Level, draw: Draw) -> list[int]:
+    """A row of random values, such that those which the rule then computes from them lie in the range."""
+    size, columns = level.range, level.columns
+    if isinstance(rule, RowRule) and not level.wrap:
+        if rule.kind == "step":
+            climb = rule.amount * (columns - 1)
+            return [pick(draw, range(max(-climb, 0), size - max(climb, 0)))] * columns
+        if rule.kind in ("sum", "difference"):
+            total = pick(draw, range(size // 4, size))
+            parts = parts_of(total, columns - 1, draw)
+            return [*parts, total] if rule.kind == "sum" else [total, *parts]
+        if rule.kind == "alternating":
+            while True:
+                row = _free_row(None, level, draw)
+                if 0 <= rule.value([[row]], 0, 0, columns - 1, level) < size:
+                    return row
+    return [int(draw() * size) for _ in range(columns)]
+
+
+def parts_of(total: int, count: int, draw: Draw) -> list[int]:
+    """`count` whole numbers from 0 that add up to `total`. Each way of doing so is as likely as the others."""
+    places = total + count - 1
+    cuts: set[int] = set()
+    while len(cuts) < count - 1:
+        cuts.add(int(draw() * places))
+    return [right - left - 1 for left, right in pairwise([-1, *sorted(cuts), places])]
+
+
+def _apply(rules: dict[int, Rule], values: list[list[list[int]]], level: Level) -> None:
+    """Write the values that the rules give, panel by panel, since links may feed each other."""
+    places = [
+        (*place, turn, attribute) for turn, attribute in enumerate(rules) for place in rules[attribute].places(level)
+    ]
+    for row, column, _, attribute in sorted(places):
+        values[attribute][row][column] = rules[attribute].value(values, attribute, row, column, level)

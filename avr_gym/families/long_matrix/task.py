@@ -1,0 +1,120 @@
+"""The task of `LongMatrix-v0`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from avr_gym.answers.drawn import DrawnTask
+from avr_gym.core.boxes import Frame, Region
+from avr_gym.core.errors import DataError
+from avr_gym.core.randomness import Split
+from avr_gym.core.settings import ViewSettings
+from avr_gym.core.sources import Entry, SourceFile, files_in
+from avr_gym.core.task import Budget, Judgement, Shown
+from avr_gym.families.long_matrix import drawing, formats, verdict, wording
+from avr_gym.families.long_matrix.answers import Panel
+from avr_gym.families.long_matrix.controls import LongMatrixControls
+from avr_gym.families.long_matrix.generator import make_generator
+from avr_gym.families.long_matrix.levels import LADDER, Level
+from avr_gym.families.long_matrix.puzzle import Puzzle
+from avr_gym.imaging.images import Image
+
+_HOW_TO_READ = {
+    "pictures": "In the picture, a value is the number of marks in a box, or the number that a hand points to.",
+    "tokens": "In the picture, each token shows an attribute's letter above its value.",
+    "bare": "In the picture, the letters left of each row show where each attribute stands in a panel.",
+}
+
+
+class LongMatrixTask(DrawnTask[Puzzle, Panel]):
+    """Find which attributes of a long matrix follow a rule, and give their values in the missing panel."""
+
+    name = "long-matrix-v0"
+    answer_type = Panel
+    settings_type = ViewSettings
+    controls_type = LongMatrixControls
+    ladder = LADDER
+    frame = Frame(drawing.WIDTH, drawing.HEIGHT)
+    tools = ("zoom", "reflect")
+    metrics = verdict.METRICS
+    aspects = {  # noqa: RUF012
+        "patterns": "Which attributes are constant, go in steps or rotate from row to row, and what comes next?",
+        "sums": "Which attributes end each row in a sum, a difference or an alternating sum of the rest?",
+        "links": "Which attributes are computed from other values, and from which? Which are noise?",
+    }
+
+    def generator(self, split: Split, controls: LongMatrixControls) -> Callable[[str], Puzzle]:
+        return make_generator(split, controls)
+
+    def open(self, source: Path) -> Sequence[Entry]:
+        entries = [entry for file in files_in(source) for entry in self.list_file(file)]
+        if not entries:
+            formats_read = "I-RAVEN-X's .json, and our exports: .jsonl, .jsonl.gz and .parquet"
+            raise DataError(source, f"holds no long matrix; the formats are {formats_read}")
+        return entries
+
+    def list_file(self, file: SourceFile) -> Sequence[Entry]:
+        return formats.list_official(file) if file.name.lower().endswith(".json") else super().list_file(file)
+
+    def from_dict(self, data: dict[str, Any], split: Split | None) -> Puzzle:
+        if data.get("difficulty") is None:
+            return formats.read_exported(data, split)
+        return super().from_dict(data, split)
+
+    def level(self, puzzle: Puzzle) -> Level:
+        return puzzle.level
+
+    def level_instructions(self, level: Level | None) -> str:
+        if level is None:
+            return ""
+        reading = [_HOW_TO_READ[drawing.layout_of(level).style]] if self.shows_image else []
+        return "\n".join([wording.language(level), *reading])
+
+    def budget(self, level: Level | None) -> Budget:
+        """Enough zooms to see every panel enlarged, by more where the numerals are smaller; two drafts; the answer."""
+        numeral = drawing.layout_of(level or LADDER.rows[-1]).numeral
+        zooms = 9 if numeral < 16 else 4
+        return Budget(steps=zooms + 3, calls={"zoom": zooms, "reflect": 2})
+
+    def instructions(self) -> str:
+        return wording.INSTRUCTIONS
+
+    def statement(self, puzzle: Puzzle) -> str:
+        return wording.write_matrix(puzzle.values) if self.shows_text else ""
+
+    def picture(self, puzzle: Puzzle) -> Image:
+        return drawing.draw_matrix(puzzle.values, puzzle.level)
+
+    def detail(self, puzzle: Puzzle, picture: Image, region: Region) -> Image:
+        return drawing.draw_matrix(puzzle.values, puzzle.level, region)
+
+    def show_draft(self, puzzle: Puzzle, picture: Image, draft: Panel) -> Shown:
+        image = drawing.draw_draft(picture, puzzle.level, draft.values)
+        return Shown("The matrix with your draft in the last panel. A cross marks a value out of range.", image)
+
+    def recite_draft(self, draft: Panel) -> str:
+        return f"Your draft of the last panel: {wording.write_panel(draft.values)}. Check it against your rules."
+
+    def draw_answer(self, puzzle: Puzzle, answer: Panel) -> Image:
+        scored = {name: answer.values[name] for name in puzzle.answer if name in answer.values}
+        return drawing.draw_values(puzzle.level, scored)
+
+    def judge(self, puzzle: Puzzle, answer: Panel) -> Judgement:
+        judged = verdict.judge(puzzle, answer.values)
+        return judged._replace(metrics={**judged.metrics, **self.picture_metrics(puzzle, answer, judged.correct)})
+
+    def solution(self, puzzle: Puzzle, near: Panel | None = None) -> dict[str, Any]:
+        return {"values": (near.values if near else {}) | puzzle.answer}
+
+    def explain(self, puzzle: Puzzle) -> list[str]:
+        return wording.explain(puzzle)
+
+    def sample_answer(self, rng: np.random.Generator) -> dict[str, Any]:
+        """The values of a panel of some level, since most well-formed values are out of every level's range."""
+        level = LADDER.rows[rng.integers(len(LADDER.rows))]
+        return {"values": {name: int(rng.integers(level.range)) for name in level.names}}
+
+    def form_options(self, puzzle: Puzzle) -> Mapping[str, Mapping[str, Any]]:
+        return {"values": {"names": puzzle.level.names, "high": puzzle.level.range - 1}}
