@@ -1,0 +1,232 @@
+"""Holds the verdict and the proof equal to plain versions, which know a puzzle only by the words of its text view."""
+
+import itertools
+import re
+
+import numpy as np
+import pytest
+
+import avr_gym
+from avr_gym.families.folding import perception, proof, wording
+from avr_gym.families.folding.rules import SHAPES, Fold, opened
+
+DOTS = 5
+"""Pixels a cell."""
+
+
+def bitmap(*rows):
+    return np.array([[mark == "#" for mark in row] for row in rows])
+
+
+TRIANGLE = bitmap(".....", "..#..", ".###.", ".###.", ".....")
+P = bitmap(".....", ".##..", ".#...", ".#...", ".....")
+BITMAPS = {
+    "round": bitmap(".....", "..#..", ".###.", "..#..", "....."),
+    "square": bitmap(".....", ".###.", ".###.", ".###.", "....."),
+    **{name: np.rot90(TRIANGLE, -turns) for turns, name in enumerate(["up", "right", "down", "left"])},
+    **{name: np.rot90(P, -turns) for turns, name in enumerate(["up-right", "right-down", "down-left", "left-up"])},
+    **{name: np.rot90(P[:, ::-1], -n) for n, name in enumerate(["up-left", "right-up", "down-right", "left-down"])},
+}
+
+
+def shifted(layers, down, right):
+    return np.roll(layers, (down, right), axis=(1, 2))
+
+
+def fold_pixels(layers, words, size):
+    """Layers of numbered pixels after one step, or None if paper leaves the table, which has a margin of its own size."""
+    side = size * DOTS
+    if words.startswith("Turn"):
+        return np.rot90(layers, 2 if "half" in words else 1 if "anticlockwise" in words else -1, axes=(1, 2))
+    y, x = np.indices(layers.shape[1:]) - side
+    way, number = words.split()[1], int(re.search(r"-?\d+", words)[0])
+    if "rows" in words:
+        beyond, mirrored = y + 0.5 - number * DOTS, shifted(layers[:, ::-1], 2 * number * DOTS - side, 0)
+    elif "columns" in words:
+        beyond, mirrored = x + 0.5 - number * DOTS, shifted(layers[:, :, ::-1], 0, 2 * number * DOTS - side)
+    elif "row - column" in words:
+        beyond, mirrored = y - x - number * DOTS, shifted(layers.swapaxes(1, 2), number * DOTS, -number * DOTS)
+    else:
+        shift = (number - 1) * DOTS - side
+        beyond, mirrored = y + x + 1 - side - shift, shifted(layers[:, ::-1, ::-1].swapaxes(1, 2), shift, shift)
+    beyond = beyond if way.startswith(("down", "right")) else -beyond
+    folded = np.concatenate([layers * (beyond >= 0), mirrored * (beyond > 0)])
+    on_table = np.count_nonzero(folded[:, side:-side, side:-side])
+    return folded[folded.any(axis=(1, 2))] if on_table == side * side else None
+
+
+def flat_pixels(size):
+    side = size * DOTS
+    return np.pad(np.arange(1, side * side + 1).reshape(side, side), side)[None]
+
+
+def punch_pixels(layers, punches, size):
+    """The holes of the opened sheet, or None if a punch misses the paper or touches a crease."""
+    side, removed = size * DOTS, []
+    for row, column, shape in punches:
+        top, left = side + (row - 1) * DOTS, side + (column - 1) * DOTS
+        under = layers[:, top : top + DOTS, left : left + DOTS]
+        under = under[under.any(axis=(1, 2))]
+        if not len(under) or not under.all():
+            return None
+        removed += under[:, BITMAPS[shape]].ravel().tolist()
+    sheet = np.isin(np.arange(1, side * side + 1), removed).reshape(size, DOTS, size, DOTS).swapaxes(1, 2)
+    return {
+        (row + 1, column + 1, next(name for name, look in BITMAPS.items() if (look == sheet[row, column]).all()))
+        for row, column in np.argwhere(sheet.any(axis=(2, 3))).tolist()
+    }
+
+
+def pixel_holes(size, steps, punches):
+    layers = flat_pixels(size)
+    for step in steps:
+        layers = fold_pixels(layers, wording.step_words(step), size)
+    return punch_pixels(layers, punches, size)
+
+
+def puzzles(count, **settings):
+    env = avr_gym.make("Folding-v0", **{"split": "test"} | settings)
+    return env.task, [env.catalog.get(index)[1] for index in range(count)]
+
+
+def judged(task, puzzle, holes):
+    given = [dict(zip(("row", "column", "shape"), hole)) for hole in holes]
+    return task.judge(puzzle, task.answer_type.model_validate({"holes": given}))
+
+
+@pytest.mark.parametrize("difficulty", range(10))
+def test_the_verdict_agrees_with_folded_pixels_on_right_answers_and_near_misses(difficulty):
+    task, drawn = puzzles(8, difficulty=difficulty)
+    for puzzle in drawn:
+        question, size = puzzle.question, puzzle.question.size
+        holes = sorted(pixel_holes(size, puzzle.steps, question.punches), reverse=True)
+        assert judged(task, puzzle, holes)[:2] == (True, 1)
+        assert len(holes) <= 12
+        (row, column, shape), *rest = holes
+        free = next(
+            cell for cell in itertools.product(range(1, size + 1), repeat=2) if cell not in [h[:2] for h in holes]
+        )
+        other = SHAPES[SHAPES.index(shape) ^ 1]
+        for miss in (rest, [*holes, (*free, shape)], [*rest, (*free, shape)], [*rest, (row, column, other)]):
+            verdict = judged(task, puzzle, miss)
+            assert not verdict.correct and verdict.reward <= 0.5 and verdict.mistakes and verdict.metrics["iou"] < 1
+        assert judged(task, puzzle, question.punches).reward == 0
+        if evidence := question.evidence:
+            tested = pixel_holes(size, puzzle.steps, evidence.punches)
+            assert set(evidence.holes) <= tested and (evidence.patched or set(evidence.holes) == tested)
+            assert not {hole.cell for hole in evidence.punches} & {hole.cell for hole in question.punches}
+
+
+def language(words, size):
+    """What a step may be, as the prompt tells it."""
+    if words == "A hidden turn":
+        return ["Turn a quarter clockwise", "Turn by half", "Turn a quarter anticlockwise"]
+    if words != "A hidden fold":
+        return [words]
+    creases = [
+        (("up", "down"), [f"rows {n}" for n in range(1, size)]),
+        (("left", "right"), [f"columns {n}" for n in range(1, size)]),
+        (("up-left", "down-right"), [f"row + column = {n}" for n in range(2, 2 * size + 1)]),
+        (("up-right", "down-left"), [f"row - column = {n}" for n in range(1 - size, size)]),
+    ]
+    return [f"Fold {way} over {line}" for ways, lines in creases for way in ways for line in lines]
+
+
+def all_foldings(layers, steps, size):
+    if not steps:
+        yield layers
+        return
+    for words in language(steps[0], size):
+        if (folded := fold_pixels(layers, words, size)) is not None:
+            yield from all_foldings(folded, steps[1:], size)
+
+
+@pytest.mark.parametrize(
+    "dials",
+    [
+        {"size": 5, "folds": 2, "hidden": 2, "turns": 0, "patched": False, "test_punches": 1},
+        {"size": 5, "folds": 2, "hidden": 2, "turns": 1, "patched": True, "test_punches": 3},
+        {"size": 6, "folds": 3, "hidden": 1, "turns": 2, "patched": True, "shapes": "flags"},
+    ],
+)
+def test_every_explanation_that_brute_force_finds_gives_the_one_answer(dials):
+    for puzzle in puzzles(4, difficulty=7, **dials)[1]:
+        size, steps, punches, evidence = puzzle.question
+        answers = []
+        for layers in all_foldings(flat_pixels(size), [wording.step_words(step) for step in steps], size):
+            tested = punch_pixels(layers, evidence.punches, size)
+            if tested and (set(evidence.holes) <= tested if evidence.patched else set(evidence.holes) == tested):
+                answers.append(punch_pixels(layers, punches, size))
+        assert answers and all(answer == set(puzzle.holes) for answer in answers)
+
+
+def test_the_search_misses_no_explanation_of_weak_evidence():
+    for puzzle in puzzles(3, difficulty=7, size=5, folds=2, hidden=2, test_punches=2)[1]:
+        size, steps, punches, evidence = puzzle.question
+        weak, plain = evidence._replace(holes=evidence.holes[:1]), set()
+        for layers in all_foldings(flat_pixels(size), [wording.step_words(step) for step in steps], size):
+            tested = punch_pixels(layers, weak.punches, size)
+            if tested and weak.holes[0] in tested:
+                plain.add(frozenset(tested))
+        fast = {frozenset(opened(size, one, weak.punches)) for one in proof.fits(size, steps, weak).sequences()}
+        assert len(plain) > 5 and plain <= fast
+
+
+@pytest.mark.parametrize("difficulty", range(10))
+def test_no_step_can_be_left_out(difficulty):
+    for puzzle in puzzles(10, difficulty=difficulty)[1]:
+        for at in range(len(puzzle.steps)):
+            rest = puzzle.steps[:at] + puzzle.steps[at + 1 :]
+            assert opened(puzzle.level.size, rest, puzzle.question.punches) != puzzle.holes
+
+
+def test_no_two_holes_of_a_patched_sheet_mirror_each_other_in_the_first_crease():
+    for puzzle in puzzles(20, difficulty=9)[1]:
+        cells = {hole.cell for hole in puzzle.question.evidence.holes}
+        assert not cells & {puzzle.steps[0].mirror(cell) for cell in cells}
+
+
+def test_hidden_steps_leave_no_trace_in_what_is_shown():
+    task, (puzzle, other) = puzzles(2, difficulty=9, view="both")
+    swapped = puzzle._replace(steps=other.steps, holes=other.holes)
+    assert np.array_equal(task.picture(puzzle), task.picture(swapped))
+    assert task.statement(puzzle) == task.statement(swapped)
+
+
+@pytest.mark.parametrize(
+    "dials",
+    [
+        {"difficulty": (0, 9)},
+        {"difficulty": 3, "size": 16, "folds": 8, "turns": 3, "punches": 1},
+        {"difficulty": 6, "size": 16, "folds": 8, "turns": 3, "shapes": "flags"},
+        {"difficulty": 3, "size": 7, "folds": 2},
+    ],
+)
+def test_both_views_show_the_whole_question(dials):
+    task, drawn = puzzles(6, view="both", **dials)
+    for puzzle in drawn:
+        assert perception.see(task.picture(puzzle)) == wording.read(task.statement(puzzle)) == puzzle.question
+
+
+HELD_OUT = {
+    "more_folds": lambda puzzle: sum(isinstance(step, Fold) for step in puzzle.steps) > 4,
+    "diagonal": lambda puzzle: any(isinstance(step, Fold) and step.diagonal for step in puzzle.steps),
+    "larger_sheet": lambda puzzle: puzzle.question.size > 12,
+}
+
+
+@pytest.mark.parametrize("regime", HELD_OUT)
+@pytest.mark.parametrize("split", ["train", "val", "test"])
+def test_what_a_regime_holds_out_is_in_every_test_puzzle_and_no_other(regime, split):
+    for difficulty in range(10):
+        for puzzle in puzzles(2, regime=regime, split=split, difficulty=difficulty)[1]:
+            assert HELD_OUT[regime](puzzle) == (split == "test")
+
+
+def test_level_0_has_a_thousand_test_puzzles():
+    assert len({puzzle.digest() for puzzle in puzzles(4000, difficulty=0)[1]}) >= 1000
+
+
+def test_dials_that_allow_no_puzzle_are_refused():
+    with pytest.raises(avr_gym.UserError, match="too much at once"):
+        puzzles(1, difficulty=0, folds=8)
