@@ -9,7 +9,18 @@ import numpy as np
 from avr_gym.core.boxes import Region
 from avr_gym.families.folding import paper
 from avr_gym.families.folding.puzzle import Hidden, Question
-from avr_gym.families.folding.rules import DIRECTIONS, SIDES, Cell, Fold, Holes, Step, Turn, all_cells, on_table
+from avr_gym.families.folding.rules import (
+    DIRECTIONS,
+    SIDES,
+    Cell,
+    Fold,
+    Holes,
+    Step,
+    Turn,
+    all_cells,
+    index_of,
+    on_table,
+)
 from avr_gym.imaging.canvas import GREY, INK, RED, WHITE, Canvas, Color, Shape, circle, line, polygon
 from avr_gym.imaging.images import Image
 
@@ -219,10 +230,10 @@ def _fold(canvas: Canvas, panel: Panel, fold: Fold, layers: np.ndarray | None) -
     for row, column in along:
         canvas.draw(dash, *panel.centre(row - back * down, column - back * right), CREASE)
     if layers is not None:
-        covered = layers.reshape(panel.size, panel.size, 4).any(axis=2)
-        along = [(row, column) for row, column in along if covered[row - 1, column - 1]] or along
-    row, column = ((first + last) / 2 for first, last in zip(along[0], along[-1]))
-    canvas.draw(_arrow(down, right, panel.span // 11), *panel.centre(row - back * down, column - back * right), ARROW)
+        covered = layers.reshape(-1, 4).max(axis=1)
+        along = [cell for cell in along if covered[index_of(cell, panel.size)]] or along
+    y, x = ((first + last) / 2 for first, last in zip(along[0], along[-1]))
+    canvas.draw(_arrow(down, right, panel.span // 11), *panel.centre(y - back * down, x - back * right), ARROW)
 
 
 @cache

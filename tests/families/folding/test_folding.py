@@ -34,7 +34,7 @@ def shifted(layers, down, right):
 
 
 def fold_pixels(layers, words, size):
-    """Layers of numbered pixels after one step, or None if paper leaves the table, which has a margin of its own size."""
+    """Layers of numbered pixels after one step, or None if paper leaves the table for the margin around it."""
     side = size * DOTS
     if words.startswith("Turn"):
         return np.rot90(layers, 2 if "half" in words else 1 if "anticlockwise" in words else -1, axes=(1, 2))
@@ -109,11 +109,15 @@ def test_the_verdict_agrees_with_folded_pixels_on_right_answers_and_near_misses(
         other = SHAPES[SHAPES.index(shape) ^ 1]
         for miss in (rest, [*holes, (*free, shape)], [*rest, (*free, shape)], [*rest, (row, column, other)]):
             verdict = judged(task, puzzle, miss)
-            assert not verdict.correct and verdict.reward <= 0.5 and verdict.mistakes and verdict.metrics["iou"] < 1
+            assert not verdict.correct
+            assert verdict.reward <= 0.5
+            assert verdict.mistakes
+            assert verdict.metrics["iou"] < 1
         assert judged(task, puzzle, question.punches).reward == 0
         if evidence := question.evidence:
             tested = pixel_holes(size, puzzle.steps, evidence.punches)
-            assert set(evidence.holes) <= tested and (evidence.patched or set(evidence.holes) == tested)
+            assert set(evidence.holes) <= tested
+            assert evidence.patched or set(evidence.holes) == tested
             assert not {hole.cell for hole in evidence.punches} & {hole.cell for hole in question.punches}
 
 
@@ -157,19 +161,21 @@ def test_every_explanation_that_brute_force_finds_gives_the_one_answer(dials):
             tested = punch_pixels(layers, evidence.punches, size)
             if tested and (set(evidence.holes) <= tested if evidence.patched else set(evidence.holes) == tested):
                 answers.append(punch_pixels(layers, punches, size))
-        assert answers and all(answer == set(puzzle.holes) for answer in answers)
+        assert answers
+        assert all(answer == set(puzzle.holes) for answer in answers)
 
 
 def test_the_search_misses_no_explanation_of_weak_evidence():
     for puzzle in puzzles(3, difficulty=7, size=5, folds=2, hidden=2, test_punches=2)[1]:
-        size, steps, punches, evidence = puzzle.question
+        size, steps, _punches, evidence = puzzle.question
         weak, plain = evidence._replace(holes=evidence.holes[:1]), set()
         for layers in all_foldings(flat_pixels(size), [wording.step_words(step) for step in steps], size):
             tested = punch_pixels(layers, weak.punches, size)
             if tested and weak.holes[0] in tested:
                 plain.add(frozenset(tested))
         fast = {frozenset(opened(size, one, weak.punches)) for one in proof.fits(size, steps, weak).sequences()}
-        assert len(plain) > 5 and plain <= fast
+        assert len(plain) > 5
+        assert plain <= fast
 
 
 @pytest.mark.parametrize("difficulty", range(10))

@@ -49,7 +49,8 @@ def test_a_malformed_answer_is_asked_for_again(holes):
 def test_no_holes_and_holes_off_the_sheet_earn_nothing(holes):
     played = session(difficulty=0)
     played.reply(f"<answer>{json.dumps({'holes': holes})}</answer>")
-    assert played.done and played.reward == 0
+    assert played.done
+    assert played.reward == 0
 
 
 @pytest.mark.parametrize("view", ["image", "text"])
