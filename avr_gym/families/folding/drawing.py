@@ -107,7 +107,11 @@ def draw(question: Question, draft: Holes | None = None, region: Region | None =
     def frame(words: str, stage: int) -> Panel:
         """The next frame, with the paper after so many steps if that may be shown."""
         panel = next(frames)
-        caption(canvas, panel, words)
+        if region is None:
+            strip = caption_strip(panel.span, words)
+            canvas.image[panel.y : panel.y + len(strip), panel.x : panel.x + panel.span] = strip
+        else:
+            _caption(canvas, panel, words)
         _table(canvas, panel, stages[max(stage - 1, 0) : stage + 1] if stage < len(stages) else [])
         return panel
 
@@ -144,7 +148,15 @@ def draw_holes(size: int, holes: Holes) -> Image:
     return canvas.image
 
 
-def caption(canvas: Canvas, panel: Panel, words: str) -> None:
+@cache
+def caption_strip(span: int, words: str) -> Image:
+    """The top of a frame with its caption, drawn once."""
+    canvas = Canvas(span, span // 11)
+    _caption(canvas, Panel(0, 0, span, 1), words)
+    return canvas.image
+
+
+def _caption(canvas: Canvas, panel: Panel, words: str) -> None:
     canvas.text(words, panel.x + panel.span * 0.52, panel.y + panel.span * 0.05, panel.span // 24)
 
 

@@ -41,15 +41,8 @@ def _colored(pixels: Image, color: Color) -> NDArray[np.bool_]:
 
 
 def _says(image: Image, panel: Panel, words: str) -> bool:
-    wanted = _caption(panel.span, words)
+    wanted = drawing.caption_strip(panel.span, words)
     return np.array_equal(image[panel.y : panel.y + len(wanted), panel.x : panel.x + panel.span], wanted)
-
-
-@cache
-def _caption(span: int, words: str) -> Image:
-    canvas = Canvas(span, span // 14)
-    drawing.caption(canvas, Panel(0, 0, span, SIZES[0]), words)
-    return canvas.image
 
 
 def _step(image: Image, panel: Panel, number: int) -> Step | Hidden:

@@ -214,6 +214,13 @@ def test_both_views_show_the_whole_question(dials):
         assert perception.see(task.picture(puzzle)) == wording.read(task.statement(puzzle)) == puzzle.question
 
 
+@pytest.mark.parametrize("dials", [{"difficulty": 0}, {"difficulty": 9}, {"difficulty": 9, "folds": 5, "hidden": 2}])
+def test_stored_captions_are_those_that_a_zoom_draws(dials):
+    task, (puzzle,) = puzzles(1, **dials)
+    picture = task.picture(puzzle)
+    assert np.array_equal(picture, task.detail(puzzle, picture, task.frame.whole))
+
+
 HELD_OUT = {
     "more_folds": lambda puzzle: sum(isinstance(step, Fold) for step in puzzle.steps) > 4,
     "diagonal": lambda puzzle: any(isinstance(step, Fold) and step.diagonal for step in puzzle.steps),
