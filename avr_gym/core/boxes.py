@@ -98,7 +98,7 @@ class Frame(NamedTuple):
     def describe(self) -> str:
         units = "in thousandths of its width and height" if self.coordinates == "relative" else "in pixels"
         return (
-            f"A bbox is [x1, y1, x2, y2] on the first image, also after a zoom, {units}: "
+            f"A bbox is [x1, y1, x2, y2] on the first image, {units}: "
             f"[0, 0] is its top left corner and {list(self.extent)} its bottom right."
         )
 

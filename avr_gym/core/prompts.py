@@ -9,6 +9,7 @@ from avr_gym.core.errors import UserError
 from avr_gym.core.limits import MAX_PROMPT_CHARS, check_size
 from avr_gym.core.task import Task
 from avr_gym.core.toolbox import Toolbox
+from avr_gym.core.tools import RegionTool
 from avr_gym.runtime.files import blame
 
 _PLACEHOLDER = re.compile(r"\{(task|answer|tools|boxes|steps)\}")
@@ -29,11 +30,10 @@ def read_prompt(prompt: str | Path) -> str:
 def write_prompt(task: Task, level: Any, toolbox: Toolbox, conditions: Conditions, own: str | None) -> str:
     """Fill in the placeholders of a prompt, and add the parts that it needs and has no placeholder for."""
     own = "{task}" if own is None else own
-    models = [task.answer_type, *map(toolbox.model, conditions.limits)]
     parts = {
         "answer": task.answer_format(),
         "tools": f"Tools:\n{toolbox.describe(conditions.calls)}" if conditions.calls else "",
-        "boxes": task.frame.describe() if any(model.takes_boxes() for model in models) else "",
+        "boxes": _boxes(task, toolbox, conditions),
         "steps": _steps(conditions),
     }
     placed = set(_PLACEHOLDER.findall(own))
@@ -42,6 +42,13 @@ def write_prompt(task: Task, level: Any, toolbox: Toolbox, conditions: Condition
     missing = [part for name, part in parts.items() if name not in placed]
     parts["task"] = "\n\n".join(filter(None, [task.instructions(), task.level_instructions(level)]))
     return "\n\n".join(filter(None, [_PLACEHOLDER.sub(lambda found: parts[found[1]], own), *missing]))
+
+
+def _boxes(task: Task, toolbox: Toolbox, conditions: Conditions) -> str:
+    tools = [toolbox.model(name) for name in conditions.limits]
+    if any(issubclass(tool, RegionTool) for tool in tools):
+        return f"{task.frame.describe()} That holds also after a tool has enlarged a region."
+    return task.frame.describe() if any(model.takes_boxes() for model in (task.answer_type, *tools)) else ""
 
 
 def _steps(conditions: Conditions) -> str:

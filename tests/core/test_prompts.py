@@ -37,3 +37,15 @@ def test_a_prompt_from_a_file(tmp_path):
     assert avr_gym.make("RavenFair-v0", prompt=path, exact_prompt=True).prompt == "Zwölf.\nGo."
     with pytest.raises(UserError, match=r"missing\.txt"):
         avr_gym.make("RavenFair-v0", prompt=tmp_path / "missing.txt")
+
+
+@pytest.mark.parametrize("env_id", avr_gym.ENV_IDS)
+def test_no_prompt_speaks_of_a_zoom_when_tools_are_off(env_id):
+    for conditions in avr_gym.make(env_id, tools=[]).conditions:
+        assert "zoom" not in conditions.prompt.lower()
+
+
+def test_boxes_are_said_to_outlast_a_zoom_only_where_a_tool_enlarges():
+    prompts = [avr_gym.make("OddOneOut-v0", tools=tools).prompt for tools in ([], ["reflect"], ["canny"], None)]
+    assert ["enlarged a region" in prompt for prompt in prompts] == [False, False, True, True]
+    assert all("A bbox is" in prompt and "0.5 of their union" in prompt for prompt in prompts)

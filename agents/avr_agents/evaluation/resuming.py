@@ -15,6 +15,7 @@ from avr_agents.runs.records import Record, RunSettings
 from avr_agents.runs.redaction import HIDDEN
 from avr_agents.runs.settings import FORMAT, decisive
 from avr_agents.runs.writer import check_usable
+from avr_gym.core.env import DiscreteEnv
 from avr_gym.core.errors import DataError, UserError
 from avr_gym.core.ids import bare_id
 from avr_gym.core.settings import paths_of
@@ -69,6 +70,7 @@ def _going_on(plan: EvalPlan, run: Run) -> RunSettings:
     earlier, options = run.settings, plan.options
     settings = _in_terms_of(plan, earlier)
     if run.has_begun:
+        _check_prompt(run, settings)
         check_same(run.path, decisive(earlier), decisive(settings))
     elif decisive(earlier) == decisive(settings):
         settings = plan.settings.copy()
@@ -88,6 +90,9 @@ def _in_terms_of(plan: EvalPlan, earlier: RunSettings) -> RunSettings:
     """The plan's settings in a run's order and, if it was begun in format 1, with the hashes that that format made."""
     settings = copy.deepcopy(plan.settings)
     settings["order"] = earlier.get("order", "sampled")
+    if isinstance(plan.puzzles.env, DiscreteEnv) and "prompt_hash" in earlier["setup"]:
+        # Its agents are shown no text, so a prompt that is worded otherwise changes nothing for them.
+        settings["prompt"], settings["setup"]["prompt_hash"] = earlier["prompt"], earlier["setup"]["prompt_hash"]
     if earlier["format"] != 1 and not earlier.get("begun_in_format_1"):
         return settings
     setup, reward = settings["setup"], plan.env_settings.get("reward")
@@ -101,6 +106,19 @@ def _in_terms_of(plan: EvalPlan, earlier: RunSettings) -> RunSettings:
             setup[name] = fingerprints.of_files(paths_of(plan.env_settings[name]))
     settings["begun_in_format_1"], settings["notes"] = True, earlier.get("notes", [])
     return settings
+
+
+def _check_prompt(run: Run, settings: RunSettings) -> None:
+    """Refuse if the user asks for the same run, and only the release has changed the words of its prompt."""
+    before, now = decisive(run.settings), decisive(settings)
+    differing = {name for name in before | now if before.get(name) != now.get(name)}
+    same_own_prompt = run.settings["env_settings"].get("prompt") == settings["env_settings"].get("prompt")
+    if differing == {"prompt_hash"} and same_own_prompt and _is_from_another_release(run.settings):
+        raise UserError(
+            f"{run.path} was begun by avr-gym {run.settings.get('avr_gym_version')}, and this release words the "
+            f"prompt of {run.settings['env_id']} otherwise, so one score would mix two prompts. "
+            "avr-gym report still opens it. Name another folder with --out, or finish it with that release"
+        )
 
 
 def _check_wording(run: Run, plan: EvalPlan) -> None:

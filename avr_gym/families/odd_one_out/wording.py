@@ -2,9 +2,14 @@
 
 from avr_gym.families.odd_one_out.features import FEATURES
 from avr_gym.families.odd_one_out.puzzle import GRID
+from avr_gym.families.odd_one_out.verdict import FOUND_AT_IOU
 
 _SETTING = "The image shows many like items, and exactly one that differs from the others."
 _MEANINGS = {"pattern": "its texture", "focus": "how sharp it is", "location": "it is out of line with the rest"}
+_HOW_TIGHT = (
+    "The true box is the smallest upright one that holds the item. Yours is right if its intersection with that one "
+    f"is at least {FOUND_AT_IOU} of their union, and the closer the better."
+)
 
 CELL_FORMAT = 'An answer reads {"cell": n}.'
 CELL_INSTRUCTIONS = (
@@ -33,4 +38,5 @@ def instructions(boxes: bool) -> str:
 def answer_format(boxes: bool) -> str:
     names = ", ".join(f"{name} ({_MEANINGS[name]})" if name in _MEANINGS else name for name in FEATURES)
     box = '"bbox": [x1, y1, x2, y2], ' if boxes else ""
-    return f'Features: {names}.\nAn answer reads {{{box}"features": ["...", ...]}}.'
+    form = f'Features: {names}.\nAn answer reads {{{box}"features": ["...", ...]}}.'
+    return f"{form} {_HOW_TIGHT}" if boxes else form

@@ -8,7 +8,7 @@ import numpy as np
 
 from avr_gym.core.agent import Agent
 from avr_gym.core.errors import UserError
-from avr_gym.families.raven import drawing, squares, verdict, wording
+from avr_gym.families.raven import drawing, legend, squares, verdict, wording
 from avr_gym.families.raven.answers import as_panel
 from avr_gym.families.raven.panels import Panel
 from avr_gym.families.raven.perception import read_panels
@@ -32,6 +32,10 @@ def cells(obs: Any) -> list[Image]:
     grey = obs["image"][:, :, 0]
     if len(grey) == drawing.MATRIX_SIDE:
         return [grey[cell] for cell in drawing.MATRIX_CELLS[:8]]
+    if len(grey) == legend.FRAME.height:
+        return [grey[cell] for cell in legend.MATRIX_CELLS[:8]]
+    if len(grey) == legend.FRAME_WITH_CHOICES.height:
+        return [grey[cell] for cell in (*legend.MATRIX_CELLS[:8], *drawing.SHEET_CHOICES)]
     matrix = grey[drawing.SHEET_MATRIX]
     return [matrix[cell] for cell in drawing.MATRIX_CELLS[:8]] + [grey[cell] for cell in drawing.SHEET_CHOICES]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, StrictBool, model_serializer
 
 from avr_gym.core.boxes import Frame
 from avr_gym.core.episode import Episode
@@ -17,7 +17,7 @@ from avr_gym.core.settings import Settings, ViewSettings
 from avr_gym.core.sources import Entry, Header
 from avr_gym.core.task import DiscreteTask, FolderFormat, Judgement, Shown, Task
 from avr_gym.core.tools import Color, Tool
-from avr_gym.families.raven import drawing, scoring, verdict, wording
+from avr_gym.families.raven import drawing, legend, scoring, verdict, wording
 from avr_gym.families.raven.answers import ChoiceAnswer, PanelAnswer
 from avr_gym.families.raven.choices import CHOICES
 from avr_gym.families.raven.controls import RavenControls
@@ -37,6 +37,15 @@ A = TypeVar("A", bound=Arguments)
 AnyPuzzle = RavenPuzzle | PixelPuzzle
 
 
+class RavenSettings(ViewSettings):
+    legend: StrictBool = Field(False, description="add scales of greys and sizes to the picture, and thick borders")
+
+    @model_serializer(mode="wrap")
+    def _legend_only_if_on(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A stored run that does not name the setting has the same set-up as one with no legend."""
+        return {name: value for name, value in dump(self).items() if name != "legend" or value}
+
+
 class DiscreteSettings(Settings):
     image_size: int = Field(80, ge=36, le=SIDE, description="the side of one panel in pixels, from 36 to 160")
 
@@ -47,13 +56,24 @@ class Greys(Color):
 
 class _Raven(Task[Any, A]):
     name = "raven-v0"
-    settings_type: ClassVar[type[Settings]] = ViewSettings
+    settings_type: ClassVar[type[Settings]] = RavenSettings
     controls_type = RavenControls
     tools: ClassVar[tuple[str | type[Tool], ...]] = ("zoom", "canny", Greys, "reflect")
     ladder = LADDER
     reasoning_request = wording.REASONING_REQUEST
     export_formats = (FolderFormat("npz", official_writer.files, "layout"), "jsonl", "jsonl.gz", "parquet", "verl")
     frame = Frame(drawing.MATRIX_SIDE, drawing.MATRIX_SIDE)
+
+    def __init__(self, settings: Settings) -> None:
+        self.has_legend = isinstance(settings, RavenSettings) and settings.legend and settings.view != "text"
+        if self.has_legend:
+            self.frame = legend.FRAME_WITH_CHOICES if self.shows_choices else legend.FRAME
+        super().__init__(settings)
+
+    def _draw(self, panels: Sequence[drawing.Drawable], choices: Sequence[drawing.Drawable] = ()) -> Image:
+        if self.has_legend:
+            return legend.draw(panels, choices)
+        return drawing.draw_sheet(panels, choices) if choices else drawing.draw_matrix(panels)
 
     def generator(self, split: Split, controls: RavenControls) -> Callable[[str], RavenPuzzle]:
         return Generator(split, controls)
@@ -93,7 +113,7 @@ class _Raven(Task[Any, A]):
         )
 
     def instructions(self) -> str:
-        return wording.instructions(self.shows_image, self.shows_text, self.shows_choices)
+        return wording.instructions(self.shows_image, self.shows_text, self.shows_choices, self.has_legend)
 
     def answer_format(self) -> str:
         return wording.answer_format(self.shows_choices)
@@ -149,10 +169,10 @@ class RavenTask(_Raven[PanelAnswer]):
             network()
 
     def picture(self, puzzle: RavenPuzzle) -> Image:
-        return drawing.draw_matrix(puzzle.shown_context)
+        return self._draw(puzzle.shown_context)
 
     def show_draft(self, puzzle: RavenPuzzle, picture: Image, draft: PanelAnswer) -> Shown:
-        return Shown("Your draft is in the last cell.", drawing.draw_matrix([*puzzle.shown_context, draft.panel]))
+        return Shown("Your draft is in the last cell.", self._draw([*puzzle.shown_context, draft.panel]))
 
     def recite_draft(self, draft: PanelAnswer) -> str:
         return f"Your draft, to check against the rows above. Row 3, column 3: {wording.panel_text(draft.panel)}"
@@ -200,11 +220,11 @@ class RavenChoiceTask(_Raven[ChoiceAnswer]):
     frame = Frame(drawing.SHEET_WIDTH, drawing.SHEET_HEIGHT)
 
     def picture(self, puzzle: AnyPuzzle) -> Image:
-        return drawing.draw_sheet(puzzle.shown_context, puzzle.shown_choices)
+        return self._draw(puzzle.shown_context, puzzle.shown_choices)
 
     def show_draft(self, puzzle: AnyPuzzle, picture: Image, draft: ChoiceAnswer) -> Shown:
         choices = puzzle.shown_choices
-        sheet = drawing.draw_sheet([*puzzle.shown_context, choices[draft.choice - 1]], choices)
+        sheet = self._draw([*puzzle.shown_context, choices[draft.choice - 1]], choices)
         return Shown(f"Choice {draft.choice} is in the last cell.", sheet)
 
     def judge(self, puzzle: AnyPuzzle, answer: ChoiceAnswer) -> Judgement:

@@ -11,6 +11,7 @@ from typing import Any
 
 from avr_gym.core.randomness import Draw, pick
 from avr_gym.core.teacher import Approach, Teacher, answer, call, think, verify
+from avr_gym.families.raven import drawing, legend
 from avr_gym.families.raven.layouts import ATTRIBUTES, INNER_GRID, LAYOUTS, SHAPES, SIZES, Component
 from avr_gym.families.raven.panels import Item
 from avr_gym.families.raven.puzzle import RavenPuzzle
@@ -45,8 +46,10 @@ class RavenTeacher(Teacher):
             return super().follow(puzzle, approach, draw)
         replies, lines = [], [f"Layout: {puzzle.layout}"]
         if approach.look and "zoom" in approach.limits and not self.task.shows_choices:
-            right, bottom = self.task.frame.extent
-            last_panels = [0, round(bottom / 3), round(right * 2 / 3), bottom]
+            cells = legend.MATRIX_CELLS if self.task.settings.legend else drawing.MATRIX_CELLS
+            (top, left), (bottom, right) = cells[3], cells[7]
+            box = self.task.frame.from_pixels((left.start, top.start, right.stop, bottom.stop))
+            last_panels = [round(side) for side in box]
             why = "Small differences matter, so I enlarge the panels next to the gap."
             replies.append(think(*lines, why) + call("zoom", bbox=last_panels))
             lines = ["The shapes and sizes are clear now."]

@@ -27,13 +27,22 @@ for a single or outer object, 1/2 of it in grid_2x2, left_right and up_down, 1/3
 
 _RULES = """\
 Each component (the grid, each half, the outer and the inner part) has one rule for its arrangement (number or \
-position) and one each for shape, size and color. A rule holds along every row:
+position) and one each for shape, size and color. A rule holds along every row, with the same step or sign in all three:
 - constant: no change along a row. Objects of a grid may differ from one another, and then keep their own values; \
 if no rule fits an attribute, any value is right.
 - progression: the value moves by 1 or 2 steps up or down; on position, every object moves that many slots, cyclically.
-- arithmetic: third = first + second, or first - second. Sizes count as 1-6; on position it is the union or the \
+- arithmetic: third = first + second, or first - second. Sizes count as 1-6 and colors as 0-9; on position it is the union or the \
 difference of the filled slots. Shape has no arithmetic.
-- distribute_three: every row holds the same three values, each time in another order."""
+- distribute_three: every row holds the same three values, each time in another order.
+Where the number of objects changes by a rule on number, only the count matters: any slots will do. Where a grid is \
+rearranged and its objects differ from one another, each keeps its own shape, size and color along the row if the rows \
+show that: under a progression it takes them to its next slot, and under distribute_three the same objects fill the \
+new slots in any order."""
+
+_LEGEND = (
+    "The scales at the bottom of the image are no part of the puzzle. They show the ten colors and, for each kind of "
+    "slot, a circle of each size."
+)
 
 _RULES_FIELD = (
     'You may add the rules that you found: "rules": [{"component": 0, "attribute": "size", "rule": "progression"}, '
@@ -61,13 +70,15 @@ ASPECTS = {
 CHOICE_ASPECTS = {name: f"{question} Then name every choice that meets this." for name, question in ASPECTS.items()}
 
 
-def instructions(image: bool, text: bool, choices: bool) -> str:
-    """The task, for a view that shows the panels as an image, as text or both, and with or without choices."""
+def instructions(image: bool, text: bool, choices: bool, legend: bool = False) -> str:
+    """The task, for a view that shows the panels as an image, as text or both, with or without choices and scales."""
     where = "The image shows"
     if text:
         where = "The image and the panels below show" if image else "The panels below are"
     goal = "Pick the one of the eight numbered choices that completes it." if choices else "Describe that panel."
     opening = f"{where} a 3x3 Raven matrix whose last panel, at the bottom right, is missing. {goal}"
+    if legend:
+        opening = f"{opening} {_LEGEND}"
     return f"{opening}\n\n{_PANELS}\n\n{_RULES}\n\n{_CHOICE_FORM if choices else _PANEL_FORM} {_RULES_FIELD}"
 
 

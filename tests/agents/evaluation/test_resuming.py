@@ -1,4 +1,7 @@
-"""The runs under tests/stored/v1/unfinished were begun by release 0.1, with two episodes each."""
+"""The runs under tests/stored/v1/unfinished were begun by release 0.1, with two episodes each.
+
+Those under unfinished-own-prompt were too, with a prompt of their own, which no release words otherwise.
+"""
 
 import json
 import shutil
@@ -17,30 +20,38 @@ from avr_cli import evaluating as console
 from avr_gym import UserError
 
 ENV = "RavenFairChoice-v0"
+V1 = Path(__file__).parents[2] / "stored/v1"
+OWN = {"prompt": "Pick one of 1 to 8.", "exact_prompt": True}
 
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    shutil.copytree(Path(__file__).parents[2] / "stored/v1/unfinished", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(V1 / "unfinished", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     yield tmp_path
     sys.modules.pop("my_agents", None)
 
 
-def command(agent, episodes, out=None, **env_settings):
+@pytest.fixture
+def own(home):
+    shutil.rmtree("runs")
+    shutil.copytree(V1 / "unfinished-own-prompt", "runs")
+
+
+def command(agent, episodes, out=None, env=ENV, **env_settings):
     """Returns the folders that the command has changed."""
     before = {path: path.read_bytes() for path in Path().glob("**/episodes.jsonl")}
-    console.run_one(EvalOptions(agent=agent, env=ENV, episodes=episodes, out=out, env_settings=env_settings), False)
+    console.run_one(EvalOptions(agent=agent, env=env, episodes=episodes, out=out, env_settings=env_settings), False)
     return [path.parent for path in Path().glob("**/episodes.jsonl") if before.get(path) != path.read_bytes()]
 
 
 @pytest.mark.parametrize("name", ["Mine", "plain"])
-def test_a_run_of_an_unchanged_module_goes_on_in_its_default_folder(home, name):
+def test_a_run_of_an_unchanged_module_goes_on_in_its_default_folder(own, name):
     (folder,) = Path("runs").glob(f"*{name}*")
     stored = lines(folder)
     for episodes in (3, 4):
-        assert command(f"my_agents:{name}", episodes, max_steps=1) == [folder]
+        assert command(f"my_agents:{name}", episodes, max_steps=1, **OWN) == [folder]
     assert (lines(folder)[:2], Run(folder).settings["format"], Run(folder).summary["splits"]) == (
         stored,
         2,
@@ -48,38 +59,55 @@ def test_a_run_of_an_unchanged_module_goes_on_in_its_default_folder(home, name):
     )
 
 
-def test_a_run_of_an_edited_module_does_not(home):
+def test_a_run_of_an_edited_module_does_not(own):
     (folder,) = Path("runs").glob("*Mine*")
     Path("my_agents.py").write_text(Path("my_agents.py").read_text().replace("[-1]", "[0]"))
     with pytest.raises(UserError, match="agent_code was"):
-        command("my_agents:Mine", 3, folder, max_steps=1)
+        command("my_agents:Mine", 3, folder, max_steps=1, **OWN)
 
 
-def test_replies_that_are_read_otherwise_stop_a_resume_but_not_a_look_at_the_result(home, capsys):
+def test_replies_that_are_read_otherwise_stop_a_resume_but_not_a_look_at_the_result(own, capsys):
     (folder,) = Path("runs").glob("*chatty*")
     settings = (folder / "run.json").read_bytes()
     with pytest.raises(UserError, match="in episode 0, step 1 was 'invalid' and is now 'submit answer'"):
-        command("my_agents:chatty", 3, max_steps=1)
-    assert command("my_agents:chatty", 2, max_steps=1) == []
+        command("my_agents:chatty", 3, max_steps=1, **OWN)
+    assert command("my_agents:chatty", 2, max_steps=1, **OWN) == []
     assert "Nothing was played" in capsys.readouterr().out
     assert (folder / "run.json").read_bytes() == settings
 
 
 @pytest.mark.parametrize("workers", [1, 2])
-def test_a_run_on_a_source_keeps_its_puzzles(home, workers):
-    (folder,) = command("random", 3, source="puzzles.jsonl")
-    summary = evaluate("random", ENV, episodes=6, source="puzzles.jsonl", out=folder, workers=workers)
+def test_a_run_on_a_source_keeps_its_puzzles(own, workers):
+    (folder,) = command("random", 3, source="puzzles.jsonl", **OWN)
+    summary = evaluate("random", ENV, episodes=6, source="puzzles.jsonl", out=folder, workers=workers, **OWN)
     env = avr_gym.make(ENV, source="puzzles.jsonl")
     assert [line["puzzle_id"].partition("@")[0] for line in lines(folder)] == [env.catalog.get(i)[0] for i in range(6)]
     assert summary["splits"]["unknown"] == 2
 
 
-def test_other_puzzles_than_were_stored_are_named(home):
-    (folder,) = command("random", 3, source="puzzles.jsonl")
+def test_other_puzzles_than_were_stored_are_named(own):
+    (folder,) = command("random", 3, source="puzzles.jsonl", **OWN)
     swapped = [line | {"index": 2 - line["index"]} for line in lines(folder)]
     (folder / "episodes.jsonl").write_text("".join(json.dumps(line) + "\n" for line in swapped))
     with pytest.raises(UserError, match=r"episode 2 was \S+puzzles.jsonl\S+ and would now be \S+puzzles.jsonl"):
-        command("random", 4, source="puzzles.jsonl")
+        command("random", 4, source="puzzles.jsonl", **OWN)
+
+
+def test_a_run_whose_prompt_was_worded_otherwise_is_refused_and_still_opens(home):
+    (folder,) = Path("runs").glob("*Mine*")
+    stored = {path: path.read_bytes() for path in folder.iterdir()}
+    with pytest.raises(UserError, match=r"begun by avr-gym 0\.1\S*, and this release words the prompt of Raven"):
+        command("my_agents:Mine", 3, max_steps=1)
+    assert {path: path.read_bytes() for path in folder.iterdir()} == stored
+    run = Run(folder)
+    assert [run.replay(line).reward for line in run.episodes()] == [line["reward"] for line in lines(folder)]
+    assert "also after a zoom" in run.first_text(lines(folder)[0])
+
+
+def test_a_run_whose_agent_saw_no_text_goes_on(own):
+    (folder,) = Path("runs").glob("*Discrete*")
+    for episodes in (3, 4):
+        assert command("random", episodes, env="RavenFairDiscrete-v0") == [folder]
 
 
 def test_an_own_prompt_was_sent_exactly(home):
@@ -97,7 +125,7 @@ def test_a_later_release_goes_on_or_says_what_has_changed(tmp_path, monkeypatch)
     assert command("random", 2) == [folder]
     monkeypatch.setattr(avr_gym, "__version__", "10.0")
     monkeypatch.setattr(type(avr_gym.make(ENV).task), "instructions", lambda self: "Choose.")
-    with pytest.raises(UserError, match="prompt_hash was"):
+    with pytest.raises(UserError, match=r"begun by avr-gym 9\.0, and this release words the prompt"):
         command("random", 3)
     assert command("random", 3, max_steps=2) != [folder]
 
