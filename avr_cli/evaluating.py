@@ -107,7 +107,7 @@ def run_study(cells_of_study: Sequence[EvalOptions], dry_run: bool) -> int:
 
 def score(folders: Sequence[Path], pool: bool, **options: Any) -> int:
     for folder in folders:
-        if status := _attempt(partial(_score, folder, options), folder):
+        if status := attempt(partial(_score, folder, options), folder):
             return status
     if pool:
         print("Pooled:", format_summary(pooled_summary([Run(folder.expanduser()) for folder in folders])))
@@ -129,10 +129,11 @@ def _play(plan: EvalPlan, folder: Path) -> tuple[int, str]:
         if not result.summary["finished"]:
             print("The token budget is spent. Run again with a larger --budget to go on.", file=sys.stderr)
 
-    return _attempt(play, folder), remark
+    return attempt(play, folder), remark
 
 
-def _attempt(work: Callable[[], None], folder: Path) -> int:
+def attempt(work: Callable[[], None], folder: Path) -> int:
+    """Do work that saves into a folder. An interrupt or a failing service is told in one line and by the status."""
     try:
         work()
     except KeyboardInterrupt:

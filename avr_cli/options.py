@@ -24,6 +24,37 @@ BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The address of
 ModelArgs = Annotated[
     list[str] | None, typer.Option("--model-arg", metavar="NAME=VALUE", help="A parameter of the model's API.")
 ]
+Model = Annotated[
+    str | None, typer.Option(metavar="PROVIDER/NAME", help="Such as openai/gpt-6-luna, hf/FOLDER or sb3/PATH.")
+]
+Temperature = Annotated[
+    str | None, typer.Option(metavar="NUMBER", help="The model's sampling temperature, or none to send none.")
+]
+MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="The most tokens in one reply.")]
+ReasoningEffort = Annotated[
+    str | None, typer.Option(metavar="LEVEL", help="Such as low or high, for a reasoning model.")
+]
+SystemPrompt = Annotated[str | None, typer.Option(help="A system prompt for the model.")]
+Shots = Annotated[int | None, typer.Option(metavar="N", help="Worked examples from the train split.")]
+AgentArgs = Annotated[
+    list[str] | None,
+    typer.Option("--agent-arg", metavar="NAME=VALUE", help="A setting of the agent, such as cot=false."),
+]
+Seed = Annotated[
+    int | None, typer.Option(min=0, metavar="N", help="Seeds the agents; the puzzles stay the same. Default: 0.")
+]
+AgentName = Annotated[str | None, typer.Option(help="The agent's name in tables and reports.")]
+Concurrency = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Episodes at once in each process. Default: 16 for async agents, else 1."),
+]
+Root = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="For the run folders. Default: under runs/, named for the settings.")
+]
+SharedBudget = Annotated[
+    int | None, typer.Option(min=1, metavar="TOKENS", help="Stop when the runs together have spent this many tokens.")
+]
+OnlyEstimate = Annotated[bool, typer.Option("--dry-run", help="Estimate the calls and tokens, and play nothing.")]
 
 _TEXT_SETTINGS = ("prompt", "source")
 
@@ -47,6 +78,14 @@ def read_pairs(pairs: list[str] | None) -> dict[str, Any]:
         except UserError as error:
             raise typer.BadParameter(f"the value of {name}: {error}; if it is text, put it in quotes") from None
     return values
+
+
+def those_given(values: dict[str, Any]) -> dict[str, Any]:
+    """The options of an evaluation that the user gave. The temperature "none" is kept, as None."""
+    given = {key: value for key, value in values.items() if value is not None}
+    if given.get("temperature", "0").lower() in ("none", "null", ""):
+        given["temperature"] = None
+    return given
 
 
 def env_settings(source: Path | None, pairs: list[str] | None) -> dict[str, Any]:

@@ -9,7 +9,7 @@ nav:
   - Start: index.md
   - Families: [gallery/index.md]
   - Environments: [actions.md, answers.md, replies.md, puzzles.md, scoring.md, data.md, limits.md]
-  - Evaluation: [evaluation.md, metrics.md, agents.md, providers.md, reports.md, play.md, scaling.md]
+  - Evaluation: [evaluation.md, suite.md, metrics.md, agents.md, providers.md, reports.md, play.md, scaling.md]
   - Training: [training.md, ppo.md]
   - Extending: [extending.md]
   - Research: [results.md, papers.md]

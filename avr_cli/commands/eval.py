@@ -34,22 +34,18 @@ def command(
     set_: options.Set = None,
     preset: Annotated[str | None, _option("A named set-up of the environment's family.", "NAME")] = None,
     balance: options.Balance = None,
-    seed: Annotated[int | None, _option("Seeds the agents; the puzzles stay the same. Default: 0.", "N", min=0)] = None,
-    name: Annotated[str | None, _option("The agent's name in tables and reports.")] = None,
-    model: Annotated[str | None, _option("Such as openai/gpt-6-luna, hf/FOLDER or sb3/PATH.", "PROVIDER/NAME")] = None,
+    seed: options.Seed = None,
+    name: options.AgentName = None,
+    model: options.Model = None,
     base_url: options.BaseUrl = None,
-    temperature: Annotated[
-        str | None, _option("The model's sampling temperature, or none to send none.", "NUMBER")
-    ] = None,
-    max_tokens: Annotated[int | None, _option("The most tokens in one reply.", "N")] = None,
-    reasoning_effort: Annotated[str | None, _option("Such as low or high, for a reasoning model.", "LEVEL")] = None,
-    system_prompt: Annotated[str | None, _option("A system prompt for the model.")] = None,
-    shots: Annotated[int | None, _option("Worked examples from the train split.", "N")] = None,
+    temperature: options.Temperature = None,
+    max_tokens: options.MaxTokens = None,
+    reasoning_effort: options.ReasoningEffort = None,
+    system_prompt: options.SystemPrompt = None,
+    shots: options.Shots = None,
     model_arg: options.ModelArgs = None,
-    agent_arg: Annotated[list[str] | None, _option("A setting of the agent, such as cot=false.", "NAME=VALUE")] = None,
-    concurrency: Annotated[
-        int | None, _option("Episodes at once in each process. Default: 16 for async agents, else 1.", "N", min=1)
-    ] = None,
+    agent_arg: options.AgentArgs = None,
+    concurrency: options.Concurrency = None,
     budget: Annotated[int | None, _option("Stop when the run has spent this many tokens.", "TOKENS", min=1)] = None,
     workers: options.Workers = 1,
     ray: options.Ray = None,
@@ -80,9 +76,7 @@ def command(
         "workers": workers if workers > 1 else None,
         "ray": ray,
     }
-    given = {key: value for key, value in given.items() if value is not None}
-    if temperature is not None and temperature.lower() in ("none", "null", ""):
-        given["temperature"] = None
+    given = options.those_given(given)
 
     # A provider's SDK makes a great many objects that never die. Searching them for garbage slows its import, and exit.
     gc.set_threshold(50_000)

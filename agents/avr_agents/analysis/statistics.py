@@ -53,6 +53,17 @@ def mean(values: Values, units: Units) -> Estimate | None:
     return Estimate(value=float(values.mean()), low=floor + width * low, high=floor + width * high, n=len(values))
 
 
+def weighted_share(right: Values, played: Values, weights: Values) -> Estimate:
+    """A mean of the accuracies of independent groups of puzzles, whose `weights` add up to 1. See `mean`."""
+    shares = right / played
+    share, puzzles = min(float(weights @ shares), 1.0), 1 / float(np.sum(weights**2 / played))
+    # A group of one puzzle shows no spread, so it is given the widest that the mean allows.
+    variances = np.where(played > 1, shares * (1 - shares) / np.maximum(played - 1, 1), share * (1 - share))
+    size = puzzles * (puzzles * share * (1 - share) + 1) / (float(weights**2 @ variances) * puzzles**2 + 1)
+    low, high = _lower_bound(share, size), 1 - _lower_bound(1 - share, size)
+    return Estimate(value=share, low=low, high=high, n=int(played.sum()))
+
+
 def _lower_bound(share: float, size: float) -> float:
     """Wilson's bound. After one to three successes it is too high, and Poisson's takes its place."""
     z, successes = z_value(), round(share * size, 9)

@@ -102,6 +102,11 @@ def first_request(
     return {"text": text, "input_tokens": tokens, "calls": agent_type.expected_calls(setup, options, briefing)}
 
 
+def uses_tools(name: str, settings: LLMSettings, env_id: str, env_settings: dict[str, Any]) -> bool:
+    """Whether an architecture ever calls a tool. The arguments are those of `factory`."""
+    return _prepare(name, settings, env_id, env_settings)[0].uses_tools
+
+
 def changed_since_0_1(name: str, settings: LLMSettings, env_id: str, env_settings: dict[str, Any]) -> str | None:
     """Why a run that release 0.1 began cannot go on with these settings; None if its model is asked the same.
 

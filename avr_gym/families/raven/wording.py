@@ -31,8 +31,8 @@ position) and one each for shape, size and color. A rule holds along every row, 
 - constant: no change along a row. Objects of a grid may differ from one another, and then keep their own values; \
 if no rule fits an attribute, any value is right.
 - progression: the value moves by 1 or 2 steps up or down; on position, every object moves that many slots, cyclically.
-- arithmetic: third = first + second, or first - second. Sizes count as 1-6 and colors as 0-9; on position it is the union or the \
-difference of the filled slots. Shape has no arithmetic.
+- arithmetic: third = first + second, or first - second. Sizes count as 1-6 and colors as 0-9; on position it is \
+the union or the difference of the filled slots. Shape has no arithmetic.
 - distribute_three: every row holds the same three values, each time in another order.
 Where the number of objects changes by a rule on number, only the count matters: any slots will do. Where a grid is \
 rearranged and its objects differ from one another, each keeps its own shape, size and color along the row if the rows \
