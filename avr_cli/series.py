@@ -86,7 +86,7 @@ def _suite_lines(result: SuiteResult) -> Iterator[str]:
 
 
 def _ablation_lines(result: Ablation) -> Iterator[str]:
-    rows = [
+    rows: list[tuple[str, ...]] = [
         ("", "", "", "gain over", "paired", "", "calls an", "right with", "right with", "drafts", "", ""),
         ("", "accuracy", "95% interval", "no tools", "95% interval", "p", "episode", "a call", "no call", "shown",
          "mended", "spoiled"),

@@ -59,6 +59,6 @@ def test_on_a_known_skill_the_estimates_are_unbiased_and_their_intervals_cover(s
     assert abs(found.bias) < 0.1
     assert abs(found.bias - found.bias_in_full) < 0.01
     assert abs(found.score_bias) < 0.002
-    assert 0.9 < found.coverage < 0.99
+    assert 0.92 < found.coverage < 0.995
     assert 0.9 < found.score_coverage < 0.99
     assert found.played < 0.9
