@@ -12,7 +12,7 @@ from avr_gym.imaging import canvas as art
 from avr_gym.imaging.canvas import Canvas, Shape
 from avr_gym.imaging.images import Image
 
-WIDTH, HEIGHT = 1120, 784
+WIDTH, HEIGHT = 1232, 784
 SMALLEST_NUMERAL = 8
 """The height of a digit, in pixels, below which no matrix is drawn."""
 
@@ -60,8 +60,18 @@ class Layout(NamedTuple):
         if self.style == "pictures":
             half = int(self.radius * 0.9)
             return -half, -half, half, half
-        across, down = int(len(str(self.range - 1)) * self.numeral * _DIGIT_WIDTH / 2) + 1, (self.numeral + 3) // 2
+        across, down = (len(str(self.range - 1)) * self.advance + 1) // 2, (self.numeral + 3) // 2
         return -across, self.drop - down, across, self.drop + down
+
+    def digits(self, value: int) -> Iterator[tuple[str, int]]:
+        """Each digit of a numeral, with the left of its cell, from the token's centre."""
+        digits = str(value)
+        return ((digit, (2 * place - len(digits)) * self.advance // 2) for place, digit in enumerate(digits))
+
+    @property
+    def advance(self) -> int:
+        """The width of a digit's cell."""
+        return round(self.numeral * _DIGIT_WIDTH)
 
     @property
     def drop(self) -> int:
@@ -82,7 +92,7 @@ def layout_of(level: Level) -> Layout:
         pitch = (card[0] - rim) // across, (card[1] - rim) // -(-count // across)
         radius = int(min(pitch) * 0.465)
         if style == "bare":
-            numeral = min((pitch[0] - 3) / (max(digits, 2) * _DIGIT_WIDTH), pitch[1] - 5, 16)
+            numeral = min((pitch[0] - 5) / (max(digits, 2) * _DIGIT_WIDTH), pitch[1] - 5, 16)
         else:
             numeral = min(1.26 * radius / (digits * _DIGIT_WIDTH), 0.54 * radius)
             pitch = min(pitch[0], int(2.5 * radius)), min(pitch[1], int(2.5 * radius))
@@ -157,12 +167,19 @@ class Faces(dict[int, Image]):
         self._layout, self._attribute = layout, attribute
 
     def __missing__(self, value: int) -> Image:
-        x1, y1, x2, y2 = self._layout.window()
-        canvas = Canvas(x2 - x1, y2 - y1)
-        if self._layout.style == "pictures":
-            canvas.box(0, 0, x2 - x1, y2 - y1, art.PAPER)
-            _draw_token(canvas, self._layout, self._attribute, -x1, -y1)
-        _draw_value(canvas, self._layout, self._attribute, value, -x1, -y1)
+        layout = self._layout
+        x1, y1, x2, y2 = layout.window()
+        canvas = Canvas(x2 - x1, y2 - y1, ground=art.PAPER if layout.style == "pictures" else art.WHITE)
+        if layout.style == "pictures":
+            _draw_token(canvas, layout, self._attribute, -x1, -y1)
+        if layout.style == "pictures" or value < 10:
+            _draw_value(canvas, layout, self._attribute, value, -x1, -y1)
+        else:
+            # A longer numeral is copied together from single digits, which is much quicker than drawing it.
+            ((_, middle),) = layout.digits(0)
+            for digit, left in layout.digits(value):
+                cell = self[int(digit)][:, middle - x1 : middle - x1 + layout.advance]
+                canvas.image[:, left - x1 : left - x1 + layout.advance] = cell
         self[value] = canvas.image
         return canvas.image
 
@@ -233,10 +250,8 @@ def _draw_value(canvas: Canvas, layout: Layout, attribute: int, value: int | Non
     if value is None or value >= layout.range:
         canvas.text("?" if value is None else "×", x, y + layout.drop, layout.numeral, art.RED)
     elif layout.style != "pictures":
-        # Digit by digit, so that ten shapes serve all numerals.
-        digits, step = str(value), layout.numeral * _DIGIT_WIDTH
-        for place, digit in enumerate(digits):
-            canvas.text(digit, x + round((place - (len(digits) - 1) / 2) * step), y + layout.drop, layout.numeral)
+        for digit, left in layout.digits(value):
+            canvas.text(digit, x + left + layout.advance // 2, y + layout.drop, layout.numeral)
     elif _is_clock(attribute):
         canvas.draw(_hand(layout.range, layout.radius, value), x, y, art.INK)
         canvas.draw(art.circle(0.1 * layout.radius), x, y, art.INK)
