@@ -1,0 +1,120 @@
+// The scene builder and the rule builder of `avr-gym play`.
+
+/** Choose a piece, then put it into cells. A cell that already holds it is emptied. */
+WIDGETS.zendoScene = ({ options: { attributes, cells, colors, fewest, most }, changed }) => {
+  const brush = Object.fromEntries(Object.entries(attributes).map(([name, values]) => [name, values.at(-1)]));
+  const pieces = new Map();
+  const words = (piece) => Object.values(piece).join(" ");
+  const face = ({ size, color, shape }) => h(`span.zendo-piece.${size}.${shape}`, { style: `--color: ${colors[color]}` });
+  const keys = Object.entries(attributes).map(([name, values]) => {
+    const field = keyField(name, values, { onPick: (value) => (brush[name] = value) });
+    field.select([brush[name]]);
+    return field;
+  });
+  const buttons = cells.map((cell) => h("button", { type: "button", "data-cell": cell, onclick: () => put(cell) }));
+  const tally = h("p.quiet", { role: "status" });
+  const clear = h("button", { type: "button", onclick: () => (pieces.clear(), refresh()) }, "Clear");
+
+  function put(cell) {
+    if (pieces.has(cell) && words(pieces.get(cell)) === words(brush)) pieces.delete(cell);
+    else pieces.set(cell, { ...brush });
+    refresh();
+  }
+
+  function refresh() {
+    cells.forEach((cell, place) => {
+      const piece = pieces.get(cell);
+      fill(buttons[place], piece ? face(piece) : cell).ariaLabel = `${cell} ${piece ? words(piece) : "empty"}`;
+    });
+    fill(tally, `${pieces.size} placed, of ${fewest === most ? most : `${fewest} to ${most}`}. Click a piece twice to remove it.`);
+    changed();
+  }
+
+  const value = () =>
+    pieces.size >= fewest && pieces.size <= most ? [...pieces].map(([cell, piece]) => `${cell} ${words(piece)}`) : null;
+  refresh();
+  return { element: h("div.zendo-scene", h("div.zendo-board", buttons), h("div.stack", keys, tally, h("div", clear))), value };
+};
+
+/** How each kind of condition reads: words, and in capitals the fields that stand between them. */
+const SENTENCES = {
+  at_least: ["at least", "NUMBER", "OF"],
+  exactly: ["exactly", "NUMBER", "OF"],
+  even: ["an even number of", "OF"],
+  more: ["more", "OF", "than", "THAN"],
+  every: ["every", "OF", "is", "ARE"],
+  related: ["some", "OF", "is", "RELATION", "some", "TO"],
+  all_equal: ["all", "OF", "have the same", "ATTRIBUTE"],
+  all_different: ["all", "OF", "differ in", "ATTRIBUTE"],
+  in_line: ["three in a line of", "OF"],
+  mirrored: ["the filled cells are mirrored", "AXIS"],
+};
+
+/** Conditions one below the other. Each is joined to all that follow it, as in A or (B and C). */
+WIDGETS.zendoRule = ({ options: { attributes, kinds, relations, axes, longest }, changed }) => {
+  const choices = { number: range(7), relation: relations, attribute: Object.keys(attributes), axis: axes };
+
+  function menu(label, values, onchange = changed, text = (value) => spaced(String(value))) {
+    const element = h("select", { "aria-label": label, onchange }, values.map((value) => h("option", text(value))));
+    return { element, value: () => values[element.selectedIndex] };
+  }
+
+  function filter(label) {
+    const menus = Object.entries(attributes).map(([name, values]) => {
+      return [name, menu(`${label} ${name}`, [null, ...values], changed, (value) => value ?? `any ${name}`)];
+    });
+    const value = () => Object.fromEntries(menus.map(([name, one]) => [name, one.value()]).filter(([, chosen]) => chosen));
+    return { element: h("span.zendo-filter", menus.map(([, one]) => one.element)), value };
+  }
+
+  function condition(number) {
+    const sentence = h("div.zendo-line");
+    const sign = menu(`${number} sign`, ["true", "false"], changed, (value) => `it is ${value} that`);
+    const kind = menu(`${number} kind`, [null, ...kinds], rebuild, (value) => (value ? spaced(value) : "choose a condition"));
+    let fields = [];
+
+    function rebuild() {
+      fields = [];
+      const parts = (SENTENCES[kind.value()] ?? []).map((word) => {
+        const name = word.toLowerCase();
+        if (word === name) return h("span", word);
+        const field = name in choices ? menu(`${number} ${name}`, choices[name]) : filter(`${number} ${name}`);
+        if (name === "number") field.element.selectedIndex = 1;
+        fields.push([name, field]);
+        return field.element;
+      });
+      fill(sentence, parts);
+      changed();
+    }
+
+    function value() {
+      const atom = { kind: kind.value(), ...Object.fromEntries(fields.map(([name, field]) => [name, field.value()])) };
+      return atom.kind && (sign.value() === "true" ? atom : { not: atom });
+    }
+
+    return { element: [h("div.zendo-line", sign.element, kind.element), sentence], value };
+  }
+
+  function chain(number) {
+    const first = condition(number);
+    const nested = h("div.zendo-rest", { hidden: true });
+    let rest = null;
+    const join = menu(`${number} join`, [null, "and", "or"], rejoin, (value) => value ?? "and / or ...");
+
+    function rejoin() {
+      rest = join.value() && (rest ?? chain(number + 1));
+      fill(nested, rest?.element).hidden = !rest;
+      changed();
+    }
+
+    function value() {
+      if (!rest) return first.value();
+      const [word, head, tail] = [join.value(), first.value(), rest.value()];
+      return head && tail && { [word]: [head, ...(tail[word] ?? [tail])] };
+    }
+
+    return { element: h("div.zendo-rule.stack", first.element, number < longest && h("div", join.element), nested), value };
+  }
+
+  return chain(1);
+};

@@ -1,0 +1,28 @@
+"""The settings that choose which puzzles are posed."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from avr_gym.core.ladder import LadderControls
+from avr_gym.families.zendo.board import MOST_PIECES
+from avr_gym.families.zendo.rules import RICHEST
+
+Regime = Literal["conjunction", "attribute", "pieces"]
+LONGEST_RULE = 4
+
+
+class ZendoControls(LadderControls):
+    atoms: int | None = Field(None, ge=1, le=LONGEST_RULE, description="how many conditions the rule joins")
+    vocabulary: int | None = Field(None, ge=0, le=RICHEST, description="which kinds of condition and relation occur")
+    words: int | None = Field(None, ge=1, le=6, description="the most sizes, colours and shapes that a condition names")
+    fewest: int | None = Field(None, ge=1, le=MOST_PIECES, description="the fewest pieces in a legal scene")
+    most: int | None = Field(None, ge=3, le=MOST_PIECES, description="the most pieces in a legal scene")
+    relations: int | None = Field(
+        None, ge=0, le=LONGEST_RULE, description="at least so many conditions are relations, if there is room for them"
+    )
+    mixed: bool | None = Field(
+        None, description="whether a rule of three or more conditions always has both and and or"
+    )
+    slack: float | None = Field(None, ge=1, le=8, description="the budget of tests, in multiples of the solver's need")
+    regime: Regime | None = Field(None, description="a held-out regime, whose test rules never occur in train or val")

@@ -1,0 +1,84 @@
+"""The pictures: the two first scenes side by side, and a tested scene."""
+
+from functools import cache
+
+from avr_gym.core.boxes import Region
+from avr_gym.families.zendo.board import CELLS, PIECES, SIDE, Scene
+from avr_gym.imaging import canvas as paint
+from avr_gym.imaging.canvas import Canvas, Shape
+from avr_gym.imaging.images import Image
+
+WIDTH, HEIGHT = 560, 336
+CELL = 80
+TOP = 80
+POSITIVE_LEFT, NEGATIVE_LEFT, ALONE_LEFT = 28, 304, 160
+COLORS = {"red": paint.RED, "blue": paint.BLUE, "yellow": paint.YELLOW}
+
+_RADIUS = {"small": 15, "large": 31}
+_TICK = paint.line([(-9, 0), (-3, 7), (9, -8)], 4)
+_CROSS = Shape((((-7, -7), (7, 7)), ((-7, 7), (7, -7))), 4)
+
+Place = tuple[int, bool]
+"""A board's left edge, and whether its scene follows the rule."""
+
+
+def corner(left: int, cell: int) -> tuple[int, int]:
+    return left + cell % SIDE * CELL, TOP + cell // SIDE * CELL
+
+
+def draw_examples(positive: Scene, negative: Scene, region: Region | None = None) -> Image:
+    return _draw({(POSITIVE_LEFT, True): positive, (NEGATIVE_LEFT, False): negative}, region)
+
+
+def draw_tested(scene: Scene, follows: bool) -> Image:
+    return _draw({(ALONE_LEFT, follows): scene})
+
+
+def _draw(scenes: dict[Place, Scene], region: Region | None = None) -> Image:
+    canvas = Canvas(WIDTH, HEIGHT, region)
+    if region is None:
+        canvas.image[:] = _empty(tuple(scenes))
+    else:
+        _draw_boards(canvas, tuple(scenes))
+    for (left, _), scene in scenes.items():
+        for cell in scene.taken:
+            piece, (x, y) = PIECES[scene.cells[cell]], corner(left, cell)
+            face, edge = _shapes(piece["shape"], piece["size"])
+            canvas.draw(face, x + CELL / 2, y + CELL / 2, COLORS[piece["color"]])
+            canvas.draw(edge, x + CELL / 2, y + CELL / 2, paint.INK)
+    return canvas.image
+
+
+@cache
+def _empty(places: tuple[Place, ...]) -> Image:
+    canvas = Canvas(WIDTH, HEIGHT)
+    _draw_boards(canvas, places)
+    return canvas.image
+
+
+def _draw_boards(canvas: Canvas, places: tuple[Place, ...]) -> None:
+    for left, follows in places:
+        caption = "follows the rule" if follows else "breaks the rule"
+        start = left + (SIDE * CELL - paint.text_width(caption, 15) - 28) / 2
+        canvas.draw(_TICK if follows else _CROSS, start + 9, 28, paint.GREEN if follows else paint.INK)
+        canvas.text(caption, start + 28, 28, 15, align="left")
+        for cell in range(CELLS):
+            x, y = corner(left, cell)
+            canvas.box(x, y, x + CELL + 1, y + CELL + 1, paint.FAINT)
+            canvas.box(x + 1, y + 1, x + CELL, y + CELL, paint.PAPER)
+        canvas.border(left - 1, TOP - 1, left + SIDE * CELL + 2, TOP + SIDE * CELL + 2, paint.GREY, 2)
+        for place in range(SIDE):
+            canvas.text("abc"[place], left + (place + 0.5) * CELL, TOP - 15, 12, paint.GREY)
+            canvas.text("123"[place], left - 13, TOP + (place + 0.5) * CELL, 12, paint.GREY)
+
+
+@cache
+def _shapes(shape: str, size: str) -> tuple[Shape, Shape]:
+    """A piece's face and its edge."""
+    radius = _RADIUS[size]
+    face = paint.circle(radius)
+    if shape == "square":
+        face = paint.regular(4, radius * 1.27, 45)
+    if shape == "triangle":
+        face = paint.polygon([(0, -radius * 0.95), (radius * 1.05, radius * 0.9), (-radius * 1.05, radius * 0.9)])
+    return face, face.outlined(2)

@@ -1,0 +1,112 @@
+"""From a puzzle id to a puzzle."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from avr_gym.core.errors import UserError
+from avr_gym.core.generation import LadderGenerator, Order
+from avr_gym.core.randomness import Split, pick, pick_distinct, stable_hash
+from avr_gym.families.zendo.board import MOST_PIECES, Board
+from avr_gym.families.zendo.controls import Regime, ZendoControls
+from avr_gym.families.zendo.levels import LADDER, Level
+from avr_gym.families.zendo.proof import has_shorter_form
+from avr_gym.families.zendo.puzzle import ZendoPuzzle, shown
+from avr_gym.families.zendo.rules import AND, OR, Atoms, atoms_at, chain_truths
+from avr_gym.families.zendo.tables import pool_of
+from avr_gym.scene_rules import AtLeast, Atom, Exactly, Related, Rule, atoms_of, holds
+
+_FEW_PIECES = 4
+_FULL_BOARD = Board(MOST_PIECES, MOST_PIECES)
+
+Shelves = Sequence[Sequence[int]]
+"""Numbers of atoms. A shelf is drawn, and then an atom from it."""
+
+
+def generator(split: Split, controls: ZendoControls) -> LadderGenerator[ZendoPuzzle]:
+    made = LadderGenerator(_attempt, LADDER, split, controls)
+    if controls.regime == "pieces" and (controls.fewest or controls.most):
+        raise UserError("the regime pieces sets fewest and most itself")
+    for difficulty, level in made.levels.items():
+        if level.fewest > level.most:
+            raise UserError(f"at difficulty {difficulty}, fewest is {level.fewest} and most only {level.most}")
+    return made
+
+
+def _under(regime: Regime | None, level: Level, split: Split) -> Level:
+    if regime == "conjunction":
+        return level._replace(atoms=max(level.atoms, 2))
+    if regime == "pieces" and split == "test":
+        return level._replace(fewest=_FEW_PIECES + 1)
+    if regime == "pieces":
+        return level._replace(fewest=min(level.fewest, _FEW_PIECES), most=_FEW_PIECES)
+    return level
+
+
+def _counts_a_color(atom: Atom) -> bool:
+    return isinstance(atom, AtLeast | Exactly) and "color" in dict(atom.of)
+
+
+def _is_held_out(rule: Rule, regime: Regime) -> bool:
+    """Whether a rule has what a regime keeps for the test split."""
+    atoms = atoms_of(rule)
+    if regime == "conjunction":
+        return {AtLeast, Exactly} <= set(map(type, atoms))
+    return regime == "attribute" and any(map(_counts_a_color, atoms))
+
+
+def _belongs(rule: Rule, regime: Regime, split: Split) -> bool:
+    """A hash of its meaning gives each rule to one side, so no rewording of a test rule is trained on either."""
+    for_test = stable_hash(pool_of(_FULL_BOARD).truth(rule).tobytes()) % 2 == 0
+    return for_test if split == "test" else not for_test and not _is_held_out(rule, regime)
+
+
+@lru_cache(maxsize=64)
+def _shelves(level: Level, held_out: Regime | None) -> list[Shelves]:
+    """For each atom of a rule, what it is drawn from. A kind weighs as the root of its size, so small kinds occur."""
+    atoms = atoms_at(*level.language[1:]).atoms
+    kinds: dict[type, list[int]] = {}
+    for number, atom in enumerate(atoms):
+        kinds.setdefault(type(atom), []).append(number)
+    wanted: list[Shelves] = []
+    if held_out == "conjunction":
+        wanted += [[kinds[AtLeast]], [kinds[Exactly]]]
+    if held_out == "attribute":
+        wanted.append([[number for number, atom in enumerate(atoms) if _counts_a_color(atom)]])
+    if Related in kinds:
+        wanted += [[kinds[Related]]] * level.relations
+    anything = [shelf for shelf in kinds.values() for _ in range(math.isqrt(len(shelf)))]
+    return [*wanted, *[anything] * level.atoms][: level.atoms]
+
+
+def _is_sound(atoms: Atoms, chain: list[int]) -> bool:
+    """Whether a rule is balanced, each of its atoms matters, and no shorter rule says the same."""
+    chains, length = np.array([chain]), len(chain) // 2 + 1
+    if not atoms.fair(chains)[0]:
+        return False
+    return length == 1 or not has_shorter_form(atoms, chain_truths(chains, atoms.truths)[0], length)
+
+
+def _attempt(order: Order) -> ZendoPuzzle | None:
+    draw, regime = order.draw, order.controls.regime
+    level = _under(regime, order.level, order.split)
+    atoms = atoms_at(*level.language[1:])
+    places = pick_distinct(draw, _shelves(level, regime if order.split == "test" else None), level.atoms)
+    chain = []
+    for shelves in places:
+        chain += [pick(draw, (AND, OR)), 2 * pick(draw, pick(draw, shelves)) + pick(draw, (0, 1))]
+    del chain[0]
+    if level.mixed and level.atoms > 2 and len(set(chain[1::2])) == 1:
+        return None
+    if len({literal // 2 for literal in chain[::2]}) < level.atoms or not _is_sound(atoms, chain):
+        return None
+    rule = atoms.rule(chain)
+    if regime and not _belongs(rule, regime, order.split):
+        return None
+    while not holds(rule, positive := level.board.random_scene(draw)):
+        pass
+    while not order.takes(shown(positive, negative := level.board.random_scene(draw))) or holds(rule, negative):
+        pass
+    return ZendoPuzzle(order.difficulty, level, rule, positive, negative)

@@ -1,0 +1,209 @@
+"""Which rules of a level fit some labelled scenes, and which test halves them. It shows that the budget suffices."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from avr_gym.families.zendo.board import Scene
+from avr_gym.families.zendo.equivalence import counterexample
+from avr_gym.families.zendo.levels import SOLVER_NEEDS, Language, Level
+from avr_gym.families.zendo.rules import AND, OR, Atoms, Chains, atoms_at, chain_truths
+from avr_gym.families.zendo.tables import Bits, packed, unpacked
+from avr_gym.scene_rules import Rule, holds
+
+_KEPT = 4096
+"""Of more rules than this, a sample is kept, which grows with the search."""
+_SMALLEST_SAMPLE = 96
+_POLLED = 512
+_FIRST_WIDTH = 48
+_ALL = 1 << 40
+
+
+class Example(NamedTuple):
+    scene: Scene
+    follows: bool
+
+
+def _thinned(items: NDArray[np.intp], most: int) -> tuple[NDArray[np.intp], float]:
+    """At most so many items, evenly spread, and how many each stands for."""
+    if len(items) <= most:
+        return items, 1.0
+    return items[(2 * np.arange(most) + 1) * len(items) // (2 * most)], len(items) / most
+
+
+class _Search:
+    """Finds the chains that fit examples, without listing those that do not.
+
+    In `a and rest`, a holds for every positive example, and the rest need only refuse the negatives for which a holds.
+    `a or rest` is the same with the sides swapped. So few literals can come first, and each leaves a shorter problem.
+
+    Args:
+        literals: A column for each literal, with a bit for each example.
+        width: Of more choices than this at one step, a sample is followed.
+    """
+
+    def __init__(self, literals: Bits, width: int = _ALL) -> None:
+        self._literals, self._width = literals, width
+        self.whole = True
+        """Whether every choice was followed."""
+
+    def chains(self, atoms: int, accept: Bits, refuse: Bits) -> Iterator[tuple[Chains, float]]:
+        """Batches of chains that fit, each with the number of chains that one of them stands for."""
+        if atoms == 1:
+            fits = ((self._literals & (accept | refuse)[:, None]) == accept[:, None]).all(axis=0)
+            yield np.flatnonzero(fits)[:, None], 1.0
+            return
+        # By De Morgan's law, `or` is `and` on the negated literals, whose numbers differ in the last bit.
+        for join, passed, stopped in ((AND, accept, refuse), (OR, refuse, accept)):
+            covers = ((self._literals & passed[:, None]) == passed[:, None]).all(axis=0)
+            firsts = np.flatnonzero(covers)
+            if atoms == 2:
+                yield from self._pairs(firsts, join, stopped)
+                continue
+            firsts, weight = self._thinned(firsts, self._width)
+            for first, rest in zip(firsts.tolist(), self._literals[:, firsts].T & stopped):
+                sides = (passed, rest) if join == AND else (rest, passed)
+                for chains, more in self.chains(atoms - 1, *sides):
+                    yield np.hstack([np.tile([first ^ join, join], (len(chains), 1)), chains]), weight * more
+
+    def _pairs(self, literals: NDArray[np.intp], join: int, stopped: Bits) -> Iterator[tuple[Chains, float]]:
+        """The pairs that never both hold for an example in `stopped`. One of the two holds for at most half of them."""
+        let_through = np.bitwise_count(self._literals[:, literals] & stopped[:, None]).sum(axis=0)
+        strong = 2 * let_through <= np.bitwise_count(stopped).sum()
+        if not strong.any():
+            return
+        ones, one_weight = self._thinned(np.flatnonzero(strong), self._width)
+        others, other_weight = self._thinned(np.arange(len(literals)), 4 * self._width)
+        left = self._literals[:, literals[ones]] & stopped[:, None]
+        rows, columns = np.nonzero(~(left[:, :, None] & self._literals[:, None, literals[others]]).any(axis=0))
+        ones, others = ones[rows], others[columns]
+        pairs, weight = self._thinned(np.flatnonzero((ones < others) | ~strong[others]), 8 * self._width)
+        if len(pairs):
+            chains = [literals[ones[pairs]] ^ join, np.full(len(pairs), join), literals[others[pairs]] ^ join]
+            yield np.stack(chains, axis=1), one_weight * other_weight * weight
+
+    def _thinned(self, items: NDArray[np.intp], most: int) -> tuple[NDArray[np.intp], float]:
+        self.whole &= len(items) <= most
+        return _thinned(items, most)
+
+
+def has_shorter_form(atoms: Atoms, truth: Bits, length: int) -> bool:
+    """Whether a rule of fewer atoms than `length` sorts the pool in the same way."""
+    # The first scenes rule out nearly every rival, at a fraction of the cost.
+    for words in (slice(None, None, 8), slice(None)):
+        search = _Search(atoms.by_word[words])
+        batches = (batch for fewer in range(1, length) for batch in search.chains(fewer, truth[words], ~truth[words]))
+        if not any(len(chains) for chains, _ in batches):
+            return False
+    return True
+
+
+@dataclass(frozen=True, eq=False)
+class Survivors:
+    """The rules of a language that fit the examples.
+
+    Attributes:
+        language: Its rules are the candidates.
+        examples: The labelled scenes so far.
+        chains: All of the rules if `whole`, and else a sample.
+        count: How many there are, or an estimate. A rule counts once for each wording.
+        whole: Whether none is left out.
+    """
+
+    language: Language
+    examples: tuple[Example, ...]
+    chains: Chains
+    count: float
+    whole: bool
+
+    @property
+    def atoms(self) -> Atoms:
+        return atoms_at(*self.language[1:])
+
+    def rule(self, index: int = 0) -> Rule:
+        return self.atoms.rule(self.chains[index].tolist())
+
+    def after(self, example: Example) -> "Survivors":
+        """Those that also fit one more example."""
+        examples = (*self.examples, example)
+        fits = chain_truths(self.chains, _literals_on(self.language, example.scene)[:, None])[:, 0] == example.follows
+        left = int(fits.sum())
+        if self.whole or left >= _SMALLEST_SAMPLE:
+            count = left if self.whole else self.count * left / len(fits)
+            return Survivors(self.language, examples, self.chains[fits], count, self.whole)
+        return survivors(self.language, examples)
+
+    @cached_property
+    def best_test(self) -> Scene | None:
+        """The scene that splits them most evenly, or None if they all agree on every legal scene."""
+        for polled in (_thinned(self.chains, _POLLED)[0], self.chains):
+            votes = unpacked(chain_truths(polled, self.atoms.truths)).sum(axis=0, dtype=np.int32)
+            minority = np.minimum(votes, len(polled) - votes)
+            if minority.any():
+                return self.atoms.pool.scenes[int(minority.argmax())]
+        # Rules that agree on the whole pool may still differ on a rare scene.
+        rivals = self if self.whole else survivors(self.language, self.examples, _ALL)
+        for index in range(1, len(rivals.chains)):
+            if (scene := counterexample(rivals.rule(), rivals.rule(index), self.language.board)) is not None:
+                return scene
+        return None
+
+
+@lru_cache(maxsize=1024)
+def _literals_on(language: Language, scene: Scene) -> NDArray[np.bool_]:
+    return atoms_at(*language[1:]).on(scene)
+
+
+@lru_cache(maxsize=256)
+def survivors(language: Language, examples: tuple[Example, ...], width: int = _FIRST_WIDTH) -> Survivors:
+    """The rules that fit examples. The search widens until it has all of them, or a good sample of very many.
+
+    Args:
+        language: Its rules are the candidates.
+        examples: Labelled scenes, perhaps none.
+        width: How many choices the first search follows at each step.
+    """
+    follows = np.array([example.follows for example in examples], np.bool_)
+    atoms = atoms_at(*language[1:])
+    literals = np.zeros((len(atoms.truths), len(examples)), np.bool_)
+    for column, example in enumerate(examples):
+        literals[:, column] = _literals_on(language, example.scene)
+    while True:
+        search = _Search(np.ascontiguousarray(packed(literals).T), width)
+        batches = [(np.empty((0, 2 * language.atoms - 1), np.intp), 1.0)]
+        batches += search.chains(language.atoms, packed(follows), packed(~follows))
+        chains = np.concatenate([chains for chains, _ in batches])
+        if search.whole:
+            chains = chains[atoms.fair(chains)]
+            return Survivors(language, examples, chains, len(chains), whole=True)
+        ends = np.repeat([weight for _, weight in batches], [len(chains) for chains, _ in batches]).cumsum()
+        if len(chains) >= _POLLED and ends[-1] > _KEPT:
+            size = min(len(chains), _KEPT * width // _FIRST_WIDTH)
+            sample = chains[ends.searchsorted((np.arange(size) + 0.5) * (ends[-1] / size))]
+            sample = sample[atoms.fair(sample)]
+            if len(sample) >= _SMALLEST_SAMPLE:
+                return Survivors(language, examples, sample, float(ends[-1]) * len(sample) / size, whole=False)
+        width *= 3
+
+
+def inquiry(language: Language, examples: tuple[Example, ...], rule: Rule) -> Iterator[Survivors]:
+    """What the solver knows at the start and after each of its tests, if `rule` labels them."""
+    known = survivors(language, examples)
+    yield known
+    while (scene := known.best_test) is not None:
+        known = known.after(Example(scene, holds(rule, scene)))
+        yield known
+
+
+def tests_allowed(level: Level) -> int:
+    """The level's budget. Off the ladder, the solver's need is put at a third more than the bits of the language."""
+    need = SOLVER_NEEDS.get(level.language)
+    if need is None:
+        rules = len(atoms_at(*level.language[1:]).truths) ** level.atoms
+        need = math.ceil(rules.bit_length() * 4 / 3)
+    return math.ceil(need * level.slack)

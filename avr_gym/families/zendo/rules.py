@@ -1,0 +1,163 @@
+"""The rules of a level: its atoms, and the chains that join them."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import combinations, product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from avr_gym.families.zendo.board import ATTRIBUTES, LARGER, MIRRORS, Board, Scene
+from avr_gym.families.zendo.tables import PLACE_VALUES, POOL_SIZE, Bits, code_of, pool_of, table_of
+from avr_gym.scene_rules import (
+    AllDifferent,
+    AllEqual,
+    And,
+    AtLeast,
+    Atom,
+    Even,
+    Every,
+    Exactly,
+    Filter,
+    InLine,
+    Mirrored,
+    More,
+    Not,
+    Or,
+    Related,
+    Rule,
+)
+
+KIND_TIERS = (
+    ("at_least", "exactly"),
+    ("even", "more", "every"),
+    ("related",),
+    ("all_equal", "all_different", "in_line", "mirrored"),
+    (),
+)
+"""The kinds of atom that each value of the dial `vocabulary` adds."""
+RELATION_TIERS = ((), (), ("touching", "left of", "above"), (), ("in the same row as", "in the same column as", LARGER))
+RICHEST = len(KIND_TIERS) - 1
+RAREST_ATOM = 0.1
+"""An atom holds for at least this share of random scenes, and fails for as many."""
+
+SHARES = (0.23, 0.77)
+"""Of the pool that follows a rule. The margin covers the pool's sampling error, for 20% to 80% of all random scenes."""
+LEAST_SAY = 0.05
+"""Taking any one atom for always true, or for always false, changes the label of at least this share of the pool."""
+_CHAINS_AT_ONCE = 1024
+
+AND, OR = 0, 1
+Chains = NDArray[np.intp]
+"""A rule in each row: a literal, AND or OR, a literal, and so on. It is grouped from the right, as in a or (b and c).
+
+The literal 2n is the atom n, and 2n + 1 its negation. Any rule in which up to three atoms occur once is such a chain.
+"""
+
+
+def kinds_at(vocabulary: int) -> list[str]:
+    return [kind for tier in KIND_TIERS[: vocabulary + 1] for kind in tier]
+
+
+def relations_at(vocabulary: int) -> list[str]:
+    return [relation for tier in RELATION_TIERS[: vocabulary + 1] for relation in tier]
+
+
+def _candidates(vocabulary: int, words: int, board: Board) -> Iterator[Atom]:
+    """Every atom of a language. Of those that mean the same, the plainest comes first."""
+    kinds = kinds_at(vocabulary)
+    filters: list[Filter] = [
+        tuple(zip(names, values))
+        for length in range(min(words, len(ATTRIBUTES)) + 1)
+        for names in combinations(sorted(ATTRIBUTES), length)
+        for values in product(*(ATTRIBUTES[name] for name in names))
+    ]
+    pairs = [(one, other) for one, other in product(filters, filters) if len(one) + len(other) <= words]
+    pairs.sort(key=lambda pair: len(pair[0]) + len(pair[1]))
+    for count in (AtLeast, Exactly):
+        yield from (count(of, number) for of in filters for number in range(1, board.most + 1))
+    if "even" in kinds:
+        yield from map(Even, filters)
+        yield from (Every(*pair) for pair in pairs)
+        yield from (More(*pair) for pair in pairs)
+    if "all_equal" in kinds:
+        yield from (kind(of, name) for kind in (AllEqual, AllDifferent) for of in filters for name in ATTRIBUTES)
+        yield from map(InLine, filters)
+        yield from map(Mirrored, MIRRORS)
+    yield from (Related(of, relation, to) for of, to in pairs for relation in relations_at(vocabulary))
+
+
+def _shares(truths: Bits) -> NDArray[np.float64]:
+    return np.bitwise_count(truths).sum(axis=1) / POOL_SIZE
+
+
+class Atoms:
+    """The atoms that hidden rules are made of: none is rare, and no two say the same or the opposite.
+
+    Attributes:
+        atoms: In a fixed order.
+        truths: For each literal, its truth on the board's pool.
+    """
+
+    def __init__(self, vocabulary: int, words: int, board: Board) -> None:
+        self.pool = pool_of(board)
+        candidates = list(_candidates(vocabulary, words, board))
+        truths = np.array([self.pool.truth(atom) for atom in candidates])
+        shares = _shares(truths)
+        kept: dict[bytes, int] = {}
+        for index in np.flatnonzero((shares >= RAREST_ATOM) & (shares <= 1 - RAREST_ATOM)).tolist():
+            kept.setdefault(min(truths[index].tobytes(), (~truths[index]).tobytes()), index)
+        self.atoms = [candidates[index] for index in kept.values()]
+        truths = truths[list(kept.values())]
+        self.truths: Bits = np.stack([truths, ~truths], axis=1).reshape(2 * len(truths), -1)
+        self.by_word: Bits = np.ascontiguousarray(self.truths.T)
+        self._codes = [code_of(atom) for atom in self.atoms]
+        self._letters: NDArray[np.int64] | None = None
+
+    def on(self, scene: Scene) -> NDArray[np.bool_]:
+        """Which literals hold for a scene."""
+        if self._letters is None:
+            self._letters = np.array([code.letters() for code in self._codes])
+        words = (self._letters[:, scene.cells] @ PLACE_VALUES).tolist()
+        truths = np.array([table_of(code.pattern)[word] for code, word in zip(self._codes, words)])
+        return np.stack([truths, ~truths], axis=1).ravel()
+
+    def fair(self, chains: Chains) -> NDArray[np.bool_]:
+        """Which chains are balanced, and need each of their atoms on many scenes."""
+        if len(chains) > _CHAINS_AT_ONCE:
+            return np.concatenate(
+                [self.fair(part) for part in np.array_split(chains, len(chains) // _CHAINS_AT_ONCE + 1)]
+            )
+        truths = chain_truths(chains, self.truths)
+        shares = _shares(truths)
+        fair = (shares >= SHARES[0]) & (shares <= SHARES[1])
+        for place in range(0, chains.shape[1], 2):
+            if not len(rows := np.flatnonzero(fair)):
+                break
+            negated = chains[rows]
+            negated[:, place] ^= 1
+            decided, literal = chain_truths(negated, self.truths) ^ truths[rows], self.truths[negated[:, place]]
+            fair[rows] = np.minimum(_shares(decided & literal), _shares(decided & ~literal)) >= LEAST_SAY
+        return fair
+
+    def rule(self, chain: Sequence[int]) -> Rule:
+        atom = self.atoms[chain[0] // 2]
+        literal = Not(atom) if chain[0] % 2 else atom
+        if len(chain) == 1:
+            return literal
+        join, rest = (Or if chain[1] == OR else And), self.rule(chain[2:])
+        return join((literal, *rest.rules) if isinstance(rest, And | Or) and type(rest) is join else (literal, rest))
+
+
+@lru_cache(maxsize=32)
+def atoms_at(vocabulary: int, words: int, board: Board) -> Atoms:
+    return Atoms(vocabulary, words, board)
+
+
+def chain_truths(chains: Chains, literals: NDArray) -> NDArray:
+    """The truth of each chain, from a row of booleans or of packed bits for each literal."""
+    truths = literals[chains[:, -1]]
+    for place in range(chains.shape[1] - 3, -1, -2):
+        literal = literals[chains[:, place]]
+        truths = np.where(chains[:, place + 1, None] == OR, literal | truths, literal & truths)
+    return truths

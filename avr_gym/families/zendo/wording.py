@@ -1,0 +1,121 @@
+"""The prompt and the other texts, and how the solver reads them back."""
+
+import json
+import re
+
+from avr_gym.families.zendo.board import LARGER, VOCABULARY, Board, Scene, read_scene
+from avr_gym.families.zendo.levels import Language
+from avr_gym.families.zendo.rules import RICHEST, kinds_at, relations_at
+from avr_gym.scene_rules import Rule, in_words
+
+LONGEST_ANSWER = 8
+"""In atoms."""
+
+TESTED = "Scene tested."
+LABELS = {True: "It follows the rule.", False: "It breaks the rule."}
+
+NOTATION = f"""\
+A scene has pieces on a 3×3 board, at most one in a cell. The columns are a, b, c from the left and the rows 1, 2, 3 \
+from the top. A piece is small or large; red, blue or yellow; a circle, square or triangle. A scene is written as \
+["a1 large red circle", "c2 small blue square"].
+
+An answer reads {{"rule": RULE}}. A RULE is a condition, {{"not": RULE}}, {{"and": [RULE, ...]}} or \
+{{"or": [RULE, ...]}}, with at most {LONGEST_ANSWER} conditions in all. In a condition, F and G are filters, which \
+pick the pieces that have all of the values named: {{"color": "red"}}, {{"size": "small", "shape": "circle"}}, or {{}} \
+for every piece. Example: {{"rule": {{"not": {{"kind": "at_least", "of": {{"color": "red"}}, "number": 2}}}}}}"""
+
+INSTRUCTIONS = f"""\
+Find a hidden rule by experiment. You are shown one scene that follows the rule and one that breaks it. Your answer is \
+right if it agrees with the hidden rule on every legal scene, however it is worded.
+
+{NOTATION}"""
+
+_CONDITIONS = {
+    "at_least": '"of": F, "number": n}: there are n or more F',
+    "exactly": '"of": F, "number": n}: there are exactly n F',
+    "even": '"of": F}: the number of F is even; 0 is even',
+    "more": '"of": F, "than": G}: there are more F than G',
+    "every": '"of": F, "are": G}: every F is also a G; true if there is no F',
+    "related": '"of": F, "relation": R, "to": G}: some F is R some other piece that is a G. R is one of ',
+    "all_equal": '"of": F, "attribute": A}: no two F differ in A, which is "size", "color" or "shape"; '
+    "true of 0 or 1 F",
+    "all_different": '"of": F, "attribute": A}: no two F are equal in A; true of 0 or 1 F',
+    "in_line": '"of": F}: three F fill a row, a column or a diagonal',
+    "mirrored": '"axis": X}: the set of filled cells is its own mirror image, whatever the pieces are. X is '
+    '"left to right" (swap columns a and c) or "top to bottom" (swap rows 1 and 3)',
+}
+_RELATIONS = {
+    "touching": " (the cells share a side)",
+    "left of": " (in a column further left, in any row)",
+    "above": " (in a higher row, in any column)",
+    LARGER: " (the F is large and the G small)",
+}
+_FORMS = {
+    1: "is 1 condition, perhaps negated",
+    2: "is 2 conditions, each perhaps negated, joined by and or by or",
+    3: "is 3 conditions, each perhaps negated, as A * (B * C), where each * is and or or",
+    4: "is 4 conditions, each perhaps negated, as A * (B * (C * D)), where each * is and or or",
+}
+_LANGUAGE = re.compile(
+    r"legal scene has (?:exactly )?(\d)(?: to (\d))? pieces\. The hidden rule is (\d).*? at most (\d)"
+)
+_EXAMPLES = re.compile(r"^Follows the rule: (\[.*\])\nBreaks the rule: (\[.*\])$", re.MULTILINE)
+
+
+def conditions(vocabulary: int) -> str:
+    """A line for each kind of condition."""
+    lines = {kind: f'- {{"kind": "{kind}", {_CONDITIONS[kind]}' for kind in kinds_at(vocabulary)}
+    if "related" in lines:
+        lines["related"] += ", ".join(f'"{name}"{_RELATIONS.get(name, "")}' for name in relations_at(vocabulary))
+    return "\n".join(lines.values())
+
+
+def legal(board: Board) -> str:
+    number = f"exactly {board.most}" if board.fewest == board.most else f"{board.fewest} to {board.most}"
+    return f"A legal scene has {number} pieces."
+
+
+def describe_language(language: Language) -> str:
+    values = "1 value" if language.words == 1 else f"{language.words} values"
+    each = ""
+    if language.atoms > 1:
+        each = (
+            ", about 10-90% meet each condition, and about 5% or more change sides if any one condition is taken for "
+            "always true, or for always false"
+        )
+    return (
+        f"{legal(language.board)} The hidden rule {_FORMS[language.atoms]}. The filters of one condition name at most "
+        f"{values} in all. Of random legal scenes, 20-80% follow the rule{each}. "
+        f"The conditions are:\n{conditions(language.vocabulary)}"
+    )
+
+
+def read_language(prompt: str) -> Language | None:
+    """The language that `describe_language` put into a prompt, if it did."""
+    if (found := _LANGUAGE.search(prompt)) is None or int(found[3]) not in _FORMS:
+        return None
+    board = Board(int(found[1]), int(found[2] or found[1]))
+    languages = (Language(int(found[3]), tier, int(found[4]), board) for tier in range(RICHEST, -1, -1))
+    return next((language for language in languages if describe_language(language) in prompt), None)
+
+
+def write_scene(scene: Scene) -> str:
+    return json.dumps(scene.to_json())
+
+
+def write_examples(positive: Scene, negative: Scene) -> str:
+    return f"Follows the rule: {write_scene(positive)}\nBreaks the rule: {write_scene(negative)}"
+
+
+def read_examples(text: str) -> tuple[Scene, Scene]:
+    """The scenes that `write_examples` put at the end of a text."""
+    positive, negative = _EXAMPLES.findall(text)[-1]
+    return read_scene(json.loads(positive)), read_scene(json.loads(negative))
+
+
+def say(rule: Rule) -> str:
+    return in_words(rule, VOCABULARY)
+
+
+def say_scene(scene: Scene) -> str:
+    return ", ".join(scene.to_json())
