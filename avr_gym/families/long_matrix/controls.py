@@ -27,7 +27,7 @@ class LongMatrixControls(LadderControls):
     rules: RuleNames | None = Field(None, description="the row rules that may occur: " + ", ".join(RULE_NAMES))
     wrap: bool | None = Field(None, description="whether row rules count modulo the range, as links always do")
     links: int | None = Field(None, ge=0, le=8, description="how many of the rules compute a value from others")
-    terms: int | None = Field(None, ge=1, le=6, description="the signed terms of a link")
+    terms: int | None = Field(None, ge=2, le=6, description="the signed terms of a link")
     reach: int | None = Field(None, ge=0, le=4, description="how many panels to the left a term may lie")
     regime: Regime | None = Field(None, description="a held-out regime: test lies beyond all of train and val")
 

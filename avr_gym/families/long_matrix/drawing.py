@@ -30,7 +30,7 @@ class Layout(NamedTuple):
     style: Literal["pictures", "tokens", "bare"]
     """Counts and clock hands; numerals on tokens; or, where tokens have no room, numerals with a key card."""
     columns: int
-    count: int
+    tokens: int
     range: int
     card: tuple[int, int]
     gap: int
@@ -51,7 +51,7 @@ class Layout(NamedTuple):
     def offset(self, attribute: int) -> tuple[int, int]:
         """The centre of a token on its card. A last line that is not full is centred."""
         line, place = divmod(attribute, self.across)
-        lines, in_line = -(-self.count // self.across), min(self.across, self.count - line * self.across)
+        lines, in_line = -(-self.tokens // self.across), min(self.across, self.tokens - line * self.across)
         x = self.card[0] + (2 * place + 1 - in_line) * self.pitch[0]
         return x // 2, (self.card[1] + (2 * line + 1 - lines) * self.pitch[1]) // 2
 
@@ -116,7 +116,7 @@ def draw_matrix(values: Values, level: Level, region: Region | None = None) -> I
         return canvas.image
     # The same pixels as above, put together from parts that are kept.
     image, (x1, y1, x2, y2) = empty_matrix(layout).copy(), layout.window()
-    faces = [faces_of(layout, attribute) for attribute in range(layout.count)]
+    faces = [faces_of(layout, attribute) for attribute in range(layout.tokens)]
     for attribute, row, column, x, y in shown_tokens(layout):
         image[y + y1 : y + y2, x + x1 : x + x2] = faces[attribute][values[attribute][row][column]]
     return image
@@ -150,7 +150,7 @@ def shown_tokens(layout: Layout) -> list[tuple[int, int, int, int, int]]:
     return [
         (attribute, row, column, left + x, top + y)
         for row, column, left, top in list(_cards(layout))[:-1]
-        for attribute, (x, y) in enumerate(map(layout.offset, range(layout.count)))
+        for attribute, (x, y) in enumerate(map(layout.offset, range(layout.tokens)))
     ]
 
 
@@ -200,7 +200,7 @@ def _draw_cards(layout: Layout, region: Region | None) -> Canvas:
     canvas = Canvas(WIDTH, HEIGHT, region)
     for row, column, left, top in _cards(layout):
         _draw_card(canvas, layout, left, top, missing=(row, column) == (ROWS - 1, layout.columns - 1))
-    for attribute in range(layout.count):
+    for attribute in range(layout.tokens):
         (left, top), (x, y) = layout.corner(ROWS - 1, layout.columns - 1), layout.offset(attribute)
         _draw_value(canvas, layout, attribute, None, left + x, top + y)
         if layout.style == "bare":
@@ -216,7 +216,7 @@ def _draw_card(canvas: Canvas, layout: Layout, left: int, top: int, missing: boo
         return
     canvas.box(*box, art.WHITE if missing else art.PAPER)
     canvas.border(*box, art.INK if missing else art.FAINT, 2)
-    for attribute in range(layout.count):
+    for attribute in range(layout.tokens):
         x, y = layout.offset(attribute)
         _draw_token(canvas, layout, attribute, left + x, top + y)
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from avr_gym.core.errors import UserError
 from avr_gym.core.limits import MAX_TABLE_BYTES, check_size
 from avr_gym.core.randomness import Split, split_of
-from avr_gym.core.sources import Entry, SourceFile, fingerprint
+from avr_gym.core.sources import Entry, SourceFile, fingerprint, natural_key
 from avr_gym.families.long_matrix.drawing import SMALLEST_NUMERAL, layout_of
 from avr_gym.families.long_matrix.levels import LARGEST_VALUE, MOST_COLUMNS, NAMES, ROWS, RULE_NAMES, Level, RuleName
 from avr_gym.families.long_matrix.puzzle import Matrix, Puzzle
@@ -57,9 +57,9 @@ def list_official(file: SourceFile) -> list[Entry]:
         if not isinstance(data, dict) or not data:
             raise UserError("it is no I-RAVEN-X file, which is an object {id: {rules, rpm, target}}")
     records = {}
-    for key, given in data.items():
+    for key in sorted(data, key=natural_key):
         with blame(f"{file.path}, puzzle {key[:40]!r}", "an I-RAVEN-X puzzle"):
-            records[key] = _read_record(given)
+            records[key] = _read_record(data[key])
     if _stores_sizes_less_one(list(records.values())):
         records = {key: record._replace(values=_with_larger_sizes(record.values)) for key, record in records.items()}
     # One range for the whole file, since a puzzle's own would tell of its answer.

@@ -9,7 +9,7 @@ from avr_gym.families.long_matrix.controls import LongMatrixControls
 from avr_gym.families.long_matrix.levels import LADDER, NAMES, ROWS, Level, RuleName
 from avr_gym.families.long_matrix.proof import check_provable, is_sound
 from avr_gym.families.long_matrix.puzzle import Puzzle
-from avr_gym.families.long_matrix.rules import COPYING, Link, RowRule, Rule, Term, variants
+from avr_gym.families.long_matrix.rules import COPYING, Link, RowRule, Rule, Term, missing_value, variants
 
 
 def make_generator(split: Split, controls: LongMatrixControls) -> LadderGenerator[Puzzle]:
@@ -48,7 +48,20 @@ def _attempt(order: Order) -> Puzzle | None:
     # A single value out of a small range is nearly always shown somewhere.
     if can_compute and level.attributes > 1 and puzzle.best_copy() == level.attributes:
         return None
+    if level.attributes > 1 and len(level.row_rules) > 2 and _one_rule_gives_all(puzzle):
+        return None
     return puzzle if is_sound(matrix, rules, level) else None
+
+
+def _one_rule_gives_all(puzzle: Puzzle) -> bool:
+    """Whether it pays to guess one row rule for every attribute. An alternating sum can give a constant, too."""
+    values, level = puzzle.values, puzzle.level
+    return any(
+        all(
+            missing_value(guess, values, attribute, level) == values[attribute][-1][-1] for attribute, _ in puzzle.rules
+        )
+        for guess in variants(level.row_rules)
+    )
 
 
 def draw_rules(level: Level, draw: Draw) -> dict[int, Rule]:
@@ -61,7 +74,7 @@ def draw_rules(level: Level, draw: Draw) -> dict[int, Rule]:
             rules[attribute] = pick(draw, pick(draw, options))
         else:
             operands = pick_distinct(draw, [*rules, *range(count, count * (level.reach + 1))], level.terms)
-            rules[attribute] = Link(tuple(Term(*divmod(n, count), pick(draw, (1, -1))) for n in sorted(operands)))
+            rules[attribute] = Link(tuple(Term(n // count, n % count, pick(draw, (1, -1))) for n in sorted(operands)))
     return rules
 
 

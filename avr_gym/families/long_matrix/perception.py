@@ -20,7 +20,7 @@ def see_matrix(image: Image, level: Level) -> Values | None:
         if value is None:
             return None
         seen.append(value)
-    return by_attribute([seen[start : start + layout.count] for start in range(0, len(seen), layout.count)], level)
+    return by_attribute([seen[start : start + layout.tokens] for start in range(0, len(seen), layout.tokens)], level)
 
 
 @lru_cache(maxsize=24)

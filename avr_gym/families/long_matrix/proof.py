@@ -76,7 +76,7 @@ def fitting_links(values: Values, level: Level) -> list[tuple[int, Link]]:
         used, signs = np.hstack([one.operands, other.operands]), np.hstack([one.signs, other.signs])
         is_link = is_cut & (used != attribute).all(axis=1)
         for numbers, their_signs in zip(used[is_link].tolist(), signs[is_link].tolist()):
-            link = Link(tuple(Term(*divmod(n, count), sign) for n, sign in zip(numbers, their_signs) if sign))
+            link = Link(tuple(Term(n // count, n % count, sign) for n, sign in zip(numbers, their_signs) if sign))
             if fits(link, values, attribute, level):
                 found.append((attribute, link))
     return found

@@ -113,7 +113,7 @@ class LongMatrixTask(DrawnTask[Puzzle, Panel]):
 
     def sample_answer(self, rng: np.random.Generator) -> dict[str, Any]:
         """The values of a panel of some level, since most well-formed values are out of every level's range."""
-        level = LADDER.rows[rng.integers(len(LADDER.rows))]
+        level = LADDER.rows[int(rng.integers(len(LADDER.rows)))]
         return {"values": {name: int(rng.integers(level.range)) for name in level.names}}
 
     def form_options(self, puzzle: Puzzle) -> Mapping[str, Mapping[str, Any]]:

@@ -95,7 +95,11 @@ def describe_rule(rule: Rule, attribute: int, level: Level) -> str:
     """A rule in plain words."""
     name, modulo = NAMES[attribute], f", modulo {level.range}" if level.wrap or isinstance(rule, Link) else ""
     if isinstance(rule, Link):
-        where = ["", " one panel back", *(f" {back} panels back" for back in range(2, level.reach + 1))]
+        where = [
+            " of the same panel",
+            " one panel back",
+            *(f" {back} panels back" for back in range(2, level.reach + 1)),
+        ]
         return f"{name} is {_signed([(sign, NAMES[other] + where[back]) for back, other, sign in rule.terms])}{modulo}."
     if rule.kind == "constant":
         return f"{name} stays the same along a row."

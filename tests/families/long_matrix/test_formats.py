@@ -103,3 +103,8 @@ def test_the_solver_answers_the_official_sample(reference, view):
     wanted = [[int(choice[name]) for name in ("Type", "Size", "Color")] for choice in choices]
     assert [list(puzzle.answer.values()) for puzzle in loaded(path)] == wanted
     assert solver_accuracy(ENV, len(wanted), source=path, view=view, split="all", difficulty=None) == {None: 1}
+
+
+def test_puzzles_come_in_the_order_of_their_ids(tmp_path):
+    path = saved(tmp_path, {seed: official(seed) for seed in (10, 2, 1)})
+    assert [puzzle.answer["A"] for puzzle in loaded(path)] == [31, 32, 40]

@@ -7,6 +7,7 @@ import avr_gym
 from avr_gym.core.errors import UserError
 from avr_gym.core.randomness import stream
 from avr_gym.families.long_matrix.generator import parts_of
+from avr_gym.families.long_matrix.rules import missing_value, variants
 from avr_gym.testing import solver_accuracy
 
 ENV = "LongMatrix-v0"
@@ -91,3 +92,10 @@ def test_a_shortcut_earns_little(agent, difficulty):
     summary = avr_agents.evaluate(agent, ENV, episodes=80, progress=False, view="text", difficulty=difficulty)
     assert summary["accuracy"] <= 0.025
     assert summary["reward"] <= 0.1
+
+
+def test_no_single_rule_answers_a_whole_puzzle():
+    for puzzle in puzzles(150, difficulty=3):
+        for rule in variants(puzzle.level.rules):
+            guessed = [missing_value(rule, puzzle.values, attribute, puzzle.level) for attribute, _ in puzzle.rules]
+            assert guessed != [puzzle.values[attribute][-1][-1] for attribute, _ in puzzle.rules]
