@@ -70,7 +70,7 @@ def with_panel(place, panel):
         ("[" * 100_000, "cannot be read as an I-RAVEN-X file"),
         ("[1, 2]", "no I-RAVEN-X file"),
         ('{"7": {}, "7": {}}', "'7' occurs twice"),
-        ({"train": [], "test": []}, "'train': it is no I-RAVEN-X puzzle"),
+        ({"train": [], "test": []}, "'test': it is no I-RAVEN-X puzzle"),
         ({"7": official() | {"target": 8}}, "'7'.*target"),
         ({"7": official() | {"target": 2}}, "'7': Color does not follow"),
         ({"7": official() | {"rpm": official()["rpm"][1:]}}, "has 22 panels"),
