@@ -11,7 +11,7 @@ from avr_gym.core.ladder import LadderControls
 from avr_gym.core.randomness import Split
 from avr_gym.core.settings import Span
 from avr_gym.families.bongard.levels import FEWEST_EXAMPLES, MOST_EXAMPLES, Level
-from avr_gym.families.bongard.rules import named_by
+from avr_gym.families.bongard.rules import language_of, named_by
 from avr_gym.families.bongard.scenes import CELLS, VALUES
 from avr_gym.scene_rules import AtLeast, Atom, Exactly
 
@@ -44,7 +44,9 @@ class BongardControls(LadderControls):
         return span
 
     def adjusted(self, level: Level, split: Split) -> Level:
-        """The dials that a level has under the regime. Raises `UserError` if they allow no puzzle.
+        """The dials that a level has under the regime, with as many examples as its language needs.
+
+        It raises `UserError` if they allow no puzzle.
 
         Args:
             level: A row of the ladder, with the dials that these controls set.
@@ -56,13 +58,17 @@ class BongardControls(LadderControls):
         if self.regime == "conjunction":
             if self.atoms == 1:
                 raise UserError("the regime conjunction needs rules of at least 2 atoms")
-            return level._replace(atoms=max(level.atoms, 2))
+            level = level._replace(atoms=max(level.atoms, 2))
         if self.regime == "objects":
             most = level.objects[1]
             if most + _EXTRA_OBJECTS > CELLS:
                 raise UserError(f"the regime objects needs scenes of at most {CELLS - _EXTRA_OBJECTS} objects")
-            return level._replace(objects=(most + 1, most + _EXTRA_OBJECTS)) if split == "test" else level
-        return level
+            if split == "test":
+                level = level._replace(objects=(most + 1, most + _EXTRA_OBJECTS))
+        needed = _examples_needed(level)
+        if self.examples is not None and self.examples < needed:
+            raise UserError(f"examples: to single out a rule of this language takes at least {needed} on each side")
+        return level._replace(examples=max(level.examples, needed))
 
     def allows(self, atoms: Sequence[Atom], split: Split) -> bool:
         """Whether the regime lets a split have a rule of these atoms.
@@ -80,3 +86,14 @@ class BongardControls(LadderControls):
         if split == "test":
             return any(a in one and b in other for one, other in permutations(named, 2) for a, b in HELD_OUT_PAIRS)
         return not any(set().union(*named).issuperset(pair) for pair in HELD_OUT_PAIRS)
+
+
+def _examples_needed(level: Level) -> int:
+    """The fewest examples a side with which a proof is found in a few tries.
+
+    A random pair of examples is worth 2 of the bits that it takes to name a rule. Pairs that are chosen against rivals
+    save about 14 bits in all, but no pair is worth more than 4.
+    """
+    literals = 2 * len(language_of(level.attributes, level.kinds, level.detail).atoms)
+    bits = (literals**level.atoms).bit_length()
+    return max((bits - 13) // 2, (bits + 3) // 4)

@@ -154,7 +154,7 @@ def _draw_scene(sheet: Canvas, scene: Scene, left: int, top: int, cell: int, reu
             sheet.image[y + 1 : y + cell, x + 1 : x + cell] = tile(item.look, cell)[1:, 1:]
         else:
             across, down = shifts.get(item.cell, (0, 0))
-            for shape, color in _layers(item.look, cell):
+            for shape, color in _layers(item.look, cell, item.inner):
                 sheet.draw(shape, x + cell // 2 + across, y + cell // 2 + down, color)
 
 
@@ -173,21 +173,20 @@ def _outline(look: Look, cell: int) -> Path:
     return tuple(((x * cos - y * sin) * scale, (x * sin + y * cos) * scale) for x, y in _OUTLINES[shape])
 
 
-def _stroke(cell: int) -> float:
-    return max(cell / 36, 2)
-
-
 @lru_cache(maxsize=1024)
-def _layers(look: Look, cell: int) -> tuple[tuple[Shape, Color], ...]:
+def _layers(look: Look, cell: int, inner: bool = False) -> tuple[tuple[Shape, Color], ...]:
+    """What to draw for one object. An inner one has a white rim, which sets it off from the fill around it."""
     outline, fill = _outline(look, cell), look[1]
     body = canvas.polygon(outline)
-    layers = [(body, SOLID if fill == "solid" else canvas.WHITE)]
+    stroke = max(cell / 36, 2)
+    layers = [(body.outlined(stroke + cell / 20), canvas.WHITE)] if inner else []
+    layers.append((body, SOLID if fill == "solid" else canvas.WHITE))
     if fill == "striped":
         period = max(cell // 14, 4)
         tops = range(-(cell // period) * period, cell, period)
         bands = [_cut(_cut(outline, top, 1), top + (period + 1) // 2, -1) for top in tops]
         layers.append((Shape(tuple(band for band in bands if band)), STRIPE))
-    return (*layers, (body.outlined(_stroke(cell)), canvas.INK))
+    return (*layers, (body.outlined(stroke), canvas.INK))
 
 
 def _cut(path: Path, level: float, side: int) -> Path:

@@ -17,14 +17,18 @@ _DECIDED_BY_THE_ATOM = 96
 _AGREES_WITH_A_DECOY = 48
 _REFUTES_ALL_RIVALS = 1024
 _PER_OBJECT_APART, _PER_INK_APART = -24, -3
-_FOOLS_THE_NEAREST, _FOOLS_INK_OR_COUNT = 768, 256
+_HINTS = np.array([512, 128, 128])
+"""For doing as the coins say: that of the nearest example, of the ink and of the number of objects."""
+_NEEDS_AN_UNTESTED_ATOM = 4096
 _TAKEN = -(10**9)
 
 _PAIRS_AGAINST_RIVALS = {1: 2, 2: 3, 3: 3}
-"""By the size of the rule: how many of the last pairs of examples are chosen to refute the rules that fit the others."""
+"""By the size of the rule: how many of the last pairs of examples are chosen to refute the rules that still fit."""
 _MOST_RIVALS = 200_000
+_MOSTLY_SETTLED = 4
+"""The rules that fit may disagree on one in so many scenes of the pool."""
 _RIVALS_WEIGHED = 128
-_NEAR_RIVALS = 48
+_NEAR_RIVALS = {1: 32, 2: 64, 3: 250}
 
 
 class NoScene(Exception):
@@ -67,11 +71,11 @@ class Evidence:
         self._truth = packed(self._labels)
         self._counts, self._ink, self._keys = pool.counts(), pool.ink(), pool.keys()
         self._objects = self._counts[:3].sum(axis=0)
-        leaning = (unpacked(literals[decoys], self._size) == self._labels).sum(axis=0)
-        self._merits = _DECIDED_BY_THE_ATOM * decided + _AGREES_WITH_A_DECOY * leaning
+        self._decided = _DECIDED_BY_THE_ATOM * decided
+        self._leaning = _AGREES_WITH_A_DECOY * (unpacked(literals[decoys], self._size) == self._labels).sum(axis=0)
         self._first_atom = int(draw() * level.atoms)
-        chance = noise(draw, self._size)
-        self._chance, self._free = chance % _CHANCE, np.ones(self._size, bool)
+        self._chance, self._free = noise(draw, self._size) % _CHANCE, np.ones(self._size, bool)
+        self._early_rivals = np.zeros((0, len(rule)), np.int64)
         self.positives: list[int] = []
         self.negatives: list[int] = []
 
@@ -95,7 +99,7 @@ class Evidence:
             rivals = self._fitting(size)
             while len(rivals):
                 rivals = self._refute(rivals)
-        rivals = self._fitting(level.atoms)
+        rivals = self._early_rivals = self._fitting(level.atoms)
         while len(self.positives) < level.examples:
             rivals = self._refute(rivals)
         return rivals
@@ -103,25 +107,34 @@ class Evidence:
     def choose_queries(self, fitting: Numbers, labels: list[bool]) -> list[int]:
         """A scene for each label, on which all rules that fit agree.
 
-        Among those it prefers the scenes that rules which nearly fit get wrong, and those on which the nearest
-        example, the ink and the number of objects say what a coin does.
+        Among those it prefers the scenes that the rule gets wrong without one of its atoms, those that other rules
+        which nearly fit get wrong, and those on which the nearest example, the ink and the number of objects each say
+        what a coin does.
 
         Args:
             fitting: The rules that fit the examples.
             labels: The answer.
+
+        Raises:
+            NoScene: If those rules agree on too few scenes. Such scenes are the obvious ones, and would test little.
         """
-        self._free &= ~unpacked(np.bitwise_or.reduce(self._errors(fitting)), self._size)
-        wrong = unpacked(self._errors(self._near_rivals()), self._size)
-        wrong = wrong[(wrong & self._free).any(axis=1)]
-        hints, chosen = self._hints(), []
-        weights = np.array([_FOOLS_THE_NEAREST, _FOOLS_INK_OR_COUNT, _FOOLS_INK_OR_COUNT])[:, None]
-        by_coin = (weights * ~hints, weights * hints)
+        unsettled = unpacked(np.bitwise_or.reduce(self._errors(fitting)), self._size)
+        if np.count_nonzero(unsettled) * _MOSTLY_SETTLED > self._size:
+            raise NoScene
+        self._free &= ~unsettled
+        partial, near = (unpacked(self._errors(rules), self._size) for rules in self._near_rivals())
+        near = near[(near & self._free).any(axis=1)]
+        misleading, chosen = self._hints() != self._labels, []
+        owed = np.zeros(len(misleading), np.int64)
         order = sorted(range(QUERIES), key=lambda _: self._draw())
         for query in order:
-            coins = int(self._draw() * 8)
-            scores = self._chance + _refuted(wrong) + sum(by_coin[coins >> hint & 1][hint] for hint in range(3))
+            # A coin says whether each hint should mislead. Where no scene can do as it says, the next query makes up.
+            owed += [self._draw() < 0.5 for _ in misleading]
+            scores = self._chance + _refuted(near) + np.where(owed > 0, _HINTS, -_HINTS) @ misleading
+            scores += _NEEDS_AN_UNTESTED_ATOM * partial.any(axis=0)
             chosen.append(self._take(scores, self._labels == labels[query]))
-            wrong = wrong[~wrong[:, chosen[-1]]]
+            partial, near = partial[~partial[:, chosen[-1]]], near[~near[:, chosen[-1]]]
+            owed -= misleading[:, chosen[-1]]
         return [scene for _, scene in sorted(zip(order, chosen))]
 
     def _search(self) -> Search:
@@ -153,8 +166,10 @@ class Evidence:
         return np.concatenate([values[..., half:], values[..., :half]], axis=-1)
 
     def _next_scores(self) -> Numbers:
-        """The atoms take turns at being the one that decides a pair of examples."""
-        return self._chance + self._merits[(self._first_atom + len(self.positives)) % self._level.atoms]
+        """The atoms take turns at being the one that decides a pair of examples. The second pair belies the decoys."""
+        pair = len(self.positives)
+        scores = self._chance + self._decided[(self._first_atom + pair) % self._level.atoms]
+        return scores - self._leaning if pair == 1 else scores + self._leaning
 
     def _add_pair(self, wrong: Truths | None, positive: int | None = None) -> None:
         """Add a positive example and a negative one that is much like it.
@@ -170,8 +185,7 @@ class Evidence:
         if len(self.positives) < self._level.twins:
             scores = scores + self._twins(scores) + (0 if wrong is None else _refuted(wrong | self._twins(wrong)))
             positive = self._take(scores, allowed & self._twins(~labels & self._free))
-            negative = (positive + self._size // 2) % self._size
-            self._free &= self._keys != self._keys[negative]
+            negative = self._twin_of(positive)
         else:
             positive = self._take(scores if wrong is None else scores + _refuted(wrong), allowed)
             scores += _PER_OBJECT_APART * self._imbalance(self._objects, positive)
@@ -184,16 +198,24 @@ class Evidence:
         """How far the sums of the two sides would differ, with each scene as the next negative example."""
         return np.abs(amounts[[*self.positives, positive]].sum() - amounts[self.negatives].sum() - amounts)
 
+    def _twin_of(self, scene: int) -> int:
+        return (scene + self._size // 2) % self._size
+
     def _take(self, scores: Numbers, allowed: Truths) -> int:
+        """The best scene that is allowed and free. Neither it nor its twin can be taken again."""
         allowed = allowed & self._free
         best = int(np.where(allowed, scores, _TAKEN).argmax())
         if not allowed[best]:
             raise NoScene
-        self._free &= self._keys != self._keys[best]
+        self._free &= (self._keys != self._keys[best]) & (self._keys != self._keys[self._twin_of(best)])
         return best
 
-    def _near_rivals(self) -> Numbers:
-        """The rule without each of its atoms, and the best of the single literals and of the rule with one replaced."""
+    def _near_rivals(self) -> tuple[Numbers, Numbers]:
+        """The rule with each of its atoms made constant, and the rivals that get the fewest examples wrong.
+
+        Those are sought among the rule with one literal replaced, single literals, and the rules that fitted until the
+        last examples were added.
+        """
         on_examples = literals_on(self._truths, self.positives + self.negatives)
         count, atoms, pairs = len(on_examples), self._level.atoms, len(self.positives)
         changed = np.tile(self._rule, (atoms + (atoms > 1), count, 1))
@@ -201,21 +223,27 @@ class Evidence:
             changed[place, :, place] = np.arange(count)
         changed[atoms:] = 0, TRUE, FALSE, 0, 0
         changed[atoms:, :, proof.A] = np.arange(count)
-        rules = changed.reshape(-1, len(self._rule))
+        rules = np.concatenate([*changed, self._early_rivals])
         wrong = (verdicts(rules, on_examples) ^ np.uint64((1 << pairs) - 1)) & np.uint64((1 << 2 * pairs) - 1)
         errors = np.bitwise_count(wrong)
         # Those with no error fit, so they are right on every scene that can still be chosen.
         ranked = np.argsort(errors, kind="stable")[np.count_nonzero(errors == 0) :]
-        return np.concatenate([rules[ranked[:_NEAR_RIVALS]], *changed[:atoms, TRUE:]])
+        # Those with more errors than the best eighth would only draw the queries away from the nearest.
+        best = ranked[: _NEAR_RIVALS[atoms]]
+        best = best[errors[best] <= errors[best[: len(best) // 8 + 1]].max(initial=0)]
+        return np.concatenate(changed[:atoms, TRUE:]), rules[best]
 
     def _hints(self) -> Truths:
-        """For each scene: the label of the example with the most similar objects, and if ink and count are high."""
+        """The label that each scene gets from the example with the most similar objects, from ink, and from count."""
         examples = self.positives + self.negatives
         known = self._counts[:, examples]
         # These are small whole numbers, which floats hold and multiply exactly.
         distances = (known * known).sum(axis=0) - 2 * self._counts.T.astype(np.float32) @ known.astype(np.float32)
-        high = [amounts * len(examples) > amounts[examples].sum() for amounts in (self._ink, self._objects)]
-        return np.array([distances.argmin(axis=1) < len(self.positives), *high])
+        hints = [distances.argmin(axis=1) < len(self.positives)]
+        for amounts in (self._ink, self._objects):
+            yes, no = amounts[self.positives].sum(), amounts[self.negatives].sum()
+            hints.append((amounts * len(examples) > yes + no) == (yes > no))
+        return np.array(hints)
 
 
 def literals_on(truths: Truths, scenes: list[int]) -> Bits:

@@ -37,6 +37,7 @@ class BongardTask(Task[BongardPuzzle, LabelsAnswer]):
 
     def generator(self, split: Split, controls: BongardControls) -> Callable[[str], BongardPuzzle]:
         generator = LadderGenerator(attempt, LADDER, split, controls, MOST_POOLS)
+        # Settings that allow no puzzle are refused here, and not at some later reset.
         for level in generator.levels.values():
             controls.adjusted(level, split)
         return generator

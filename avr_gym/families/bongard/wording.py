@@ -40,6 +40,10 @@ _ATOMS = {
     "in line": "three F lie in a line (one in each cell of a row, a column or a diagonal)",
     "mirrored": "the occupied cells are mirrored left to right; or, another atom, top to bottom",
 }
+_ATTRIBUTE_NOTES = {
+    "size": "A large object is about 3/4 as long as a cell, a medium one 1/2 and a small one 1/3.",
+    "angle": "Its long axis is vertical if upright, diagonal if tilted and horizontal if lying.",
+}
 _RULES = {
     1: "The rule is one atom, or its negation.",
     2: "The rule joins at most 2 atoms, each of which may be negated, with `and` or `or`.",
@@ -55,16 +59,17 @@ def language(level: Level) -> str:
     """The level's language of rules."""
     spoken = language_of(level.attributes, level.kinds, level.detail)
     attributes = "; ".join(f"{name} ({', '.join(VALUES[name])})" for name in spoken.attributes)
-    angles = " The long axis is vertical if upright, diagonal if tilted and horizontal if lying."
+    notes = [_ATTRIBUTE_NOTES[name] for name in spoken.attributes if name in _ATTRIBUTE_NOTES]
     groups = "F and G each stand" if level.kinds > 1 else "F stands"
+    most = f"{level.detail} values" if level.detail > 1 else "1 value"
     examples = ["`object`", "`oval`", "`solid object`", *(["`solid oval`"] if level.detail > 1 else [])]
     return "\n".join(
         [
-            f"The attributes are {attributes}.{angles if 'angle' in spoken.attributes else ''}",
+            " ".join([f"The attributes are {attributes}.", *notes]),
             f"{_RULES[level.atoms]} Fewer atoms are simpler. The atoms are:",
             *(f"- {_ATOMS[kind]}" for kind in spoken.kinds),
             f"{groups} for the objects that have all of some values, such as {', '.join(examples)}. "
-            f"An atom names at most {level.detail} value{'s' if level.detail > 1 else ''} in all.",
+            f"An atom names at most {most} in {'F and G together' if level.kinds > 1 else 'F'}.",
         ]
     )
 
