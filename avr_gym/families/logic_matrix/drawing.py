@@ -157,7 +157,8 @@ def _draw_cell(canvas: Canvas, left: int, top: int, pitch: int, look: int) -> No
     if look & SHAPE:
         canvas.draw(regular(4, pitch * 0.42), x, y, BLUE)
         canvas.draw(regular(4, pitch * 0.34), x, y, _SHAPE_FILL)
-    canvas.draw(circle(pitch * 0.05), x, y, GREY)
+    if not look & (LEFT | RIGHT | UP | DOWN):
+        canvas.draw(circle(pitch * 0.05), x, y, GREY)
     if look & (LEFT | RIGHT):
         start, end = left if look & LEFT else x - stroke, right if look & RIGHT else x + stroke
         canvas.box(start, y - stroke, end, y + stroke, INK)

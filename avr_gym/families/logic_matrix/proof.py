@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from avr_gym.families.logic_matrix.lattice import destinations, members
 from avr_gym.families.logic_matrix.rules import (
+    OPERATIONS,
     Along,
     Expression,
     Join,
@@ -101,6 +102,11 @@ class _Search:
             target, side = divmod(place, len(sides))
             yield target, Join("XOR", rest, self._entry(short, side))
 
+        if short == long:
+            for target, word in enumerate(wanted[:, 0]):
+                for operation, left, right in _joins_among(sides, word):
+                    yield target, Join(operation, self._entry(short, left), self._entry(short, right))
+            return
         shared = wanted & sides
         for target, side in _places(shared == sides):
             for _, rest in self._find(long, wanted[target], bits & ~sides[side]):
@@ -113,6 +119,17 @@ class _Search:
                 yield target, Join("AND", rest, self._entry(short, side))
             for _, rest in self._find(long, ~wanted[target], sides[side]):
                 yield target, Join("MINUS", self._entry(short, side), rest)
+
+
+def _joins_among(words: Words, target: np.uint64) -> Iterator[tuple[str, int, int]]:
+    """The places of each two words that give the target by OR, AND or MINUS. Both must pass a subset test."""
+    shared = words & target
+    within, around, apart = (np.flatnonzero(shared == part) for part in (words, target, 0))
+    for operation, lefts, rights in (("OR", within, within), ("AND", around, around), ("MINUS", around, apart)):
+        candidates = words[rights]
+        for left in lefts.tolist():
+            for right in rights[OPERATIONS[operation](words[left], candidates) == target].tolist():
+                yield operation, left, right
 
 
 def _search_in(matrix: Matrix, layer: str, language: Language, along: Along) -> _Search:

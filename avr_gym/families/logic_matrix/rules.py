@@ -4,19 +4,20 @@ import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import product
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from avr_gym.families.logic_matrix.lattice import ON_POINTS, SYMMETRIES, Move, moved
 
 Moves = Literal["none", "mirrors", "turns", "turns_or_steps", "turns_and_steps", "turns_and_shifts"]
 Along = Literal["rows", "columns"]
 
-OPERATIONS: dict[str, Callable[[int, int], int]] = {
+OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "OR": operator.or_,
     "AND": operator.and_,
     "XOR": operator.xor,
     "MINUS": lambda left, right: left & ~right,
 }
+"""They take masks, or arrays of them."""
 MOST_OPERANDS_OF_LINES = 2
 """A panel has so few lines that longer rules would fit by chance."""
 _STEPS = ((0, 1), (0, -1), (1, 0), (-1, 0))

@@ -12,7 +12,7 @@ TASK = (
     "A panel has up to four layers, each a set of members:"
 )
 _LAYERS = (
-    ("dots", "red discs", "on points, such as b2"),
+    ("dots", "orange discs", "on points, such as b2"),
     ("shapes", "blue diamonds", "on points, such as b2"),
     ("edges", "thin black strokes", "between neighbouring points, such as a1-b1 or a1-a2"),
     ("lines", "wide yellow bands", "through a whole column or row of points, such as b or 2"),
@@ -42,8 +42,8 @@ MOVES: dict[Moves, str] = {
     ),
 }
 MIXING = "In a rule for dots or for shapes, each operand may be either the dots or the shapes, as a set of points."
-COLUMNS = "A rule runs either along all rows, left to right, or down all columns; layers may differ in this."
-_ROWS = "A rule runs along all rows, left to right."
+COLUMNS = "A rule runs either rightwards along all rows of the matrix, or down all its columns; layers may differ."
+_ROWS = "A rule runs rightwards along all rows of the matrix."
 
 
 def instructions(with_looks: bool) -> str:
@@ -68,7 +68,7 @@ def level_instructions(level: Level) -> str:
         COLUMNS if level.columns else _ROWS,
         f"It makes the layer of the third panel from the first two, A and B, by joining {length} with OR (in either), "
         "AND (in both), XOR (in just one) or MINUS (in the left operand and not in the right).",
-        "An operand is that layer of A or of B, in any order.",
+        "An operand is that layer of A or of B, in any order, and a panel may give several.",
         *([MIXING] if level.mixing else []),
         MOVES[level.moves],
         "For each layer, use the rule with the fewest operands that fits.",
