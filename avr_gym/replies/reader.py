@@ -85,7 +85,8 @@ class Parser:
         self._tools = frozenset({*tool_names, SUBMIT, REFLECT})
         self._required = frozenset(answer_type.keys())
         self._keys = self._required | answer_type.model_fields.keys()
-        self._fields = [name for name, field in answer_type.model_fields.items() if field.is_required()]
+        fields = answer_type.model_fields
+        self._fields = [name for name, field in fields.items() if field.is_required()] or list(fields)
         self._finder = Finder(self._required, self._tools)
 
     def parse(self, reply: str) -> Parsed:

@@ -77,3 +77,10 @@ def test_a_malformed_answer_does_not_end_the_episode(given):
     session = avr_gym.Session(ENV, 0)
     session.reply(f"<answer>{json.dumps(given)}</answer>")
     assert not session.done
+
+
+def test_two_different_answers_in_one_reply_are_not_taken_for_one():
+    session = avr_gym.Session(ENV, 0)
+    session.reply('Answer: {"dots": ["a1"]}\nHmm. {"dots": ["b2"]}')
+    assert not session.done
+    assert '"dots", "shapes"' in session.reply("<answer>[1, 2]</answer>").text
