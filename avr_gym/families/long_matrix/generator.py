@@ -46,11 +46,17 @@ def _attempt(order: Order) -> Puzzle | None:
         return None
     puzzle = Puzzle(order.split, order.difficulty, level, matrix, tuple(rules.items()))
     # A single value out of a small range is nearly always shown somewhere.
-    if can_compute and level.attributes > 1 and puzzle.best_copy() == level.attributes:
+    if can_compute and level.attributes > 1 and _can_be_copied(puzzle):
         return None
     if level.attributes > 1 and len(level.row_rules) > 2 and _one_rule_gives_all(puzzle):
         return None
     return puzzle if is_sound(matrix, rules, level) else None
+
+
+def _can_be_copied(puzzle: Puzzle) -> bool:
+    """Whether one shown panel has the whole answer, or each of its values also ends a full row."""
+    ends = [[row[-1] for row in puzzle.values[attribute]] for attribute, _ in puzzle.rules]
+    return all(last in others for *others, last in ends) or puzzle.best_copy() == len(ends)
 
 
 def _one_rule_gives_all(puzzle: Puzzle) -> bool:

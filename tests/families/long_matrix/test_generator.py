@@ -99,3 +99,8 @@ def test_no_single_rule_answers_a_whole_puzzle():
         for rule in variants(puzzle.level.rules):
             guessed = [missing_value(rule, puzzle.values, attribute, puzzle.level) for attribute, _ in puzzle.rules]
             assert guessed != [puzzle.values[attribute][-1][-1] for attribute, _ in puzzle.rules]
+
+
+def test_the_answer_is_no_mix_of_the_panels_above_it():
+    for puzzle in puzzles(300, difficulty=0):
+        assert any(rows[2][-1] not in (rows[0][-1], rows[1][-1]) for rows in puzzle.values)
