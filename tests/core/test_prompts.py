@@ -40,8 +40,8 @@ def test_a_prompt_from_a_file(tmp_path):
 
 
 @pytest.mark.parametrize("env_id", avr_gym.ENV_IDS)
-def test_no_prompt_speaks_of_a_zoom_when_tools_are_off(env_id):
-    for conditions in avr_gym.make(env_id, tools=[]).conditions:
+def test_nothing_that_is_added_to_a_task_speaks_of_a_zoom_when_tools_are_off(env_id):
+    for conditions in avr_gym.make(env_id, tools=[], prompt="Go.").conditions:
         assert "zoom" not in conditions.prompt.lower()
 
 

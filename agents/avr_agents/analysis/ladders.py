@@ -71,8 +71,11 @@ def reach(tallies: Sequence[Tally]) -> Reach:
         candidates += (levels[place] + way * (levels[place + 1] - levels[place])).tolist()
     value = _crossing(levels, fitted)
     kept = [value, *(level for level, fit in zip(candidates, fits) if 2 * (best - fit) <= _REJECTED_FROM)]
+    # The true bounds lie between the last level that was kept and the first that was not.
+    step = 1 / _STEPS_A_LEVEL if min(kept) < max(kept) else 0
+    low, high = np.clip([min(kept) - step, max(kept) + step], levels[0], levels[-1]).tolist()
     where: Literal["below", "within", "above"] = "below" if fitted[0] < 0.5 else "within"
-    return Reach(value, float(min(kept)), float(max(kept)), "above" if fitted[-1] > 0.5 else where)
+    return Reach(value, low, high, "above" if fitted[-1] > 0.5 else where)
 
 
 def score(ladders: Sequence[Sequence[Tally]]) -> Estimate:
