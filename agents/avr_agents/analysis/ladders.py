@@ -11,8 +11,6 @@ import numpy as np
 from avr_agents.analysis import statistics
 from avr_agents.analysis.statistics import Estimate, Values
 
-_REJECTED_FROM = statistics.z_value(0.03) ** 2
-"""Stricter than 5%, at which the interval would miss a sudden fall 9 times in 100 with 20 puzzles a level."""
 _STEPS_A_LEVEL = 50
 _DROPS = np.linspace(0, 1, 101)
 _SHARES = np.linspace(0, 1, 201)
@@ -70,7 +68,7 @@ def reach(tallies: Sequence[Tally]) -> Reach:
         fits += np.where((before <= 1) & (after >= 0), fit, -np.inf).max(axis=1).tolist()
         candidates += (levels[place] + way * (levels[place + 1] - levels[place])).tolist()
     value = _crossing(levels, fitted)
-    kept = [value, *(level for level, fit in zip(candidates, fits) if 2 * (best - fit) <= _REJECTED_FROM)]
+    kept = [value, *(level for level, fit in zip(candidates, fits) if 2 * (best - fit) <= statistics.z_value() ** 2)]
     # The true bounds lie between the last level that was kept and the first that was not.
     step = 1 / _STEPS_A_LEVEL if min(kept) < max(kept) else 0
     low, high = np.clip([min(kept) - step, max(kept) + step], levels[0], levels[-1]).tolist()
