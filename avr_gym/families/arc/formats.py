@@ -1,0 +1,163 @@
+"""Reads the JSON files of ARC-AGI: a task a file, or many tasks in one with their solutions in another."""
+
+import json
+import re
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
+
+from avr_gym.core.errors import DataError, UserError
+from avr_gym.core.limits import MAX_TABLE_BYTES, check_size
+from avr_gym.core.randomness import Split, split_of, stable_hash
+from avr_gym.core.sources import Entry, SourceFile
+from avr_gym.families.arc import drawing
+from avr_gym.families.arc.answers import LONGEST_SIDE
+from avr_gym.families.arc.puzzle import ArcPuzzle, Pair, content_of
+from avr_gym.families.arc.scenes import Grid
+from avr_gym.runtime.files import blame
+
+MOST_EXAMPLES, MOST_TESTS = 20, 100
+MOST_CELLS = 20_000
+"""In the examples and one test input together. It keeps the text view within the limit on an observation's text."""
+FROM_FILE = "file"
+"""The `group` of an entry that was not generated here."""
+
+_KIND = "a task in the format of ARC-AGI"
+_ROLE = re.compile(r"challenges|solutions", re.IGNORECASE)
+
+
+def _rectangular(rows: list[list[int]]) -> list[list[int]]:
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(rows[0]):
+            raise ValueError(f"row {number} has {len(row)} cells, and the first has {len(rows[0])}")
+    return rows
+
+
+_Sized = Field(min_length=1, max_length=LONGEST_SIDE, fail_fast=True)
+_Rows = Annotated[
+    list[Annotated[list[Annotated[int, Field(ge=0, le=9)]], _Sized]], _Sized, AfterValidator(_rectangular)
+]
+
+
+class _Example(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+    input: _Rows
+    output: _Rows
+
+
+class _Test(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+    input: _Rows
+    output: _Rows | None = None
+
+
+class _Task(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+    train: list[_Example] = Field(min_length=1, max_length=MOST_EXAMPLES)
+    test: list[_Test] = Field(min_length=1, max_length=MOST_TESTS)
+
+
+_SOLUTIONS = TypeAdapter(list[_Rows], config=ConfigDict(defer_build=True))
+
+
+def _grid(rows: list[list[int]]) -> Grid:
+    return tuple(map(bytes, rows))
+
+
+def _in_any_order(examples: tuple[Pair, ...]) -> bytes:
+    """ARC-AGI-2 has tasks of ARC-AGI-1 with their examples in another order."""
+    return content_of(tuple(sorted(examples)))
+
+
+def fingerprint(puzzle: ArcPuzzle) -> int:
+    return stable_hash(_in_any_order(puzzle.examples) + b"?" + content_of(((puzzle.test, puzzle.output),)))
+
+
+def read_task(data: object, name: str, split: Split | None, solutions: list[Any] | None = None) -> list[ArcPuzzle]:
+    """A puzzle for each test of a task.
+
+    Args:
+        data: The task, as JSON gave it.
+        name: What the task is called in its data set.
+        split: If it is None, a hash of the examples decides, so that the tests of a task stay together.
+        solutions: The output of each test, if they are stored apart.
+    """
+    if not isinstance(data, dict) or not {"train", "test"} & data.keys():
+        raise UserError(f'it is not {_KIND}, which is an object with the lists "train" and "test"')
+    task = _Task.model_validate(data)
+    outputs = [test.output for test in task.test] if solutions is None else solutions
+    if len(outputs) != len(task.test):
+        raise UserError(f"it has {len(task.test)} tests, but {len(outputs)} solutions")
+    examples = tuple((_grid(example.input), _grid(example.output)) for example in task.train)
+    split, puzzles = split or split_of(_in_any_order(examples)), []
+    for number, (test, output) in enumerate(zip(task.test, outputs), 1):
+        if output is None:
+            raise UserError(f"test {number} has no output, here or in a file of solutions, so it cannot be scored")
+        puzzle = ArcPuzzle(split, examples, _grid(test.input), _grid(output), name)
+        panels = drawing.panels_of(puzzle)
+        cells = sum(len(grid) * len(grid[0]) for panel in panels for grid in panel.grids)
+        if cells > MOST_CELLS:
+            raise UserError(f"its examples and test {number} have {cells:,} cells, over the limit of {MOST_CELLS:,}")
+        if not drawing.layout_of(panels, drawing.FILE_PIXELS):
+            raise UserError(f"its grids do not fit in one picture with cells of {drawing.SMALLEST_CELL} pixels")
+        puzzles.append(puzzle)
+    return puzzles
+
+
+def list_file(file: SourceFile) -> list[Entry]:
+    """The puzzles of a JSON file. One of solutions has none: it is read with its challenges."""
+    path = file.path
+    if _role(path) == "solutions":
+        if _partner(path) is None:
+            raise DataError(path, "holds solutions, but no file of challenges lies beside it")
+        if file.source == path:
+            raise DataError(path, "holds solutions; give the file of challenges, or the folder, as the source")
+        return []
+    data = _read_json(path)
+    if not isinstance(data, dict) or "train" in data or not any(map(_looks_like_task, data.values())):
+        with blame(path):
+            return _entries(read_task(data, file.name, file.split))
+    partner = _partner(path)
+    solutions = _read_json(partner) if partner else {}
+    entries = []
+    for name, task in data.items():
+        outputs = None
+        if partner:
+            with blame(f"{partner}, task {name[:40]!r}"):
+                if not isinstance(solutions, dict) or name not in solutions:
+                    raise UserError("it has no solutions for this task")
+                outputs = _SOLUTIONS.validate_python(solutions[name])
+        with blame(f"{path}, task {name[:40]!r}"):
+            entries += _entries(read_task(task, f"{file.name}:{name}", file.split, outputs))
+    return entries
+
+
+def _looks_like_task(value: object) -> bool:
+    return isinstance(value, dict) and "train" in value
+
+
+def _role(path: Path) -> str:
+    return next(iter(_ROLE.findall(path.name.lower())[::-1]), "")
+
+
+def _partner(path: Path) -> Path | None:
+    """The file of solutions for one of challenges, and the other way round."""
+    if not (role := _role(path)):
+        return None
+    wanted = {"challenges": "solutions", "solutions": "challenges"}[role].join(path.name.lower().rsplit(role, 1))
+    return next((other for other in sorted(path.parent.iterdir()) if other.name.lower() == wanted), None)
+
+
+def _read_json(path: Path) -> object:
+    with blame(path, "JSON"):
+        check_size(path, MAX_TABLE_BYTES)
+        return json.loads(path.read_bytes())
+
+
+def _entries(puzzles: list[ArcPuzzle]) -> list[Entry]:
+    return [
+        Entry(f"{puzzle.task}:{number}", puzzle.split, partial(ArcPuzzle, *puzzle), FROM_FILE, fingerprint(puzzle))
+        for number, puzzle in enumerate(puzzles, 1)
+    ]

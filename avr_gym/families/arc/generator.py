@@ -1,0 +1,159 @@
+"""Makes a puzzle: a rule, scenes on which it is fair, and more examples until the proof holds."""
+
+from collections import Counter
+from collections.abc import Collection, Hashable
+
+from avr_gym.core.errors import UserError
+from avr_gym.core.generation import LadderGenerator, Order
+from avr_gym.core.randomness import Draw, Split, pick, pick_distinct
+from avr_gym.families.arc import invention, proof, scenes
+from avr_gym.families.arc.controls import MOST_EXAMPLES, ArcControls
+from avr_gym.families.arc.fairness import ANY, Fair, Trial, trial
+from avr_gym.families.arc.language import Cast
+from avr_gym.families.arc.levels import LADDER, Level
+from avr_gym.families.arc.puzzle import ArcPuzzle, Pair
+from avr_gym.families.arc.rules import Rule
+from avr_gym.families.arc.scenes import REACH, Piece, Scene
+
+LARGER_BY = 4
+"""What the regime `size` adds to each side of a test puzzle's grids."""
+_CELLS_AN_OBJECT = 20
+_ADDED_EXAMPLES = 3
+_FREE_EXAMPLES = 2
+_TRIES_A_PLACE = 20
+_KEY_PAIRS = 3
+
+
+def make_generator(split: Split, controls: ArcControls) -> LadderGenerator[ArcPuzzle]:
+    generator = LadderGenerator(attempt, LADDER, split, controls, most_attempts=20_000)
+    for difficulty, level in generator.levels.items():
+        if level.objects * _CELLS_AN_OBJECT > level.side**2:
+            raise UserError(
+                f"at difficulty {difficulty}, {level.objects} objects have no room in a grid of side {level.side}; "
+                f"each needs {_CELLS_AN_OBJECT} cells, so set `side` and `objects` together"
+            )
+    return generator
+
+
+def attempt(order: Order) -> ArcPuzzle | None:
+    level, regime, is_test = order.level, order.controls.regime, order.split == "test"
+    cast = invention.draw_cast(order.draw, level)
+    rule = invention.draw_rule(order.draw, level, cast, regime if is_test else "")
+    if rule is None or (not is_test and invention.has_held_out(rule, regime)):
+        return None
+    if not order.takes(repr(rule if regime == "size" else (rule, cast))):
+        return None
+    if regime == "size" and is_test:
+        level = level._replace(side=level.side + LARGER_BY)
+    found = _prove(rule, level, _SceneMaker(order.draw, rule, cast, level))
+    if found is None:
+        return None
+    *examples, (test, output) = map(_grids, found)
+    return ArcPuzzle(order.split, tuple(examples), test, output, "", rule, order.difficulty)
+
+
+def _grids(fair: Fair) -> Pair:
+    return scenes.render(fair.trace.before), scenes.render(fair.output)
+
+
+def _prove(rule: Rule, level: Level, maker: "_SceneMaker") -> list[Fair] | None:
+    """Examples and, last, a test whose answer they prove. From the third on, each is made to rule out a rival."""
+    most = min(level.examples + _ADDED_EXAMPLES, MOST_EXAMPLES)
+    chained = min(level.chained, len(rule.steps) - 1)
+    examples: list[Fair] = []
+    evidence, test = proof.Evidence(), None
+    while True:
+        rival = example = None
+        if test is None and len(examples) >= level.examples:
+            shown = Counter(situation for example in examples for situation in example.situations)
+            known = {situation for situation, times in shown.items() if times >= 2}
+            # A scene that has situations which are too new for a test makes a good example.
+            example = maker.fair_scene(known=known)
+            if example and example.situations <= known:
+                test, example = example, None
+                evidence.set_test(test.trace)
+        if example is None and (test or _FREE_EXAMPLES <= len(examples) < level.examples):
+            rival = next(proof.rivals(rule, evidence, chained), None)
+            if test and not rival:
+                return [*examples, test]
+        if len(examples) == most:
+            return None
+        # A rule that has had scenes already is worth another try.
+        example = example or maker.fair_scene(rival=rival) or (maker.fair_scene(rival=rival) if examples else None)
+        if example is None:
+            return None
+        examples.append(example)
+        evidence.examples.append(example.trace)
+
+
+class _SceneMaker:
+    """Draws scenes for one rule. Few random scenes are fair, so it replaces the objects at fault one by one."""
+
+    def __init__(self, draw: Draw, rule: Rule, cast: Cast, level: Level) -> None:
+        self.draw, self.rule, self.cast, self.level = draw, rule, cast, level
+        self.may_touch = any("touches" in invention.words_in(step) for step in rule.steps)
+        self.patience = 4 * len(rule.steps) * sum(step.length for step in rule.steps) + 10
+        self.made: set[Scene] = set()
+
+    def fair_scene(self, known: Collection[Hashable] | None = None, rival: proof.Rival | None = None) -> Fair | None:
+        """A new scene without a fault.
+
+        Args:
+            known: For a test, the situations to which it keeps if it can.
+            rival: A step that it must rule out.
+        """
+
+        def tried(scene: Scene) -> Trial:
+            found = trial(self.rule, scene, known)
+            return (
+                found._replace(culprits=[ANY]) if rival and found.fair and rival.survives(found.fair.trace) else found
+            )
+
+        draw, level = self.draw, self.level
+        colors = pick_distinct(draw, self.cast.colors, len(self.cast.colors)) if self.cast.keyed else []
+        key = tuple(pick_distinct(draw, list(zip(colors, colors[1:] + colors[:1])), _KEY_PAIRS)) if colors else ()
+        empty = scene = Scene(level.side - int(draw() * 2), level.side - int(draw() * 2 * (level.side > 8)), (), key)
+        while len(scene.pieces) < level.objects:
+            piece = self._new_piece(scene, scene.pieces)
+            scene = Scene(scene.height, scene.width, (*scene.pieces, piece), key) if piece else empty
+        best = tried(scene)
+        for _ in range(self.patience):
+            if not best.culprits:
+                break
+            index = pick(draw, best.culprits)
+            if index == ANY or draw() < 0.25:
+                index = int(draw() * level.objects)
+            others = scene.pieces[:index] + scene.pieces[index + 1 :]
+            if piece := self._new_piece(scene, others, scene.pieces[index]):
+                other_scene = Scene(scene.height, scene.width, (*others, piece), key)
+                other = tried(other_scene)
+                if (other.progress, -len(other.culprits)) >= (best.progress, -len(best.culprits)):
+                    scene, best = other_scene, other
+        scene = scene._replace(pieces=tuple(sorted(scene.pieces)))
+        if (rival and best.culprits) or scene in self.made:
+            return None
+        self.made.add(scene)
+        return best.fair
+
+    def _new_piece(self, scene: Scene, others: tuple[Piece, ...], old: Piece | None = None) -> Piece | None:
+        """An object at a free place. It may keep the look of an old one, or stay near its place, or both."""
+        draw = self.draw
+        shape = old.shape if old and draw() < 0.5 else pick(draw, self.cast.shapes)
+        color = old.color if old and draw() < 0.5 else pick(draw, self.cast.colors)
+        apart = [other for other in others if other.color == color] if self.may_touch else others
+        taken = scenes.with_corners(scenes.union(apart))
+        down, across = REACH[shape]
+        rows, columns = range(down, scene.height - down), range(across, scene.width - across)
+        if old and draw() < 0.4:
+            rows = range(max(old.row - 1, rows.start), min(old.row + 2, rows.stop))
+            columns = range(max(old.column - 1, columns.start), min(old.column + 2, columns.stop))
+        for _ in range(_TRIES_A_PLACE):
+            piece = Piece(pick(draw, rows), pick(draw, columns), shape, color)
+            if not scenes.cells_of(piece) & taken and not any(_boxes_overlap(piece, other) for other in others):
+                return piece
+        return None
+
+
+def _boxes_overlap(piece: Piece, other: Piece) -> bool:
+    (down, across), (other_down, other_across) = REACH[piece.shape], REACH[other.shape]
+    return abs(piece.row - other.row) <= down + other_down and abs(piece.column - other.column) <= across + other_across

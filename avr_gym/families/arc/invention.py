@@ -1,0 +1,157 @@
+"""Invents a rule for a level, with the colours and shapes that it acts on."""
+
+from collections.abc import Iterator, Sequence
+
+from avr_gym.core.randomness import Draw, pick, pick_distinct
+from avr_gym.families.arc import language, rules, scenes
+from avr_gym.families.arc.language import Cast
+from avr_gym.families.arc.levels import Level
+from avr_gym.families.arc.rules import ASPECTS, EXTREMES, Action, Condition, Ref, Rule, Step, Term, Test
+from avr_gym.families.arc.scenes import COLORS, shape_of
+
+_HOLED = tuple(map(shape_of, ("### #.# ###", "##. #.# ###")))
+_SMALL = tuple(map(shape_of, ("... .#. ...", "... ### ...")))
+_EVEN = tuple(map(shape_of, ("### ### ###", "### ### ###", ".#. ### .#.", "#.# ### #.#")))
+_UNEVEN = tuple(
+    map(shape_of, ("### .#. .#.", "#.. #.. ###", "#.# #.# ###", "##. .#. .##", "#.. ##. ###", "##. ### .#."))
+)
+_KEYED_SHARE = 0.25
+_ONLY_ALONE = (*EXTREMES, "shape", "touches", "upper", "left")
+"""Joined to another test, these are too seldom true, or too seldom clear, for a few examples to show them."""
+_OFTEN_NONE = ("same color", "same shape", "larger", "smaller")
+"""A condition is asked of every object, and some object often has no other of these kinds."""
+_READS = {
+    "color": ("color", "same color", "other color", "only color", "commonest", "keyed"),
+    "shape": ("shape", "same shape", "only shape", "hole", "symmetric", "cells", "larger", "smaller", *EXTREMES[:2]),
+    "place": ("nearest", "farthest", "edge", "upper", "left", "faces", "higher", "further left", *EXTREMES[2:]),
+    "presence": ("nearest", "farthest", "only color", "only shape", "commonest", "faces", *EXTREMES),
+}
+"""For each aspect, the words of a rule whose meaning may change with it."""
+
+HELD_OUT_PAIR = ("recolor", "slide")
+HELD_OUT_SELECTOR = Term(Test("largest"))
+"""It is held out with the action `recolor`."""
+
+
+def draw_cast(draw: Draw, level: Level) -> Cast:
+    """No two of its shapes are the same when turned or mirrored."""
+    shapes = [pick(draw, _HOLED), pick(draw, _SMALL), pick(draw, _EVEN), *pick_distinct(draw, _UNEVEN, 2)]
+    colors = sorted(pick_distinct(draw, COLORS, 4 if level.objects > 3 else 3))
+    keyed = level.argument > 0 and draw() < _KEYED_SHARE
+    return Cast(tuple(colors), tuple(scenes.turned(shape, pick(draw, range(4))) for shape in shapes), keyed)
+
+
+def words_in(step: Step) -> list[str]:
+    """The names of all tests and references in a step."""
+    parts = [term.test for term in step.condition.terms]
+    others = [part for action in step.actions for part in (action.ref, action.count)]
+    return [word for part in (*parts, *others) for word in _words(part)]
+
+
+def _words(part: Test | Ref | None) -> Iterator[str]:
+    while part:
+        yield part.name
+        part = part.ref if isinstance(part, Test) else part.among
+
+
+def has_held_out(rule: Rule, regime: str) -> bool:
+    """Whether a rule has what a regime keeps for the split test."""
+    if regime == "pair":
+        return {action.name for step in rule.steps for action in step.actions}.issuperset(HELD_OUT_PAIR)
+    return regime == "selector" and any(
+        term.test == HELD_OUT_SELECTOR.test and action.name == "recolor"
+        for step in rule.steps
+        for term in step.condition.terms
+        for action in step.actions
+    )
+
+
+def draw_rule(draw: Draw, level: Level, cast: Cast, held_out: str = "") -> Rule | None:
+    """A rule, or None if the one that was drawn is not worth trying.
+
+    Args:
+        draw: The source of chance.
+        level: Its dials.
+        cast: What the inputs hold.
+        held_out: The regime whose pair or selector the rule must have, if any.
+    """
+    required = {"pair": HELD_OUT_PAIR, "selector": ("recolor",)}.get(held_out, ())
+    forced = {rules.ASPECT_OF[name]: name for name in required}
+    # Deleting has no argument, so it would make a level with deep arguments easier.
+    pool = ASPECTS if level.argument < 2 or level.steps > 4 else ASPECTS[1:]
+    free = pick_distinct(draw, [one for one in pool if one not in forced], max(level.steps - len(forced), 0))
+    aspects = pick_distinct(draw, [*forced, *free], len(forced) + len(free))
+    aspects.sort(key=lambda aspect: (aspect == "mark") - (aspect == "presence"))
+    may_branch = [aspect for aspect in aspects if aspect in ("color", "shape")]
+    branching = pick_distinct(draw, may_branch, min(level.branches, len(may_branch)))
+    exclusive = pick_distinct(draw, aspects, min(level.exclusive, len(aspects)))
+    steps: list[Step] = []
+    for number, aspect in enumerate(aspects):
+        condition = _draw_condition(draw, level, cast, aspect in exclusive)
+        if held_out == "selector" and aspect == "color":
+            condition = condition._replace(terms=(*condition.terms[:-1], HELD_OUT_SELECTOR))
+        elif level.terms == 1 and level.reach == 0 and aspect not in (*branching, "presence") and draw() < 0.25:
+            condition = Condition()
+        # Moves and marks need room as well, which few scenes have if their direction is hard to get too.
+        depth = level.argument if aspect in ("color", "shape") else min(level.argument, 1)
+        action = _draw_action(draw, aspect, cast, depth, forced.get(aspect))
+        otherwise = _draw_action(draw, aspect, cast, max(depth - 1, 0)) if aspect in branching else None
+        step = Step(condition, action, otherwise)
+        if action == otherwise or not _may_follow(step, steps, number >= max(len(aspects) - level.chained, 1)):
+            return None
+        steps.append(step)
+    may_crop = aspects[0] == "presence" and not cast.keyed and not {"place", "mark"} & set(aspects)
+    return Rule(tuple(steps), may_crop and level.argument > 0 and draw() < 0.6)
+
+
+def _may_follow(step: Step, earlier: Sequence[Step], chained: bool) -> bool:
+    words = set(words_in(step))
+    turned = any(action.name in ("turn", "mirror") for before in earlier for action in before.actions)
+    # People disagree on whether a turned object still has its shape.
+    if turned and words & {"shape", "same shape", "only shape"}:
+        return False
+    read = [before.aspect for before in earlier if not (turned and before.aspect == "shape")]
+    return not chained or any(words.intersection(_READS[aspect]) for aspect in read)
+
+
+def _by_name(draw: Draw, options: Sequence[Test] | Sequence[Action]) -> int:
+    """The index of an option. Each name is as likely as any other, however many values it has."""
+    name = pick(draw, list(dict.fromkeys(option.name for option in options)))
+    return pick(draw, [index for index, option in enumerate(options) if option.name == name])
+
+
+def _draw_condition(draw: Draw, level: Level, cast: Cast, exclusive: bool) -> Condition:
+    size = 2 if exclusive else level.terms
+    terms: list[Term] = []
+    for reach in (level.reach, *[min(level.reach, 1)] * (size - 1)):
+        tests = language.tests(cast, reach) if reach else language.own_tests(cast)
+        taken = [*(_ONLY_ALONE if size > 1 else ()), *(term.test.name for term in terms)]
+        tests = [test for test in tests if test.name not in taken and (level.reach or test.name != "edge" or size > 1)]
+        tests = [test for test in tests if not (test.ref and test.ref.among and test.ref.among.name in _OFTEN_NONE)]
+        # Two tests of one property mostly say what a single one does.
+        tests = [test for test in tests if not any(_is_akin(test, term.test) for term in terms)]
+        terms.append(Term(tests[_by_name(draw, tests)], exclusive or draw() < (0.7 if size > 1 else 0.85)))
+    joins = ("xor",) if exclusive else tuple(pick_distinct(draw, ("and", "or"), size - 1))
+    return Condition(tuple(terms), joins)
+
+
+def _is_akin(test: Test, other: Test) -> bool:
+    return any(test.name in _READS[aspect] and other.name in _READS[aspect] for aspect in ("color", "shape"))
+
+
+def _draw_action(draw: Draw, aspect: str, cast: Cast, depth: int, name: str | None = None) -> Action:
+    named = cast._replace(colors=COLORS) if aspect == "color" and not depth else cast
+    options = language.actions(aspect, named, 1 if aspect == "presence" else depth + 1)
+    options = [action for action in options if name in (None, action.name) and _is_worthwhile(action, cast)]
+    return options[_by_name(draw, options)]
+
+
+def _is_worthwhile(action: Action, cast: Cast) -> bool:
+    if action.name in ("turn", "mirror", "fill", "hollow"):
+        return any(rules.reshaped(shape, action) != shape for shape in cast.shapes)
+    among = action.ref.among.name if action.ref and action.ref.among else ""
+    if action.name in ("recolor", "translate"):
+        return among not in ("color", "same color")
+    if action.name == "reshape":
+        return among != "same shape"
+    return action.value < (3 if action.way >= rules.TO_EDGE else 4)

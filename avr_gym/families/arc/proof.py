@@ -1,0 +1,244 @@
+"""An exact search for the steps that fit a puzzle's examples.
+
+Each aspect is changed by one step at most, so the traces tell what every step must do, and what the scene is after
+any set of the others. A step is therefore found alone, once for each such set. Within a step, an action is the mask of
+the objects that it gets right and a test is the mask of those that pass it, over all examples at once.
+
+If no step of a rule can be replaced by a shorter one, a rule that fits and is no longer has steps of the same lengths.
+If all of those also do to the test what the true steps do, the answer is proved.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from avr_gym.families.arc import language, rules
+from avr_gym.families.arc.language import Cast
+from avr_gym.families.arc.rules import VALUE_OF, Action, Condition, Rule, Step, Term, Test, View
+from avr_gym.families.arc.tracing import Trace
+
+LONGEST_TEST, LONGEST_ACTION, MOST_TERMS = 3, 4, 3
+LONGEST_STEP = MOST_TERMS * LONGEST_TEST + 2 * LONGEST_ACTION
+
+Done = tuple[str, ...]
+"""The aspects that earlier steps have changed, in alphabetical order."""
+_Term = tuple[int, int, Test, bool]
+"""A term's length, its mask, its test, and whether that must hold."""
+
+
+class Stage:
+    """One trace, after the steps on some aspects."""
+
+    def __init__(self, trace: Trace, done: Done) -> None:
+        pieces, self.finals = [], []
+        for piece, final in zip(trace.before.pieces, trace.after):
+            if final is None and "presence" in done:
+                continue
+            for aspect in done:
+                if final and aspect != "presence":
+                    piece = rules.changed(piece, aspect, VALUE_OF[aspect](final))
+            pieces.append(piece)
+            self.finals.append(final)
+        self.view = View(trace.before._replace(pieces=tuple(pieces)))
+        self._wanted: dict[str, list[Any]] = {}
+        self._right: dict[Action, int] = {}
+
+    def seen(self, aspect: str) -> int:
+        """The objects of which the output shows this aspect."""
+        return sum(1 << index for index, final in enumerate(self.finals) if final or aspect == "presence")
+
+    def agreeing(self, aspect: str, values: Sequence[Any]) -> int:
+        """The objects for which these are the values in the output."""
+        if aspect not in self._wanted:
+            read = VALUE_OF[aspect]
+            self._wanted[aspect] = [read(final) if final or aspect == "presence" else () for final in self.finals]
+        mask = 0
+        for index, wanted in enumerate(self._wanted[aspect]):
+            if wanted == values[index]:
+                mask |= 1 << index
+        return mask
+
+    def unchanged(self, aspect: str) -> int:
+        return self.agreeing(aspect, list(map(VALUE_OF[aspect], self.view.pieces)))
+
+    def right(self, aspect: str, action: Action) -> int:
+        mask = self._right.get(action)
+        if mask is None:
+            mask = self._right[action] = self.agreeing(aspect, self.view.outcomes(action))
+        return mask
+
+    def allows(self, step: Step) -> bool:
+        return not self.seen(step.aspect) & ~self.agreeing(step.aspect, self.view.results(step))
+
+
+class Evidence:
+    """The traces of a puzzle's examples, and of its test if the answer is known. Examples can be added."""
+
+    def __init__(self, examples: Sequence[Trace] = ()) -> None:
+        self.examples = list(examples)
+        self.test: Trace | None = None
+        self._stages: dict[Done, list[Stage]] = defaultdict(list)
+
+    def set_test(self, test: Trace) -> None:
+        """Give the test, once."""
+        self.test = test
+        for done, stages in self._stages.items():
+            stages.insert(0, Stage(test, done))
+
+    def stages(self, done: Done) -> list[Stage]:
+        """The test's comes first."""
+        stages, traces = self._stages[done], [self.test, *self.examples] if self.test else self.examples
+        stages += [Stage(trace, done) for trace in traces[len(stages) :]]
+        return stages
+
+    def cast(self) -> Cast:
+        pieces = [piece for trace in self.examples for piece in (*trace.before.pieces, *trace.after) if piece]
+        colors, shapes = sorted({piece.color for piece in pieces}), sorted({piece.shape for piece in pieces})
+        return Cast(tuple(colors), tuple(shapes), bool(self.examples[0].before.key))
+
+    def changes(self, aspect: str) -> bool:
+        return any(stage.seen(aspect) & ~stage.unchanged(aspect) for stage in self.stages(()))
+
+    def fitting(self, aspect: str, done: Done, longest: int) -> Iterator[tuple[Step, bool]]:
+        """The steps up to a length that fit the examples, each with whether it is right on the test.
+
+        A step is left out only if one that is listed is shorter, or is as long and does the same to every scene here.
+        """
+        return _Search(self, aspect, done, longest).steps()
+
+
+class _Search:
+    def __init__(self, evidence: Evidence, aspect: str, done: Done, longest: int) -> None:
+        self.aspect, self.longest, self.cast = aspect, longest, evidence.cast()
+        self.stages: list[tuple[Stage, int]] = []
+        seen = self.kept = offset = 0
+        for stage in evidence.stages(done):
+            self.stages.append((stage, offset))
+            seen |= stage.seen(aspect) << offset
+            self.kept |= stage.unchanged(aspect) << offset
+            offset += len(stage.finals)
+        self.everything = (1 << offset) - 1
+        self.tested = self.stages[0][0].seen(aspect) if evidence.test else 0
+        self.shown = seen & ~self.tested
+        self._terms: list[_Term] = []
+        self._masks: set[int] = set()
+        self._listed = 0
+
+    def steps(self) -> Iterator[tuple[Step, bool]]:
+        shown, actions = self.shown, self._actions()
+        for _, right, action in actions:
+            if not shown & ~right:
+                yield Step(Condition(), action), not self.tested & ~right
+        others: list[tuple[int, int, Action | None]] = [(0, self.kept, None)]
+        for length, right, action in actions:
+            for more, other_right, other in others:
+                left = self.longest - length - more
+                if left > 0 and not shown & ~(right | other_right):
+                    for condition, mask in self._conditions(shown & ~other_right, shown & ~right, left):
+                        agreeing = mask & right | ~mask & other_right
+                        yield Step(condition, action, other), not self.tested & ~agreeing
+            # Every condition has a negation of its length, so one order of two actions is enough.
+            others.append((length, right, action))
+
+    def _actions(self) -> list[tuple[int, int, Action]]:
+        """Those that explain some change, each with its length and the objects that it gets right."""
+        found: dict[int, tuple[int, int, Action]] = {}
+        for length in range(1, min(self.longest, LONGEST_ACTION) + 1):
+            for action in self._plausible(language.actions(self.aspect, self.cast, length)):
+                right = 0
+                for stage, offset in self.stages:
+                    right |= stage.right(self.aspect, action) << offset
+                if right & self.shown & ~self.kept:
+                    found.setdefault(right, (length, right, action))
+        return list(found.values())
+
+    def _plausible(self, actions: list[Action]) -> list[Action]:
+        """Without the marks that no object has, and the distances that none moved."""
+        pairs = [pair for stage, _ in self.stages for pair in zip(stage.view.pieces, stage.finals)]
+        if self.aspect == "mark":
+            names = {final.mark[0] for _, final in pairs if final and final.mark}
+            return [action for action in actions if action.name in names]
+        if self.aspect == "place":
+            moved = {abs(to.row - piece.row) + abs(to.column - piece.column) for piece, to in pairs if to}
+            return [action for action in actions if not action.value or action.value in moved]
+        return actions
+
+    def _terms_up_to(self, longest: int) -> list[_Term]:
+        """From the shortest, and only the first of those that select the same objects."""
+        while self._listed < min(longest, LONGEST_TEST):
+            self._listed += 1
+            for test in language.tests(self.cast, self._listed):
+                mask = 0
+                for stage, offset in self.stages:
+                    mask |= stage.view.passing(test) << offset
+                if mask not in self._masks:
+                    opposite = mask ^ self.everything
+                    self._masks |= {mask, opposite}
+                    self._terms += [(self._listed, mask, test, True), (self._listed, opposite, test, False)]
+        return self._terms
+
+    def _conditions(self, inside: int, outside: int, longest: int) -> Iterator[tuple[Condition, int]]:
+        """Those that select all objects of `inside` and none of `outside`, each with its mask."""
+        terms = [term for term in self._terms_up_to(longest) if term[0] <= longest]
+        for size in range(1, min(MOST_TERMS, longest) + 1):
+            yield from _chains(terms, inside, outside, longest, size)
+        if longest >= 3:
+            decided, by_mask = inside | outside, defaultdict(list)
+            for term in terms:
+                by_mask[term[1] & decided].append(term)
+            for length, mask, test, _ in terms[::2]:
+                for more, other_mask, other, holds in by_mask.get(mask & decided ^ inside, ()):
+                    if length + more < longest:
+                        yield Condition((Term(test), Term(other, holds)), ("xor",)), mask ^ other_mask
+
+
+def _chains(terms: list[_Term], inside: int, outside: int, longest: int, size: int) -> Iterator[tuple[Condition, int]]:
+    """The conditions of `size` terms that are joined by "and" and "or"."""
+    for length, mask, test, holds in terms:
+        if length + size - 1 > longest:
+            return
+        covers, spares = mask & inside == inside, not mask & outside
+        if size == 1:
+            if covers and spares:
+                yield Condition((Term(test, holds),)), mask
+        # A term that decides no object could be dropped, which gives a shorter condition.
+        elif covers and outside & ~mask:
+            for rest, other in _chains(terms, inside, outside & mask, longest - length, size - 1):
+                yield Condition((Term(test, holds), *rest.terms), ("and", *rest.joins)), mask & other
+        elif spares and inside & mask:
+            for rest, other in _chains(terms, inside & ~mask, outside, longest - length, size - 1):
+                yield Condition((Term(test, holds), *rest.terms), ("or", *rest.joins)), mask | other
+
+
+class Rival(NamedTuple):
+    """A step that fits the examples and that another example must rule out."""
+
+    step: Step
+    done: Done
+
+    def survives(self, trace: Trace) -> bool:
+        return Stage(trace, self.done).allows(self.step)
+
+
+def _histories(aspect: str, aspects: Sequence[str]) -> list[Done]:
+    """Each set of steps that might come before the one on an aspect, also in orders that only a person would try."""
+    others = sorted(set(aspects) - {aspect, "mark"}) if aspect != "presence" else []
+    return [done for size in range(len(others) + 1) for done in combinations(others, size)]
+
+
+def rivals(rule: Rule, evidence: Evidence, chained: int = 0) -> Iterator[Rival]:
+    """What stands in the way of the proof. If there is nothing, every rule that fits and is no longer gives the answer.
+
+    Args:
+        rule: The true one.
+        evidence: The examples. Without the test, only steps that are too short or not chained are rivals.
+        chained: So many of the last steps must make no sense on the input itself.
+    """
+    aspects = [step.aspect for step in rule.steps]
+    for number, true in enumerate(rule.steps):
+        is_chained = number >= len(aspects) - chained
+        for done in _histories(true.aspect, aspects):
+            for step, agrees in evidence.fitting(true.aspect, done, true.length):
+                if not agrees or step.length < true.length or (is_chained and not done):
+                    yield Rival(step, done)

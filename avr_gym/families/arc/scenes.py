@@ -1,0 +1,181 @@
+"""The objects that generated grids are made of, and the way from objects to a grid.
+
+A set of cells is one integer with a bit for each cell, and a margin of one cell around the grid.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+Grid = tuple[bytes, ...]
+"""Rows of the numbers 0 to 9."""
+Mark = tuple[str, int]
+"""What is drawn in grey beside an object: "outline", "ray" or "copy", with its direction."""
+
+BLACK, GREY = 0, 5
+COLORS = (1, 2, 3, 4, 6, 7, 8, 9)
+"""Those that an object may have."""
+STRIDE = 32
+DIRECTIONS = ((-1, 0), (0, 1), (1, 0), (0, -1))
+"""Up, right, down and left. Opposites are two apart."""
+MARKS: tuple[Mark, ...] = (("outline", 0), *((name, way) for name in ("ray", "copy") for way in range(4)))
+KEY_ROWS = 2
+
+
+class Piece(NamedTuple):
+    """One object: connected cells of one colour, whose box has sides of 1 or 3, so that it has a middle cell."""
+
+    row: int
+    column: int
+    shape: int
+    """Nine bits, row by row, around the middle cell."""
+    color: int
+    mark: Mark | None = None
+
+
+class Scene(NamedTuple):
+    height: int
+    width: int
+    pieces: tuple[Piece, ...]
+    key: tuple[tuple[int, int], ...] = ()
+    """Pairs of colours. They stand in a row of their own above a grey line, which `height` does not count."""
+
+
+def shape_of(rows: str) -> int:
+    """A shape from its three rows, as in ".#. ### .#."."""
+    return sum(1 << place for place, sign in enumerate(rows.replace(" ", "")) if sign == "#")
+
+
+def _shape_at(offsets: Sequence[tuple[int, int]]) -> int:
+    return sum(1 << (3 * down + across + 4) for down, across in offsets)
+
+
+SHAPES = range(512)
+OFFSETS = [tuple((place // 3 - 1, place % 3 - 1) for place in range(9) if shape >> place & 1) for shape in SHAPES]
+REACH = [(int(bool(shape & 0o707)), int(bool(shape & 0o555))) for shape in SHAPES]
+"""How far each shape reaches from its middle, down and across."""
+_BITS = [sum(1 << ((down + 1) * STRIDE + across + 1) for down, across in offsets) for offsets in OFFSETS]
+BLOCK, RING, _AROUND = shape_of("### ### ###"), shape_of("### #.# ###"), shape_of(".#. #.# .#.")
+
+
+def has_hole(shape: int) -> bool:
+    return shape & (_AROUND | 16) == _AROUND
+
+
+@cache
+def turned(shape: int, quarters: int) -> int:
+    """Turned clockwise."""
+    return turned(_shape_at([(across, -down) for down, across in OFFSETS[shape]]), quarters - 1) if quarters else shape
+
+
+@cache
+def mirrored(shape: int, upside_down: int) -> int:
+    return _shape_at([(-down, across) if upside_down else (down, -across) for down, across in OFFSETS[shape]])
+
+
+def cells_of(piece: Piece) -> int:
+    return _BITS[piece.shape] << (piece.row * STRIDE + piece.column)
+
+
+def cell_at(row: int, column: int) -> int:
+    return 1 << ((row + 1) * STRIDE + column + 1)
+
+
+def places_in(cells: int) -> Iterator[tuple[int, int]]:
+    """The row and the column of each cell."""
+    while cells:
+        row, column = divmod((cells & -cells).bit_length() - 1, STRIDE)
+        yield row - 1, column - 1
+        cells &= cells - 1
+
+
+def union(pieces: Sequence[Piece]) -> int:
+    cells = 0
+    for piece in pieces:
+        cells |= cells_of(piece)
+    return cells
+
+
+@cache
+def area(height: int, width: int) -> int:
+    return sum(cell_at(row, column) for row in range(height) for column in range(width))
+
+
+def with_sides(cells: int) -> int:
+    """Cells with those that share a side with them."""
+    return cells | cells << 1 | cells >> 1 | cells << STRIDE | cells >> STRIDE
+
+
+def with_corners(cells: int) -> int:
+    """Cells with those that share a side or a corner with them."""
+    wide = cells | cells << 1 | cells >> 1
+    return wide | wide << STRIDE | wide >> STRIDE
+
+
+def edge_gaps(piece: Piece, scene: Scene) -> tuple[int, int, int, int]:
+    """The rows or columns between an object and the edge in each direction; negative if it sticks out."""
+    down, across = REACH[piece.shape]
+    row, column = piece.row, piece.column
+    return row - down, scene.width - 1 - column - across, scene.height - 1 - row - down, column - across
+
+
+def shifted(piece: Piece, direction: int, distance: int) -> Piece:
+    down, across = DIRECTIONS[direction]
+    return Piece(piece.row + down * distance, piece.column + across * distance, piece.shape, piece.color)
+
+
+def free_run(piece: Piece, direction: int, scene: Scene, others: int) -> int:
+    """How many cells an object can move before the edge or one of the cells `others` stops it."""
+    down, across = DIRECTIONS[direction]
+    cells, stride, most = cells_of(piece), down * STRIDE + across, edge_gaps(piece, scene)[direction]
+    for distance in range(most):
+        cells = cells << stride if stride > 0 else cells >> -stride
+        if cells & others:
+            return distance
+    return most
+
+
+def mark_cells(piece: Piece, mark: Mark, scene: Scene, occupied: int) -> int:
+    """The cells of a mark, or 0 if there is no room for it. `occupied` holds the cells of all objects."""
+    name, direction = mark
+    own, inside = cells_of(piece), area(scene.height, scene.width)
+    if name == "outline":
+        cells = with_corners(own) & ~own
+        return 0 if cells & (occupied | ~inside) else cells
+    if name == "copy":
+        copy = shifted(piece, direction, 2 * REACH[piece.shape][direction % 2] + 2)
+        fits = min(edge_gaps(copy, scene)) >= 0 and not cells_of(copy) & occupied
+        return cells_of(copy) if fits else 0
+    (down, across), cells = DIRECTIONS[direction], 0
+    start = max((far for far in (-1, 0, 1) if (down * far, across * far) in OFFSETS[piece.shape]), default=1)
+    row, column = piece.row + down * (start + 1), piece.column + across * (start + 1)
+    while 0 <= row < scene.height and 0 <= column < scene.width and not cell_at(row, column) & occupied:
+        cells |= cell_at(row, column)
+        row, column = row + down, column + across
+    return cells if cells.bit_count() > 1 else 0
+
+
+def grey_cells(scene: Scene) -> int:
+    occupied, cells = union(scene.pieces), 0
+    for piece in scene.pieces:
+        if piece.mark:
+            cells |= mark_cells(piece, piece.mark, scene, occupied)
+    return cells
+
+
+def cropped(scene: Scene) -> Scene:
+    """Cut to the smallest box that holds every object."""
+    top, right, bottom, left = map(min, zip(*(edge_gaps(piece, scene) for piece in scene.pieces)))
+    pieces = tuple(piece._replace(row=piece.row - top, column=piece.column - left) for piece in scene.pieces)
+    return Scene(scene.height - top - bottom, scene.width - left - right, pieces)
+
+
+def render(scene: Scene) -> Grid:
+    rows = [bytearray(scene.width) for _ in range(scene.height)]
+    for row, column in places_in(grey_cells(scene)):
+        rows[row][column] = GREY
+    for piece in scene.pieces:
+        for down, across in OFFSETS[piece.shape]:
+            rows[piece.row + down][piece.column + across] = piece.color
+    key = b"\0".join(map(bytes, scene.key)).ljust(scene.width, b"\0"), bytes([GREY] * scene.width)
+    return (*(key if scene.key else ()), *map(bytes, rows))

@@ -1,0 +1,109 @@
+"""Reads objects from a grid, and works out what became of each in an example. No rule is needed for that."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
+from typing import NamedTuple
+
+from avr_gym.families.arc import scenes
+from avr_gym.families.arc.scenes import BLACK, GREY, KEY_ROWS, MARKS, Grid, Piece, Scene
+
+MOST_PIECES = 12
+LONGEST_SIDE = scenes.STRIDE - 2
+
+
+class Trace(NamedTuple):
+    """An input, and what each of its objects is in the output; None for one that is deleted."""
+
+    before: Scene
+    after: tuple[Piece | None, ...]
+
+
+def read_scene(grid: Grid, keyed: bool) -> tuple[Scene, int] | None:
+    """The objects of a grid and its grey cells, or None if it holds anything that no generated grid does."""
+    key = tuple((left, right) for left, right in zip(grid[0][::3], grid[0][1::3]) if left) if keyed else ()
+    rows = grid[KEY_ROWS:] if keyed else grid
+    if not rows or max(len(rows), len(rows[0])) > LONGEST_SIDE:
+        return None
+    layers = [0] * 10
+    for row, line in enumerate(rows):
+        for column, color in enumerate(line):
+            layers[color] |= scenes.cell_at(row, column)
+    pieces = []
+    for color, layer in enumerate(layers):
+        while layer and color not in (BLACK, GREY):
+            cells = layer & -layer
+            while (grown := scenes.with_sides(cells) & layer) != cells:
+                cells = grown
+            layer &= ~cells
+            piece = _piece(cells, color)
+            if piece is None or len(pieces) == MOST_PIECES:
+                return None
+            pieces.append(piece)
+    return (Scene(len(rows), len(rows[0]), tuple(sorted(pieces)), key), layers[GREY]) if pieces else None
+
+
+def _piece(cells: int, color: int) -> Piece | None:
+    rows, columns = zip(*scenes.places_in(cells))
+    if {max(rows) - min(rows), max(columns) - min(columns)} - {0, 2}:
+        return None
+    row, column = (max(rows) + min(rows)) // 2, (max(columns) + min(columns)) // 2
+    return Piece(row, column, sum(1 << (3 * (r - row) + c - column + 4) for r, c in zip(rows, columns)), color)
+
+
+def has_key(grid: Grid) -> bool:
+    return len(grid) > KEY_ROWS and set(grid[1]) == {GREY}
+
+
+def trace(before: Scene, output: Scene, grey: int) -> Trace | None:
+    """What became of each object, or None unless there is exactly one way to tell it.
+
+    An object that has the middle cell of one of the input is that one. Any other came along its row or its column.
+
+    Args:
+        before: The input.
+        output: The objects of the output, without their marks. If it is smaller, it was cropped, and nothing moved.
+        grey: The grey cells of the output.
+    """
+    pieces = _with_marks(output, grey) if grey else output.pieces
+    if pieces is None:
+        return None
+    same_size = (output.height, output.width) == (before.height, before.width)
+    ways = list(islice(_matchings(before, pieces) if same_size else _uncroppings(before, output), 2))
+    return Trace(before, tuple(map(ways[0].get, range(len(before.pieces))))) if len(ways) == 1 else None
+
+
+def _with_marks(scene: Scene, grey: int) -> list[Piece] | None:
+    occupied, explained, pieces = scenes.union(scene.pieces), 0, []
+    for piece in scene.pieces:
+        drawn = [(mark, scenes.mark_cells(piece, mark, scene, occupied)) for mark in MARKS]
+        fitting = [(mark, cells) for mark, cells in drawn if cells and not cells & ~grey]
+        mark, cells = fitting[0] if fitting else (None, 0)
+        if len(fitting) > 1 or cells & explained:
+            return None
+        explained |= cells
+        pieces.append(piece._replace(mark=mark))
+    return pieces if explained == grey else None
+
+
+def _matchings(before: Scene, pieces: Sequence[Piece]) -> Iterator[dict[int, Piece]]:
+    at = {piece[:2]: index for index, piece in enumerate(before.pieces)}
+    stayed = {at[piece[:2]]: piece for piece in pieces if piece[:2] in at}
+    moved = [piece for piece in pieces if piece[:2] not in at]
+
+    def extend(matched: dict[int, Piece], left: list[Piece]) -> Iterator[dict[int, Piece]]:
+        if not left:
+            yield matched
+            return
+        for index, source in enumerate(before.pieces):
+            if index not in matched and (source.row == left[0].row or source.column == left[0].column):
+                yield from extend(matched | {index: left[0]}, left[1:])
+
+    return extend(stayed, moved) if len(stayed) + len(moved) == len(pieces) else iter(())
+
+
+def _uncroppings(before: Scene, output: Scene) -> Iterator[dict[int, Piece]]:
+    at = {piece[:2]: index for index, piece in enumerate(before.pieces)}
+    for top, left in product(range(before.height - output.height + 1), range(before.width - output.width + 1)):
+        if all((piece.row + top, piece.column + left) in at for piece in output.pieces):
+            put_back = [piece._replace(row=piece.row + top, column=piece.column + left) for piece in output.pieces]
+            yield {at[piece[:2]]: piece for piece in put_back}
