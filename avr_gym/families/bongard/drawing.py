@@ -133,7 +133,7 @@ def _draw_panels(sheet: Canvas, examples: int) -> None:
         sheet.box(left - 2, top - _HEADING + 4, right + 2, top, color)
         sheet.text(heading, (left + right) / 2, top - _HEADING / 2 + 2, 15, canvas.WHITE)
         for name, (x, y) in zip(names[panels], layout.corners[panels]):
-            sheet.text(name, x, y - 9, 11, canvas.INK, "left")
+            sheet.text(name, x, y - 11, 11, canvas.INK, "left")
             sheet.box(x, y, x + layout.panel, y + layout.panel, GROUND)
             for step in range(layout.cell, layout.panel, layout.cell):
                 sheet.box(x + step, y, x + step + 1, y + layout.panel, canvas.FAINT)
