@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from avr_gym.core.randomness import Draw
 from avr_gym.families.bongard.scenes import ATTRIBUTES, CELLS, SIDE, VALUES, Item, Scene
 
-Masks = NDArray[np.uint32]
+Masks = NDArray[np.integer]
+"""Of uint32, which the types of NumPy's operators do not keep."""
 Numbers = NDArray[np.int64]
 Truths = NDArray[np.bool_]
 
@@ -49,7 +50,7 @@ class Batch(NamedTuple):
         both = np.bitwise_count(self.values[FILL][:, None] & self.values[SIZE]).reshape(-1, len(self.right))
         return np.outer(_INK_BY_FILL, _INK_BY_SIZE).ravel() @ both
 
-    def keys(self) -> NDArray[np.uint64]:
+    def keys(self) -> NDArray[np.integer]:
         """A number for each scene, which equal scenes share."""
         rows = np.vstack([self.values.reshape(-1, len(self.right)), self.right, self.down]).astype(np.uint64)
         return np.cumprod(np.full(len(rows), 0x9E3779B97F4A7C15, np.uint64)) @ rows

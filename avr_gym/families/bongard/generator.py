@@ -1,22 +1,26 @@
 """From an order to a puzzle: a pool of scenes, a rule that divides it, examples, the proof, and the queries."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from avr_gym.core.generation import Order
 from avr_gym.core.randomness import Draw, pick, pick_distinct, stream
-from avr_gym.families.bongard.batches import Numbers, random_pool
+from avr_gym.families.bongard.batches import Batch, Numbers, random_pool
 from avr_gym.families.bongard.evidence import Evidence, NoScene, decided_by_each_atom
 from avr_gym.families.bongard.levels import QUERIES, Level
 from avr_gym.families.bongard.proof import FALSE, TRUE, Bits, as_rule, literals_of, packed
 from avr_gym.families.bongard.puzzle import BongardPuzzle, content_of
 from avr_gym.families.bongard.rules import Language, language_of
-from avr_gym.families.bongard.scenes import Board
+from avr_gym.families.bongard.scenes import VOCABULARY, Board
+from avr_gym.scene_rules import Rule, in_words
 
 MOST_POOLS = 60
 _POOL_PAIRS = {1: 192, 2: 256, 3: 512}
 """By the size of the rule."""
 _RULES_A_POOL = 400
 _PROOFS_A_POOL = 4
+_SCENES_AT_ONCE = 6
 _RAREST_ATOM = 8
 """An atom of the rule holds in at least one in so many scenes of the pool, and fails in as many."""
 _RAREST_CASE = 20
@@ -51,11 +55,8 @@ def attempt(order: Order) -> BongardPuzzle | None:
         rule = as_rule(numbers.tolist(), language.atoms)
         decoys = [2 * atom + (draw() < 0.5) for atom in pick_distinct(draw, salient, min(level.decoys, len(salient)))]
         evidence = Evidence(pool, truths, literals, numbers, decoys, level, draw)
-        candidates = evidence.candidates_for_the_first().tolist()
-        first = next((at for at in candidates if order.takes(content_of(rule, pool.scenes([at])[0]))), None)
         try:
-            if first is None:
-                raise NoScene
+            first = _first_example(order, rule, pool, evidence.candidates_for_the_first())
             queries = evidence.choose_queries(evidence.choose_examples(first), labels)
         except NoScene:
             if (proofs := proofs + 1) == _PROOFS_A_POOL:
@@ -71,10 +72,19 @@ def attempt(order: Order) -> BongardPuzzle | None:
 def _by_kind(language: Language, wanted: np.ndarray) -> list[list[int]]:
     """The wanted atoms of each kind that has some, so that a kind with few atoms is as likely as one with many."""
     atoms = np.flatnonzero(wanted)
-    by_kind: dict[int, list[int]] = {}
-    for atom, kind in zip(atoms.tolist(), language.kind_of[atoms].tolist()):
-        by_kind.setdefault(kind, []).append(atom)
-    return list(by_kind.values())
+    starts = np.searchsorted(language.kind_of[atoms], range(len(language.kinds) + 1)).tolist()
+    return [atoms[start:end].tolist() for start, end in pairwise(starts) if start < end]
+
+
+def _first_example(order: Order, rule: Rule, pool: Batch, candidates: Numbers) -> int:
+    """The best candidate that puts the puzzle into its split."""
+    words = in_words(rule, VOCABULARY)
+    for start in range(0, len(candidates), _SCENES_AT_ONCE):
+        some = candidates[start : start + _SCENES_AT_ONCE].tolist()
+        for index, scene in zip(some, pool.scenes(some)):
+            if order.takes(content_of(words, scene)):
+                return int(index)
+    raise NoScene
 
 
 def _joined(draw: Draw, atoms: list[int], level: Level) -> Numbers:

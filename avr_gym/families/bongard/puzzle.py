@@ -10,9 +10,9 @@ from avr_gym.scene_rules import AllDifferent, AllEqual, And, Not, Or, Related, R
 from avr_gym.scene_rules.notation import KIND_OF
 
 
-def content_of(rule: Rule, first: Scene) -> str:
+def content_of(rule_in_words: str, first: Scene) -> str:
     """What decides the split of a puzzle: its rule and its first example."""
-    return f"{in_words(rule, VOCABULARY)} {[tuple(item) for item in first.items]} {first.contacts}"
+    return f"{rule_in_words} {[tuple(item) for item in first.items]} {first.contacts}"
 
 
 class BongardPuzzle(NamedTuple):
@@ -25,7 +25,7 @@ class BongardPuzzle(NamedTuple):
 
     @property
     def split(self) -> Split:
-        return split_of(content_of(self.rule, self.board.positives[0]))
+        return split_of(content_of(in_words(self.rule, VOCABULARY), self.board.positives[0]))
 
     def digest(self) -> str:
         return short_hash(str([(list(map(tuple, scene.items)), scene.contacts) for scene in self.board.scenes]))
