@@ -232,13 +232,14 @@ def _openai(reply):
     if reply.ending == "refused":
         message |= {"content": None, "refusal": reply.text or "I cannot help with that."}
     reason = "length" if reply.ending == "cut_off" else "tool_calls" if reply.calls else "stop"
+    usage = _usage(reply, "prompt_tokens", "completion_tokens")
     return {
         "id": "chatcmpl-0",
         "object": "chat.completion",
         "created": 0,
         "model": MODEL_VERSION,
         "choices": [{"index": 0, "message": message, "finish_reason": reason}],
-        "usage": _usage(reply, "prompt_tokens", "completion_tokens"),
+        "usage": usage and usage | {"total_tokens": sum(usage.values())},
     }
 
 

@@ -11,6 +11,10 @@ nav:
   - Environments: [actions.md, answers.md, replies.md, puzzles.md, scoring.md, data.md, limits.md]
   - Evaluation: [evaluation.md, suite.md, metrics.md, agents.md, providers.md, reports.md, play.md, scaling.md]
   - Training: [training.md, ppo.md]
+  - Frameworks:
+      - integrations/inspect.md
+      - integrations/openenv.md
+      - integrations/mcp.md
   - Extending: [extending.md]
   - Research: [results.md, papers.md]
   - API: [api/avr_gym.md, api/tasks.md, api/answers.md, api/avr_agents.md, api/avr_training.md]

@@ -5,6 +5,7 @@ from pathlib import Path
 from avr_gym.core.errors import DataError
 
 MAX_REPLY_CHARS = 2_000_000
+MAX_REQUEST_BYTES = 16_000_000
 MAX_JSON_DEPTH = 32
 MAX_PROMPT_CHARS = 40_000
 MAX_TEXT_CHARS = 65_536

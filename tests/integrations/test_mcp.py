@@ -1,0 +1,86 @@
+import asyncio
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from games import FAMILIES, digest, games
+from manual import PATH, ROOT, run_page
+from mcp import Client, StdioServerParameters
+
+import avr_gym
+from avr_agents.runs.reader import Run
+from avr_gym.core.limits import MAX_REQUEST_BYTES
+
+pytestmark = pytest.mark.usefixtures("offline")
+
+
+def command(env_id, out, *more):
+    return ["-m", "avr_cli", "mcp", env_id, "--out", str(out), *map(str, more)]
+
+
+def play(arguments, calls, program=sys.executable):
+    """The tools that are listed, and the texts and pictures that each call returns."""
+
+    async def main():
+        server = StdioServerParameters(command=program, args=arguments, env=os.environ | {"PATH": PATH})
+        async with Client(server) as client:
+            listed = (await client.list_tools()).tools
+            return listed, [(await client.call_tool(name, given)).content for name, given in calls]
+
+    listed, results = asyncio.run(main())
+    texts = ["\n".join(part.text for part in parts if part.type == "text") for parts in results]
+    return listed, texts, [[digest(part.data) for part in parts if part.type == "image"] for parts in results]
+
+
+def calls_of(game):
+    return [("next_puzzle", {}), *(reply.calls[0] for reply in game.replies)]
+
+
+@pytest.mark.parametrize("env_id", FAMILIES)
+def test_games_cost_and_pay_what_they_do_in_gymnasium(env_id, tmp_path):
+    played = games(env_id, calls_only=True)
+    calls = [call for game in played for call in calls_of(game)]
+    listed, texts, pictures = play(command(env_id, tmp_path / "run", "--episodes", len(played)), calls)
+    schemas = [schema["function"] for schema in avr_gym.make(env_id).tool_schemas]
+    assert [(tool.name, tool.input_schema) for tool in listed[1:]] == [(s["name"], s["parameters"]) for s in schemas]
+    assert [picture for shown in pictures for picture in shown] == [p for game in played for p in game.pictures]
+    expected = [text for game in played for text in ("", *game.results)]
+    assert all(text.startswith(start) for text, start in zip(texts, expected, strict=True))
+    assert not any(secret in text for game in played for secret in game.secrets for text in texts)
+    records = list(Run(tmp_path / "run").episodes())
+    assert [(record["puzzle_id"], record["reward"], len(record["steps"])) for record in records] == [
+        (game.puzzle_id, game.reward, len(game.replies)) for game in played
+    ]
+
+
+def test_a_host_that_leaves_and_comes_back_gets_no_step_back(tmp_path):
+    first, second, _ = games("ZoomSearch-v0", calls_only=True)
+    arguments = command("ZoomSearch-v0", tmp_path / "run", "--episodes", 3)
+    play(arguments, [*calls_of(first), *calls_of(second)[:2]])
+    assert [record["reward"] for record in Run(tmp_path / "run").episodes()] == [1]
+    unseen, give_up = second.replies[-1].calls[0], ("next_puzzle", {"give_up": True})
+    _, texts, _ = play(arguments, [unseen, give_up, *calls_of(second)[2:], ("next_puzzle", {}), give_up, unseen])
+    assert "no step was taken" in texts[0]
+    assert second.results[0] in texts[1]
+    assert texts[-1] == texts[-2] == "All puzzles have been played, and the run is saved."
+    records = Run(tmp_path / "run").episodes()
+    assert [(record["reward"], len(record["steps"])) for record in records] == [(1, 2), (second.reward, 3), (0, 0)]
+
+
+def test_a_request_past_the_limit_ends_the_connection(tmp_path):
+    arguments = [sys.executable, *command("ZoomSearch-v0", tmp_path / "run")]
+    done = subprocess.run(arguments, input=b" " * (MAX_REQUEST_BYTES + 9), capture_output=True, timeout=60)
+    assert b"over the limit of 16,000,000 bytes" in done.stderr
+    assert done.stdout == b""
+
+
+def test_the_page(tmp_path):
+    page = ROOT / "docs/integrations/mcp.md"
+    block = re.search(r"```json\n(.*?)```", page.read_text(), re.S)[1].replace("/home/me", str(tmp_path))
+    server = json.loads(block)["mcpServers"]["avr-gym"]
+    play(server["args"], [("next_puzzle", {}), ("next_puzzle", {"give_up": True})], server["command"])
+    run_page(page, tmp_path, {"/home/me": str(tmp_path)})
+    assert (tmp_path / "report.html").exists()

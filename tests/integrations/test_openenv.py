@@ -1,0 +1,141 @@
+import asyncio
+import json
+import re
+import signal
+import subprocess
+import sys
+from contextlib import AsyncExitStack, contextmanager
+from urllib.error import HTTPError
+from urllib.request import urlopen
+
+import pytest
+import websockets
+from games import FAMILIES, digest, games, in_words
+from manual import ROOT, run_page
+
+import avr_gym
+import avr_gym.integrations.openenv
+from avr_gym.core.limits import MAX_REQUEST_BYTES
+
+pytestmark = pytest.mark.usefixtures("offline")
+
+
+def client(url):
+    from openenv.core.generic_client import GenericEnvClient
+
+    return GenericEnvClient(url)
+
+
+@contextmanager
+def serving(*arguments):
+    command = [sys.executable, "-m", "avr_cli", "openenv", *map(str, arguments), "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
+        finally:
+            server.send_signal(signal.SIGINT)
+
+
+@pytest.fixture(scope="module")
+def url(guarded):
+    with serving("ZoomSearch-v0", "--set", "split=test") as address:
+        yield address
+
+
+def socket_of(url, **options):
+    return websockets.connect(f"ws{url.removeprefix('http')}/ws", **options)
+
+
+@pytest.mark.parametrize("env_id", FAMILIES)
+def test_games_cost_and_pay_what_they_do_in_gymnasium(env_id):
+    async def play(url, index, game):
+        async with client(url) as env:
+            results = [await env.reset(index=index)]
+            for reply in game.replies:
+                results.append(await env.step({"reply": in_words(reply).text, "cut_off": reply.ending == "cut_off"}))
+            late, state = await env.step({"reply": game.texts[-1]}), await env.state()
+        seen = [result.observation for result in results]
+        assert [digest(obs["image"]) for obs in seen if obs["image"]] == game.pictures
+        assert [obs["text"] for obs in seen[1:]] == game.results
+        assert [result.reward or 0 for result in results] == [0] * len(game.replies) + [game.reward]
+        assert [result.done for result in results] == [False] * len(game.replies) + [True]
+        assert seen[0]["tools"] == avr_gym.Session(env_id, index, split="test").tool_schemas
+        assert seen[-1]["outcome"]["correct"] == game.correct
+        assert (late.reward, late.done, state["step_count"]) == (0, True, len(game.replies))
+        assert not any(json.dumps(secret)[1:-1] in json.dumps([*seen[:-1], state]) for secret in game.secrets)
+
+    async def play_all(url):
+        await asyncio.gather(*(play(url, index, game) for index, game in enumerate(games(env_id))))
+
+    with serving(env_id, "--set", "split=test") as address:
+        asyncio.run(play_all(address))
+
+
+def test_256_episodes_at_once_and_no_more_and_clients_that_vanish_leave_nothing(url):
+    sessions = [avr_gym.Session("ZoomSearch-v0", index, split="test") for index in range(256)]
+
+    async def main():
+        async with AsyncExitStack() as stack:
+            envs = [await stack.enter_async_context(client(url)) for _ in sessions]
+            firsts = await asyncio.gather(*(env.reset(index=index) for index, env in enumerate(envs)))
+            assert [digest(first.observation["image"]) for first in firsts] == [
+                digest(session.observation["image"]) for session in sessions
+            ]
+            async with socket_of(url) as one_more:
+                assert json.loads(await one_more.recv())["data"]["code"] == "CAPACITY_REACHED"
+            answers = [session.episode.puzzle.to_dict()["answer"] for session in sessions]
+            lasts = await asyncio.gather(*(env.step({"reply": answer}) for env, answer in zip(envs, answers)))
+            assert [last.reward for last in lasts] == [1] * 256
+        for _ in range(2):
+            # The server frees a place a moment after its connection has ended.
+            await asyncio.sleep(2)
+            sockets = [await socket_of(url) for _ in sessions]
+            for connection in sockets:
+                await connection.send(json.dumps({"type": "reset", "data": {}}))
+                assert json.loads(await connection.recv())["type"] == "observation"
+            for connection in sockets:
+                connection.transport.abort()
+        await asyncio.sleep(2)
+
+    asyncio.run(main())
+
+
+def test_a_client_chooses_the_seed_and_the_level_and_may_give_up(url):
+    with client(url).sync() as env:
+        assert env.reset(seed=1).observation == env.reset(seed=1).observation != env.reset().observation
+        expected = avr_gym.Session("ZoomSearch-v0", 3, split="test", difficulty=7).observation
+        assert digest(env.reset(index=3, difficulty=7).observation["image"]) == digest(expected["image"])
+        result = env.step({"give_up": True})
+    assert (result.reward, result.done, result.observation["outcome"]["error"]) == (0, True, "no_answer")
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{"source": "a.jsonl"}, {"reward": "mine:pay"}, {"puzzle_id": "x"}, {"difficulty": "@a"}, {"difficulty": 10}],
+    ids=str,
+)
+def test_a_client_names_no_file_and_no_module(url, given):
+    with client(url).sync() as env, pytest.raises(RuntimeError, match=next(iter(given))):
+        env.reset(**given)
+
+
+def test_large_requests_web_pages_and_stateless_routes_are_refused(url):
+    async def main():
+        async with socket_of(url) as connection:
+            with pytest.raises(websockets.ConnectionClosed):  # noqa: PT012
+                await connection.send(" " * (MAX_REQUEST_BYTES + 1))
+                await connection.recv()
+        with pytest.raises(websockets.InvalidStatus, match="403"):
+            await socket_of(url, origin="http://localhost:1")
+
+    asyncio.run(main())
+    for route in ("reset", "step", "mcp"):
+        with pytest.raises(HTTPError, match="404"):
+            urlopen(f"{url}/{route}", b"{}")
+    assert "reply" in json.load(urlopen(f"{url}/schema"))["action"]["properties"]
+
+
+def test_the_page(tmp_path):
+    page = ROOT / "docs/integrations/openenv.md"
+    with serving(*re.search(r"^avr-gym openenv (.*)", page.read_text(), re.M)[1].split()) as address:
+        run_page(page, tmp_path, {"http://127.0.0.1:8000": address})
