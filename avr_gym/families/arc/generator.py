@@ -1,7 +1,7 @@
 """Makes a puzzle: a rule, scenes on which it is fair, and more examples until the proof holds."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 
 from avr_gym.core.errors import UserError
 from avr_gym.core.generation import LadderGenerator, Order
@@ -18,8 +18,8 @@ from avr_gym.families.arc.scenes import REACH, Piece, Scene
 LARGER_BY = 4
 """What the regime `size` adds to each side of a test puzzle's grids."""
 _CELLS_AN_OBJECT = 20
-_ADDED_EXAMPLES = 3
-_FREE_EXAMPLES = 2
+_ADDED_EXAMPLES = 4
+_FREE_EXAMPLES = 3
 _TRIES_A_PLACE = 20
 _KEY_PAIRS = 3
 
@@ -57,13 +57,14 @@ def _grids(fair: Fair) -> Pair:
 
 
 def _prove(rule: Rule, level: Level, maker: "_SceneMaker") -> list[Fair] | None:
-    """Examples and, last, a test whose answer they prove. From the third on, each is made to rule out a rival."""
+    """Examples and, last, a test whose answer they prove. From the fourth on, each is made to rule out rivals."""
     most = min(level.examples + _ADDED_EXAMPLES, MOST_EXAMPLES)
     chained = min(level.chained, len(rule.steps) - 1)
     examples: list[Fair] = []
     evidence, test = proof.Evidence(), None
     while True:
-        rival = example = None
+        rivals: list[proof.Rival] = []
+        example = None
         if test is None and len(examples) >= level.examples:
             shown = Counter(situation for example in examples for situation in example.situations)
             known = {situation for situation, times in shown.items() if times >= 2}
@@ -73,13 +74,12 @@ def _prove(rule: Rule, level: Level, maker: "_SceneMaker") -> list[Fair] | None:
                 test, example = example, None
                 evidence.set_test(test.trace)
         if example is None and (test or _FREE_EXAMPLES <= len(examples) < level.examples):
-            rival = next(proof.rivals(rule, evidence, chained), None)
-            if test and not rival:
+            rivals = list(proof.rivals(rule, evidence, chained))
+            if test and not rivals:
                 return [*examples, test]
         if len(examples) == most:
             return None
-        # A rule that has had scenes already is worth another try.
-        example = example or maker.fair_scene(rival=rival) or (maker.fair_scene(rival=rival) if examples else None)
+        example = example or maker.fair_scene(rivals=rivals)
         if example is None:
             return None
         examples.append(example)
@@ -95,19 +95,19 @@ class _SceneMaker:
         self.patience = 4 * len(rule.steps) * sum(step.length for step in rule.steps) + 10
         self.made: set[Scene] = set()
 
-    def fair_scene(self, known: Collection[Hashable] | None = None, rival: proof.Rival | None = None) -> Fair | None:
+    def fair_scene(self, known: Collection[Hashable] | None = None, rivals: Sequence[proof.Rival] = ()) -> Fair | None:
         """A new scene without a fault.
 
         Args:
             known: For a test, the situations to which it keeps if it can.
-            rival: A step that it must rule out.
+            rivals: Steps of which it rules out as many as it can, and at least one.
         """
 
         def tried(scene: Scene) -> Trial:
             found = trial(self.rule, scene, known)
-            return (
-                found._replace(culprits=[ANY]) if rival and found.fair and rival.survives(found.fair.trace) else found
-            )
+            if found.fair and rivals:
+                return found._replace(culprits=[ANY for rival in rivals if rival.survives(found.fair.trace)])
+            return found
 
         draw, level = self.draw, self.level
         colors = pick_distinct(draw, self.cast.colors, len(self.cast.colors)) if self.cast.keyed else []
@@ -116,9 +116,11 @@ class _SceneMaker:
         while len(scene.pieces) < level.objects:
             piece = self._new_piece(scene, scene.pieces)
             scene = Scene(scene.height, scene.width, (*scene.pieces, piece), key) if piece else empty
-        best = tried(scene)
+        best, spare = tried(scene), self.patience // 4
         for _ in range(self.patience):
-            if not best.culprits:
+            # Once it rules out some rivals, the rest may wait for the next example.
+            spare -= bool(best.fair and len(best.culprits) < len(rivals))
+            if not best.culprits or not spare:
                 break
             index = pick(draw, best.culprits)
             if index == ANY or draw() < 0.25:
@@ -130,7 +132,7 @@ class _SceneMaker:
                 if (other.progress, -len(other.culprits)) >= (best.progress, -len(best.culprits)):
                     scene, best = other_scene, other
         scene = scene._replace(pieces=tuple(sorted(scene.pieces)))
-        if (rival and best.culprits) or scene in self.made:
+        if (rivals and len(best.culprits) >= len(rivals)) or scene in self.made:
             return None
         self.made.add(scene)
         return best.fair

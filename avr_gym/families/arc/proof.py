@@ -228,7 +228,7 @@ def _histories(aspect: str, aspects: Sequence[str]) -> list[Done]:
 
 
 def rivals(rule: Rule, evidence: Evidence, chained: int = 0) -> Iterator[Rival]:
-    """What stands in the way of the proof. If there is nothing, every rule that fits and is no longer gives the answer.
+    """A rival for each step and history that has any. With none, every rule that fits and is no longer agrees.
 
     Args:
         rule: The true one.
@@ -242,3 +242,4 @@ def rivals(rule: Rule, evidence: Evidence, chained: int = 0) -> Iterator[Rival]:
             for step, agrees in evidence.fitting(true.aspect, done, true.length):
                 if not agrees or step.length < true.length or (is_chained and not done):
                     yield Rival(step, done)
+                    break
