@@ -1,0 +1,124 @@
+import json
+
+import pytest
+
+import avr_agents
+import avr_gym
+from avr_gym.core.errors import DataError
+from avr_gym.export import export
+from avr_gym.families.arc.perception import perceive
+
+
+def task(*colors):
+    """Each test's output is its input, with a blue cell added."""
+    tests = [{"input": [[color]], "output": [[color, 1]]} for color in colors]
+    return {"train": [{"input": [[0]], "output": [[0, 1]]}, {"input": [[9]], "output": [[9, 1]]}], "test": tests}
+
+
+def write(path, data, encoding="utf-8"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data if isinstance(data, bytes) else json.dumps(data, indent=1).encode(encoding))
+    return path
+
+
+def loaded(source, **settings):
+    env = avr_gym.make("Arc-v0", source=source, **settings)
+    return [env.catalog.get(index)[1] for index in range(env.num_puzzles)]
+
+
+def test_folders_give_the_split_and_each_test_is_a_puzzle(tmp_path):
+    write(tmp_path / "training/a.json", task(2) | {"name": "ignored"})
+    write(tmp_path / "evaluation/b.JSON", task(3, 4))
+    assert [(one.split, one.output) for one in loaded(tmp_path)] == [
+        ("test", (b"\3\1",)),
+        ("test", (b"\4\1",)),
+        ("train", (b"\2\1",)),
+    ]
+
+
+def test_a_task_that_is_in_both_splits_is_kept_for_the_test(tmp_path):
+    write(tmp_path / "training/a.json", task(2) | {"train": task()["train"][::-1]})
+    write(tmp_path / "evaluation/a.json", task(2))
+    with pytest.warns(UserWarning, match="left out 1"):
+        assert [one.split for one in loaded(tmp_path)] == ["test"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_challenges_with_their_solutions_apart(tmp_path, encoding):
+    hidden = task() | {"test": [{"input": [[3]]}, {"input": [[4]]}]}
+    challenges = write(tmp_path / "arc-agi_evaluation_challenges.json", {"a": hidden}, encoding)
+    with pytest.raises(DataError, match=r"challenges.json, task 'a': test 1 has no output"):
+        loaded(tmp_path)
+    solutions = write(tmp_path / "arc-agi_evaluation_solutions.json", {"a": [[[3, 1]], [[4, 1]]]}, encoding)
+    for source in (tmp_path, challenges):
+        assert [(one.split, one.output) for one in loaded(source)] == [("test", (b"\3\1",)), ("test", (b"\4\1",))]
+    for content, cause in (({"a": [[[3, 1]]]}, "2 tests, but 1 solutions"), ({"b": []}, "no solutions for this task")):
+        write(solutions, content)
+        with pytest.raises(DataError, match=cause):
+            loaded(tmp_path)
+
+
+def with_input(rows):
+    return task() | {"test": [{"input": rows, "output": [[0]]}]}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'{"train": [', "cannot be read as JSON"),
+        (b"[" * 100_000, "cannot be read as JSON"),
+        ({"rpm": []}, "not a task in the format of ARC-AGI"),
+        ([1, 2], "not a task in the format of ARC-AGI"),
+        ({"train": task()["train"]}, "test: Field required"),
+        (with_input([[1, 2], [3]]), "row 2 has 1 cells, and the first has 2"),
+        (with_input([[10]]), "less than or equal to 9"),
+        (with_input([[1.5]]), "valid integer"),
+        (with_input([]), "at least 1"),
+        (with_input([[0] * 101]), "at most 100"),
+        (task(1) | {"train": [{"input": [[0] * 100] * 100, "output": [[0] * 100] * 100}]}, "limit of 20,000"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_named_with_the_cause(tmp_path, content, cause):
+    write(tmp_path / "bad.json", content)
+    with pytest.raises(DataError, match=rf"bad\.json: .*{cause}"):
+        loaded(tmp_path)
+
+
+def test_long_rows_are_shown_and_exports_read_back(tmp_path):
+    row = [[column % 10 for column in range(93)]]
+    source = write(tmp_path / "evaluation/long.json", {part: [{"input": row, "output": row * 2}] for part in task()})
+    export("Arc-v0", tmp_path / "out", format="jsonl", source=source.parent, split="test")
+    for view, where in (("image", source), ("text", source), ("image", tmp_path / "out")):
+        session = avr_gym.Session(avr_gym.make("Arc-v0", source=where, view=view), 0)
+        assert perceive(session.observation) == ([((bytes(row[0]),), (bytes(row[0]),) * 2)], (bytes(row[0]),))
+        session.reply({"grid": row * 2})
+        assert session.reward == 1
+
+
+class RightInSomeRuns(avr_agents.Agent):
+    def act(self, obs):
+        color = perceive(obs)[1][0][0]
+        return {"grid": [[color, int((self.briefing.run, color) in {(0, 2), (1, 3), (2, 4)})]]}
+
+
+def test_the_official_figure_takes_two_attempts_and_weighs_tasks_alike(tmp_path):
+    write(tmp_path / "a.json", task(2))
+    write(tmp_path / "b.json", task(3, 4, 5, 6))
+    for runs, expected in ((1, None), (2, (1 + 1 / 4) / 2), (3, (1 + 1 / 4) / 2)):
+        summary = avr_agents.evaluate(
+            RightInSomeRuns, "Arc-v0", source=tmp_path, split="all", view="text", episodes=5, runs=runs, progress=False
+        )
+        assert summary.get("two_attempts") == expected
+
+
+def test_the_evaluation_set_of_arc_agi_2(reference):
+    env = avr_gym.make("Arc-v0", source=reference / "data/arc-agi-2/evaluation", split="test")
+    assert env.num_puzzles == 167
+    for index in range(167):
+        session = avr_gym.Session(env, index)
+        puzzle = session.episode.puzzle
+        assert perceive(session.observation) == (list(puzzle.examples), puzzle.test)
+        for side, reward in (("output", 1), ("input", 0)):
+            (played := session.restarted()).reply({"grid": puzzle.to_dict()["test"][0][side]})
+            assert played.reward == reward
