@@ -243,8 +243,8 @@ def _situations(view: View, step: Step, results: list[Any]) -> Iterator[tuple[in
             yield index, (action, piece.shape)
         elif step.aspect != "presence" and (direction := view.directions(action)[index]) is not None:
             yield index, (action, direction)
-            if action.count:
-                yield index, (action, "count", view.counts(action.count)[index])
+            if action.counted:
+                yield index, (action, "count", view.counts(action.counted)[index])
             if action.name == "slide":
                 stopped = view.free_run(index, direction) < scenes.edge_gaps(piece, scene)[direction]
                 yield index, (action, "blocked", stopped)

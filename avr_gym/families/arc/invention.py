@@ -1,6 +1,7 @@
 """Invents a rule for a level, with the colours and shapes that it acts on."""
 
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from avr_gym.core.randomness import Draw, pick, pick_distinct
 from avr_gym.families.arc import language, rules, scenes
@@ -8,6 +9,8 @@ from avr_gym.families.arc.language import Cast
 from avr_gym.families.arc.levels import Level
 from avr_gym.families.arc.rules import ASPECTS, EXTREMES, Action, Condition, Ref, Rule, Step, Term, Test
 from avr_gym.families.arc.scenes import COLORS, shape_of
+
+_Named = TypeVar("_Named", Test, Action)
 
 _HOLED = tuple(map(shape_of, ("### #.# ###", "##. #.# ###")))
 _SMALL = tuple(map(shape_of, ("... .#. ...", "... ### ...")))
@@ -44,7 +47,7 @@ def draw_cast(draw: Draw, level: Level) -> Cast:
 def words_in(step: Step) -> list[str]:
     """The names of all tests and references in a step."""
     parts = [term.test for term in step.condition.terms]
-    others = [part for action in step.actions for part in (action.ref, action.count)]
+    others = [part for action in step.actions for part in (action.ref, action.counted)]
     return [word for part in (*parts, *others) for word in _words(part)]
 
 
@@ -99,9 +102,16 @@ def draw_rule(draw: Draw, level: Level, cast: Cast, held_out: str = "") -> Rule 
         step = Step(condition, action, otherwise)
         if action == otherwise or not _may_follow(step, steps, number >= max(len(aspects) - level.chained, 1)):
             return None
+        if cast.keyed and _needs_the_top(step):
+            return None
         steps.append(step)
     may_crop = aspects[0] == "presence" and not cast.keyed and not {"place", "mark"} & set(aspects)
     return Rule(tuple(steps), may_crop and level.argument > 0 and draw() < 0.6)
+
+
+def _needs_the_top(step: Step) -> bool:
+    """Under a key, people disagree on where the top edge is."""
+    return bool({"edge", "upper"} & {*words_in(step)}) or any(action.way == rules.TO_EDGE for action in step.actions)
 
 
 def _may_follow(step: Step, earlier: Sequence[Step], chained: bool) -> bool:
@@ -114,10 +124,10 @@ def _may_follow(step: Step, earlier: Sequence[Step], chained: bool) -> bool:
     return not chained or any(words.intersection(_READS[aspect]) for aspect in read)
 
 
-def _by_name(draw: Draw, options: Sequence[Test] | Sequence[Action]) -> int:
-    """The index of an option. Each name is as likely as any other, however many values it has."""
+def _pick_by_name(draw: Draw, options: Sequence[_Named]) -> _Named:
+    """Each name is as likely as any other, however many values it has."""
     name = pick(draw, list(dict.fromkeys(option.name for option in options)))
-    return pick(draw, [index for index, option in enumerate(options) if option.name == name])
+    return pick(draw, [option for option in options if option.name == name])
 
 
 def _draw_condition(draw: Draw, level: Level, cast: Cast, exclusive: bool) -> Condition:
@@ -130,7 +140,7 @@ def _draw_condition(draw: Draw, level: Level, cast: Cast, exclusive: bool) -> Co
         tests = [test for test in tests if not (test.ref and test.ref.among and test.ref.among.name in _OFTEN_NONE)]
         # Two tests of one property mostly say what a single one does.
         tests = [test for test in tests if not any(_is_akin(test, term.test) for term in terms)]
-        terms.append(Term(tests[_by_name(draw, tests)], exclusive or draw() < (0.7 if size > 1 else 0.85)))
+        terms.append(Term(_pick_by_name(draw, tests), exclusive or draw() < (0.7 if size > 1 else 0.85)))
     joins = ("xor",) if exclusive else tuple(pick_distinct(draw, ("and", "or"), size - 1))
     return Condition(tuple(terms), joins)
 
@@ -143,7 +153,7 @@ def _draw_action(draw: Draw, aspect: str, cast: Cast, depth: int, name: str | No
     named = cast._replace(colors=COLORS) if aspect == "color" and not depth else cast
     options = language.actions(aspect, named, 1 if aspect == "presence" else depth + 1)
     options = [action for action in options if name in (None, action.name) and _is_worthwhile(action, cast)]
-    return options[_by_name(draw, options)]
+    return _pick_by_name(draw, options)
 
 
 def _is_worthwhile(action: Action, cast: Cast) -> bool:

@@ -104,5 +104,5 @@ def actions(aspect: str, cast: Cast, length: int) -> list[Action]:
     moves = [Action("move", distance, way, ref) for way, ref in ways for distance in DISTANCES]
     if length == 2:
         counted = [*_color_tests(colors), *map(Test, ("hole", "edge", "same color", "same shape"))]
-        moves += [Action("move", 0, direction, count=count) for direction in range(4) for count in counted]
+        moves += [Action("move", 0, direction, counted=test) for direction in range(4) for test in counted]
     return [*(Action("slide", 0, way, ref) for way, ref in ways), *moves]

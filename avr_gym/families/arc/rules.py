@@ -74,12 +74,12 @@ class Action(NamedTuple):
     way: int = 0
     ref: Ref | None = None
     """The object whose colour, shape or direction is the argument."""
-    count: Test | None = None
+    counted: Test | None = None
     """The objects whose number is the distance."""
 
     @property
     def length(self) -> int:
-        reads = sum((self.way == TO_EDGE, self.name == "translate", self.count is not None))
+        reads = sum((self.way == TO_EDGE, self.name == "translate", self.counted is not None))
         return 1 + reads + (self.ref.length if self.ref else 0)
 
 
@@ -287,7 +287,7 @@ class View:
         if aspect == "mark":
             return [UNDEFINED if way is None else (name, way) for way in self.directions(action)]
         if aspect == "place":
-            distances = self.counts(action.count) if action.count else [value] * len(pieces)
+            distances = self.counts(action.counted) if action.counted else [value] * len(pieces)
             places: list[Any] = []
             for index, way in enumerate(self.directions(action)):
                 if way is None:

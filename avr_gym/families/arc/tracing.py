@@ -28,7 +28,7 @@ def read_scene(grid: Grid, keyed: bool) -> tuple[Scene, int] | None:
     for row, line in enumerate(rows):
         for column, color in enumerate(line):
             layers[color] |= scenes.cell_at(row, column)
-    pieces = []
+    pieces: list[Piece] = []
     for color, layer in enumerate(layers):
         while layer and color not in (BLACK, GREY):
             cells = layer & -layer

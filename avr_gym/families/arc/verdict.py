@@ -18,7 +18,8 @@ class Verdict(NamedTuple):
 
     @property
     def reward(self) -> float:
-        return 1.0 if self.correct else self.changes / 2
+        # A black grid makes a fifth of the changes, by emptying every place that an object leaves.
+        return 1.0 if self.correct else self.changes / 4
 
 
 def compare(puzzle: ArcPuzzle, given: Grid) -> Verdict:

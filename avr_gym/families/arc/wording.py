@@ -120,8 +120,8 @@ def _action(action: Action) -> str:
         return f"takes the shape of {_ref(ref)}{if_any}" if ref else f"takes the shape {_shape(value)}"
     if name == "turn":
         return f"makes {('a quarter turn clockwise', 'a half turn', 'a quarter turn anticlockwise')[value - 1]}"
-    if name == "move" and action.count:
-        return f"moves {_way(action)} by one cell for each object in the grid {_kind(action.count)}"
+    if name == "move" and action.counted:
+        return f"moves {_way(action)} by one cell for each object in the grid {_kind(action.counted)}"
     if name == "move":
         return f"moves {value} {'cell' if value == 1 else 'cells'} {_way(action)}"
     return {

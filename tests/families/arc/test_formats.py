@@ -109,7 +109,7 @@ def test_the_official_figure_takes_two_attempts_and_weighs_tasks_alike(tmp_path)
         summary = avr_agents.evaluate(
             RightInSomeRuns, "Arc-v0", source=tmp_path, split="all", view="text", episodes=5, runs=runs, progress=False
         )
-        assert summary.get("two_attempts") == expected
+        assert (summary["figures"]["two_attempts"] or {}).get("value") == expected
 
 
 def test_the_evaluation_set_of_arc_agi_2(reference):

@@ -39,7 +39,7 @@ RED, GREEN, ALL = where(("color", 2)), where(("color", 3)), Condition()
             "888...4.. 8.8...4.. 888...444 ......... .4.......",
         ),
         (
-            Step(GREEN, Action("move", way=1, count=rules.Test("edge"))),
+            Step(GREEN, Action("move", way=1, counted=rules.Test("edge"))),
             "111...2.. 1.1...2.. 111...222 ......... ....3....",
         ),
         (

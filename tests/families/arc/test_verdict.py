@@ -14,7 +14,7 @@ def plain_reward(test, wanted, given):
     if test.shape != wanted.shape:
         return 0
     both = ((given != test) & (given == wanted)).sum()
-    return 0.5 * both / ((given != test).sum() + (wanted != test).sum() - both)
+    return 0.25 * both / ((given != test).sum() + (wanted != test).sum() - both)
 
 
 def test_a_plain_judge_agrees_on_right_answers_and_near_misses():
@@ -34,5 +34,5 @@ def test_a_plain_judge_agrees_on_right_answers_and_near_misses():
 def test_only_changes_are_paid():
     puzzle = ArcPuzzle("test", (), (b"\0\0\0\0",), (b"\1\1\0\0",))
     rewards = [compare(puzzle, (row,)).reward for row in (b"\0\0\0\0", b"\1\0\0\0", b"\1\1\1\1", b"\2\2\0\0")]
-    assert rewards == [0, 0.25, 0.25, 0]
+    assert rewards == [0, 0.125, 0.125, 0]
     assert compare(puzzle, (b"\1\2\0\0",)).mistakes == ("row 1, column 2 is red, not blue",)
