@@ -145,12 +145,18 @@ class _Search:
         """Those that explain some change, each with its length and the objects that it gets right."""
         found: dict[int, tuple[int, int, Action]] = {}
         for length in range(1, min(self.longest, LONGEST_ACTION) + 1):
+            # With no room for a second action it must explain every change, and with none for a condition, everything.
+            room = self.longest - length
+            needed = 0 if room > 1 else self.shown & ~self.kept if room else self.shown
             for action in self._plausible(language.actions(self.aspect, self.cast, length)):
                 right = 0
-                for stage, offset in self.stages:
+                for stage, offset in reversed(self.stages):
                     right |= stage.right(self.aspect, action) << offset
-                if right & self.shown & ~self.kept:
-                    found.setdefault(right, (length, right, action))
+                    if (needed & ~right) >> offset:
+                        break
+                else:
+                    if right & self.shown & ~self.kept:
+                        found.setdefault(right, (length, right, action))
         return list(found.values())
 
     def _plausible(self, actions: list[Action]) -> list[Action]:
