@@ -37,16 +37,16 @@ class Level(NamedTuple):
 
 
 _ROWS = {
-    Level(atoms=1, vocabulary=0, words=2): 9,
-    Level(atoms=1, vocabulary=1, words=2): 10,
-    Level(atoms=1, vocabulary=4, words=2): 11,
-    Level(atoms=2, vocabulary=0, words=1): 15,
-    Level(atoms=2, vocabulary=2, words=2): 22,
-    Level(atoms=2, vocabulary=4, words=3, fewest=2, relations=1): 26,
-    Level(atoms=3, vocabulary=2, words=2, fewest=2): 36,
-    Level(atoms=3, vocabulary=3, words=2, fewest=3, relations=1, mixed=True): 38,
-    Level(atoms=3, vocabulary=4, words=3, fewest=4, relations=1, mixed=True): 42,
-    Level(atoms=3, vocabulary=4, words=4, fewest=5, relations=2, mixed=True): 46,
+    Level(atoms=1, vocabulary=0, words=2): 6,
+    Level(atoms=1, vocabulary=1, words=2): 7,
+    Level(atoms=1, vocabulary=4, words=2): 9,
+    Level(atoms=2, vocabulary=0, words=1): 11,
+    Level(atoms=2, vocabulary=2, words=2): 19,
+    Level(atoms=2, vocabulary=4, words=3, fewest=2, relations=1): 24,
+    Level(atoms=3, vocabulary=2, words=2, fewest=2): 37,
+    Level(atoms=3, vocabulary=3, words=2, fewest=3, relations=1, mixed=True): 35,
+    Level(atoms=3, vocabulary=4, words=3, fewest=4, relations=1, mixed=True): 48,
+    Level(atoms=3, vocabulary=4, words=4, fewest=5, relations=2, mixed=True): 42,
 }
 
 LADDER = Ladder(list(_ROWS))

@@ -51,7 +51,7 @@ METRICS = (
         leaderboard="information",
         about="The bits that the agent's tests gained, as a share of those that the solver's tests gain.",
     ),
-    Metric("test_efficiency", "information gained, of the solver's in as many tests", share=True, measure=information),
+    Metric("test_efficiency", "bits gained, over the solver's in as many tests", measure=information),
     Trait("difficulty"),
     Trait("form"),
     Trait("atom"),

@@ -62,30 +62,38 @@ class _Search:
         for join, passed, stopped in ((AND, accept, refuse), (OR, refuse, accept)):
             covers = ((self._literals & passed[:, None]) == passed[:, None]).all(axis=0)
             firsts = np.flatnonzero(covers)
+            left = self._literals[:, firsts] & stopped[:, None]
+            let_through = np.bitwise_count(left).sum(axis=0)
             if atoms == 2:
-                yield from self._pairs(firsts, join, stopped)
+                # Of two literals that stop every example between them, one stops at least half.
+                strong = int((2 * let_through <= np.bitwise_count(stopped).sum()).sum())
+                if strong:
+                    order = let_through.argsort(kind="stable")
+                    yield from self._pairs(firsts[order] ^ join, join, left[:, order], strong)
                 continue
-            firsts, weight = self._thinned(firsts, self._width)
-            for first, rest in zip(firsts.tolist(), self._literals[:, firsts].T & stopped):
-                sides = (passed, rest) if join == AND else (rest, passed)
-                for chains, more in self.chains(atoms - 1, *sides):
-                    yield np.hstack([np.tile([first ^ join, join], (len(chains), 1)), chains]), weight * more
+            for chosen, weight in self._strata(let_through.argsort(kind="stable")):
+                for first, rest in zip(firsts[chosen].tolist(), left.T[chosen]):
+                    sides = (passed, rest) if join == AND else (rest, passed)
+                    for chains, more in self.chains(atoms - 1, *sides):
+                        yield np.hstack([np.tile([first ^ join, join], (len(chains), 1)), chains]), weight * more
 
-    def _pairs(self, literals: NDArray[np.intp], join: int, stopped: Bits) -> Iterator[tuple[Chains, float]]:
-        """The pairs that never both hold for an example in `stopped`. One of the two holds for at most half of them."""
-        let_through = np.bitwise_count(self._literals[:, literals] & stopped[:, None]).sum(axis=0)
-        strong = 2 * let_through <= np.bitwise_count(stopped).sum()
-        if not strong.any():
-            return
-        ones, one_weight = self._thinned(np.flatnonzero(strong), self._width)
+    def _pairs(self, literals: NDArray[np.intp], join: int, left: Bits, strong: int) -> Iterator[tuple[Chains, float]]:
+        """The pairs of literals that have no bit of `left` in common, where the earlier is among the first `strong`."""
         others, other_weight = self._thinned(np.arange(len(literals)), 4 * self._width)
-        left = self._literals[:, literals[ones]] & stopped[:, None]
-        rows, columns = np.nonzero(~(left[:, :, None] & self._literals[:, None, literals[others]]).any(axis=0))
-        ones, others = ones[rows], others[columns]
-        pairs, weight = self._thinned(np.flatnonzero((ones < others) | ~strong[others]), 8 * self._width)
-        if len(pairs):
-            chains = [literals[ones[pairs]] ^ join, np.full(len(pairs), join), literals[others[pairs]] ^ join]
-            yield np.stack(chains, axis=1), one_weight * other_weight * weight
+        for ones, one_weight in self._strata(np.arange(strong)):
+            fit = ~(left[:, ones, None] & left[:, None, others]).any(axis=0) & (ones[:, None] < others)
+            pairs, weight = self._thinned(np.flatnonzero(fit), 4 * self._width)
+            if len(pairs):
+                rows, columns = np.divmod(pairs, len(others))
+                chains = [literals[ones[rows]], np.full(len(pairs), join), literals[others[columns]]]
+                yield np.stack(chains, axis=1), one_weight * other_weight * weight
+
+    def _strata(self, ranked: NDArray[np.intp]) -> list[tuple[NDArray[np.intp], float]]:
+        """Most chains begin with one of the few literals that stop most examples, so a sample has all of those."""
+        half = self._width // 2
+        if len(ranked) <= self._width:
+            return [(ranked, 1.0)]
+        return [(ranked[:half], 1.0), self._thinned(ranked[half:], half)]
 
     def _thinned(self, items: NDArray[np.intp], most: int) -> tuple[NDArray[np.intp], float]:
         self.whole &= len(items) <= most

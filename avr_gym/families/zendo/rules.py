@@ -43,7 +43,7 @@ RAREST_ATOM = 0.1
 
 SHARES = (0.23, 0.77)
 """Of the pool that follows a rule. The margin covers the pool's sampling error, for 20% to 80% of all random scenes."""
-LEAST_SAY = 0.05
+LEAST_SAY = 0.08
 """Taking any one atom for always true, or for always false, changes the label of at least this share of the pool."""
 _CHAINS_AT_ONCE = 1024
 

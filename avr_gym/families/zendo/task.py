@@ -19,7 +19,7 @@ from avr_gym.families.zendo.rules import RICHEST
 from avr_gym.imaging.images import Image
 from avr_gym.scene_rules import rule_to_json
 
-_OTHER_CALLS = {"zoom": 1, "reflect": 2}
+_OTHER_CALLS: dict[str | tuple[str, ...], int] = {"zoom": 1, "reflect": 2}
 
 
 class ZendoTask(Task[ZendoPuzzle, RuleAnswer]):

@@ -80,7 +80,7 @@ def describe_language(language: Language) -> str:
     each = ""
     if language.atoms > 1:
         each = (
-            ", about 10-90% meet each condition, and about 5% or more change sides if any one condition is taken for "
+            ", about 10-90% meet each condition, and about 8% or more change sides if any one condition is taken for "
             "always true, or for always false"
         )
     return (

@@ -1,0 +1,152 @@
+from collections import defaultdict
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+import avr_agents
+import avr_gym
+from avr_gym.core.teacher import answer, call
+from avr_gym.families.zendo import drawing, wording
+from avr_gym.families.zendo.board import read_scene
+from avr_gym.families.zendo.levels import LADDER
+from avr_gym.families.zendo.metrics import information
+from avr_gym.families.zendo.proof import Example, Survivors, inquiry, survivors
+from avr_gym.families.zendo.rules import AND, OR, atoms_at, chain_truths
+from avr_gym.scene_rules import holds
+from avr_gym.testing import solver_accuracy
+
+
+def run(agent, episodes, **settings):
+    return avr_agents.evaluate(agent, "Zendo-v0", episodes=episodes, progress=False, **settings)
+
+
+@pytest.mark.parametrize("length", [1, 2, 3])
+def test_the_search_finds_the_rules_that_a_plain_listing_finds(length):
+    puzzle = avr_gym.Session("Zendo-v0", 0, difficulty=3, atoms=length).episode.puzzle
+    atoms = atoms_at(*puzzle.level.language[1:])
+    scenes = atoms.pool.scenes[100 :: 2048 // (2, 8, 14)[length - 1]]
+    examples = tuple(Example(scene, holds(puzzle.rule, scene)) for scene in scenes)
+
+    def signature(rule):
+        return sum(holds(rule, scene) << place for place, scene in enumerate(scenes))
+
+    literals = {(number,): signature(atoms.rule([number])) for number in range(len(atoms.truths))}
+    chains = literals.items()
+    if length > 1:
+        pairs = list(combinations(literals.items(), 2))
+        chains = [((*a, op, *b), x | y if op == OR else x & y) for (a, x), (b, y) in pairs for op in (AND, OR)]
+    wanted = signature(puzzle.rule)
+    fitting = [chain for chain, bits in chains if bits == wanted]
+    if length > 2:
+        fitting = [(*a, AND, *rest) for a, x in literals.items() for rest, y in chains if x & y == wanted]
+        fitting += [(*a, OR, *rest) for a, x in literals.items() for rest, y in chains if x | y == wanted]
+    fair = np.array(fitting)[atoms.fair(np.array(fitting))].tolist()
+
+    def tidy(chain):
+        return (*chain[:-3], *chain[-2:-1], frozenset(chain[-3::2]))
+
+    known = survivors(puzzle.level.language, examples, 10**6)
+    assert known.whole
+    assert len(known.chains) == len(fair) > 1
+    assert set(map(tidy, known.chains.tolist())) == set(map(tidy, fair))
+
+
+def test_rules_that_agree_on_the_whole_pool_are_still_told_apart():
+    language = LADDER.rows[4].language
+    atoms = atoms_at(*language[1:])
+    pairs = np.array([[0, AND, literal] for literal in range(len(atoms.truths))])
+    by_truth = defaultdict(list)
+    for first in range(0, len(atoms.truths), 100):
+        pairs[:, 0] = first
+        for chain, truth in zip(pairs.tolist(), chain_truths(pairs, atoms.truths)):
+            by_truth[truth.tobytes()].append(chain)
+    # Pairs of atoms that never hold together in the pool. Some can on the board.
+    alike = np.array(by_truth[bytes(len(atoms.truths[0].tobytes()))])
+    known = Survivors(language, (), alike, len(alike), whole=True)
+    scene = known.best_test
+    assert scene not in atoms.pool.scenes
+    assert {holds(known.rule(index), scene) for index in range(len(alike))} == {False, True}
+
+
+@pytest.mark.parametrize("level", LADDER.rows)
+def test_the_language_is_read_off_the_prompt(level):
+    assert wording.read_language(wording.describe_language(level.language)) == level.language
+
+
+@pytest.mark.parametrize("settings", [{"regime": "pieces"}, {"fewest": 6, "words": 1}, {"prompt": "Find the rule."}])
+def test_the_solver_is_right_off_the_ladder_and_under_an_own_prompt(settings):
+    assert solver_accuracy("Zendo-v0", 8, difficulty=(0, 4), **settings) == {None: 1}
+
+
+@pytest.mark.parametrize("settings", [{"tools": False}, {"placebo": True}, {"max_steps": 2}])
+def test_without_labels_the_solver_guesses(settings):
+    summary = run("solver", 60, difficulty=(0, 3), **settings)
+    assert summary["accuracy"] <= 0.15
+    assert summary["figures"]["scenes_right"]["value"] > 0.5
+
+
+def test_a_rule_guessed_without_the_scenes_earns_little():
+    summary = run("guess", 100, difficulty=3)
+    assert summary["accuracy"] <= 0.02
+    assert summary["reward"] <= 0.1
+
+
+def played(session, scenes):
+    session = session.restarted()
+    for scene in scenes:
+        assert session.reply(call("test", scene=scene.to_json())).status == "tool"
+    session.reply(answer(session.episode.puzzle.to_dict()["answer"]))
+    return information(session.episode)
+
+
+def test_information_is_whole_for_the_solver_and_nothing_for_idle_tests_or_placebos():
+    session = avr_gym.Session("Zendo-v0", 3, difficulty=3)
+    puzzle = session.episode.puzzle
+    scenes = [known.best_test for known in inquiry(puzzle.level.language, puzzle.examples, puzzle.rule)][:-1]
+    whole, part = played(session, scenes), played(session, scenes[:4])
+    assert whole["information"] == whole["test_efficiency"] == part["test_efficiency"] == 1
+    assert 3 < part["bits"] < 5
+    assert part["information"] == pytest.approx(part["bits"] / whole["bits"])
+    assert set(played(session, [puzzle.positive] * 5).values()) == {0}
+    assert set(played(avr_gym.Session("Zendo-v0", 3, difficulty=3, placebo=True), scenes).values()) == {0}
+
+
+def test_a_test_shows_its_scene_and_its_label():
+    session = avr_gym.Session("Zendo-v0", 0, difficulty=2)
+    for scene, follows in session.episode.puzzle.examples:
+        step = session.reply(call("test", scene=scene.to_json()))
+        assert ("It follows the rule." in step.text, "It breaks the rule." in step.text) == (follows, not follows)
+        assert np.array_equal(step.image, drawing.draw_tested(scene, follows))
+
+
+@pytest.mark.parametrize("scene", [["Large red circle, B2"], ["b2: circle red large"], {"b2": "large red circle"}])
+def test_a_scene_is_read_however_it_is_ordered(scene):
+    step = avr_gym.Session("Zendo-v0", 0).reply(call("test", scene=scene))
+    assert read_scene(step.arguments["scene"]).to_json() == ["b2 large red circle"]
+
+
+@pytest.mark.parametrize("placebo", [False, True])
+@pytest.mark.parametrize(
+    ("scene", "cause"),
+    [
+        ([], "2 to 6 pieces"),
+        (["a1 small red circle"], "This one has 1"),
+        (["a1 small red circle", "a1 large red circle"], "two pieces are in a1"),
+        (["a1 small red circle", "d4 red circle"], "piece 2 must be"),
+    ],
+)
+def test_an_illegal_scene_gets_no_label_and_uses_no_test(scene, cause, placebo):
+    session = avr_gym.Session("Zendo-v0", 0, difficulty=5, placebo=placebo)
+    step = session.reply(call("test", scene=scene))
+    assert step.status == "invalid"
+    assert cause in step.text
+    assert session.episode.calls("test") == 0
+
+
+def test_reflect_says_the_same_on_every_puzzle():
+    sessions = [avr_gym.Session("Zendo-v0", index, difficulty=4) for index in range(4)]
+    steps = [one.reply(call("reflect", draft=sessions[0].episode.puzzle.to_dict()["answer"])) for one in sessions]
+    assert len({step.text for step in steps}) == 1
+    assert all(step.image is None for step in steps)
+    assert wording.say(sessions[0].episode.puzzle.rule) in steps[0].text
