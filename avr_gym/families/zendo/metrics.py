@@ -9,6 +9,9 @@ from avr_gym.families.zendo.answers import Experiment
 from avr_gym.families.zendo.board import read_scene
 from avr_gym.families.zendo.proof import Example, inquiry, survivors
 
+_LONGEST_COUNTED = 3
+"""Counting the rules of more atoms than this takes minutes an episode."""
+
 
 def tested(episode: Episode) -> list[Example]:
     """The scenes whose labels the agent was told. A placebo tells none."""
@@ -23,6 +26,8 @@ def tested(episode: Episode) -> list[Example]:
 def information(episode: Episode) -> dict[str, float]:
     """The bits that the tests gained: log2 of the rules that fitted before them, over those that fit after them."""
     puzzle, tests = episode.puzzle, tested(episode)
+    if puzzle.level.atoms > _LONGEST_COUNTED:
+        return {}
     if not tests:
         return {"bits": 0.0, "information": 0.0, "test_efficiency": 0.0}
     known = survivors(puzzle.level.language, puzzle.examples)
