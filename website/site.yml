@@ -13,6 +13,7 @@ nav:
   - Training: [training.md, ppo.md]
   - Frameworks:
       - integrations/inspect.md
+      - integrations/verifiers.md
       - integrations/openenv.md
       - integrations/mcp.md
   - Extending: [extending.md]

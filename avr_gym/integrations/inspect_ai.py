@@ -12,12 +12,11 @@ from inspect_ai.tool import ToolInfo
 from avr_gym import ENV_IDS, Session, Turn
 from avr_gym.core.messages import reply_of
 from avr_gym.imaging.png import data_uri, to_png
-from avr_gym.integrations.puzzles import Puzzles, figures
+from avr_gym.integrations.puzzles import ONE_STEP, Puzzles, figures
 from avr_gym.registry import env_settings_from_yaml
 
 _REPLIES = "avr_gym:replies"
 _NOT_JSON = "{"
-_SEE_THE_FIRST = "A reply is one step. The result of the first call is that of the whole reply."
 
 
 @solver
@@ -71,13 +70,10 @@ def _reply(output: Any) -> str:
 
 
 def _results(message: Any, turn: Turn) -> list[ChatMessage]:
-    """The APIs demand a result for each call."""
     if not message.tool_calls:
         return [ChatMessageUser(content=_content(turn))]
     return [
-        ChatMessageTool(
-            content=_SEE_THE_FIRST if place else _content(turn), tool_call_id=call.id, function=call.function
-        )
+        ChatMessageTool(content=ONE_STEP if place else _content(turn), tool_call_id=call.id, function=call.function)
         for place, call in enumerate(message.tool_calls)
     ]
 

@@ -13,6 +13,8 @@ from avr_gym.registry import shared_env
 from avr_gym.session import Session
 
 EVALUATED = 200
+ONE_STEP = "A reply is one step. The result of the first call is that of the whole reply."
+"""The result of each further call of a reply, since the APIs demand one for each."""
 
 
 class Puzzles:
@@ -26,7 +28,8 @@ class Puzzles:
 
     def __init__(self, env_id: str, settings: Mapping[str, Any], *, training: bool = False) -> None:
         usual = "train" if training else "test" if settings.get("source") is None else "all"
-        self.env = shared_env(env_id, {**settings, "split": settings.get("split") or usual})
+        self.settings = {**settings, "split": settings.get("split") or usual}
+        self.env = shared_env(env_id, self.settings)
 
     def sample(self, size: int | None) -> range:
         """The numbers of a fixed set. With no size it holds all of a source, or 200 generated puzzles."""
