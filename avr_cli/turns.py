@@ -69,7 +69,8 @@ def stop(run: InteractiveRun) -> None:
 def take_step(run: InteractiveRun, reply: str | None, move: int | None) -> str:
     """Play a reply, or with None give the puzzle up, and return what the player sees next."""
     if _has_ended(run):
-        raise UserError(f"the run in {run.folder} has ended, so no step was taken")
+        how = "with its last puzzle" if run.index is None else "by --stop"
+        raise UserError(f"the run in {run.folder} has ended {how}, so no step was taken")
     if move is not None and move != run.moves + 1:
         raise UserError(
             f"this is move {run.moves + 1} and not {move}, so no step was taken; {_command(run)} repeats it"

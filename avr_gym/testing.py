@@ -555,7 +555,7 @@ def _check_teacher(trial: _Trial) -> None:
 def _check_export(trial: _Trial) -> None:
     controls = task_type(trial.env_id).controls_type.model_fields
     shown = {name: value for name, value in trial.settings.items() if name not in (*controls, "split")}
-    formats = [name for name in formats_of(task_type(trial.env_id)) if name != "verl"]
+    formats = [name for name in formats_of(task_type(trial.env_id)) if not name.startswith("verl")]
     for name, split in product(formats, SPLITS):
         settings: dict[str, Any] = trial.settings | {"split": split}
         with tempfile.TemporaryDirectory() as folder:

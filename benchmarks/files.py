@@ -62,7 +62,7 @@ def rows(folder):
             out = folder / "export"
             _, seconds, peak = run("-m", "avr_cli", "export", env_id, "--format", name, "--size", size, "--out", out)
             read = ["", ""]
-            if name != "verl":
+            if not name.startswith("verl"):
                 output, _, reading_peak = run("-c", READ, env_id, out)
                 opening, resets = map(float, output.split())
                 read = [f"{opening:.2f} s, {reading_peak:.0f} MB", f"{resets:,.0f}/s"]

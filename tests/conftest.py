@@ -11,6 +11,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# The datasets library would report each load of a local file to its makers.
+os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
+
 REFERENCE = Path(os.environ.get("AVR_GYM_REFERENCE", Path(__file__).parents[2] / "shared"))
 
 

@@ -15,6 +15,7 @@ nav:
       - integrations/inspect.md
       - integrations/verifiers.md
       - integrations/openenv.md
+      - integrations/verl.md
       - integrations/mcp.md
   - Extending: [extending.md]
   - Research: [results.md, papers.md]

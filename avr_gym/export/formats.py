@@ -43,7 +43,7 @@ def formats_of(task: type[Task]) -> dict[str, Format]:
             formats[declared] = _COMMON[declared]
         else:
             formats[declared.name] = Format(partial(_own_files, declared), _tree, numbered_by=declared.numbered_by)
-    return formats
+    return formats | ({"verl-agent": _COMMON["verl-agent"]} if "verl" in formats else {})
 
 
 def _described(env: PuzzleEnv, place: Place, puzzle: Any) -> Record:
@@ -92,6 +92,10 @@ def _verl_row(env: PuzzleEnv, place: Place, manifest: Record) -> Record:
         "reward_model": {"style": "rule", "ground_truth": episode.puzzle_id},
         "extra_info": {"split": place.split, "index": place.index, "settings": json.dumps(manifest["settings"])},
     }
+
+
+def _verl_agent_row(env: PuzzleEnv, place: Place, manifest: Record) -> Record:
+    return _verl_row(env, place, manifest) | {"agent_name": "avr_gym"}
 
 
 def _needs_text_actions(env: PuzzleEnv) -> None:
@@ -161,4 +165,5 @@ _COMMON = {
     "parquet": Format(_row, _parquet, ".parquet"),
     # verl's single-turn rollouts run no tools, so the prompt must not offer any.
     "verl": Format(_verl_row, _parquet, ".parquet", "", {"tools": [], "max_steps": 1}, _needs_text_actions),
+    "verl-agent": Format(_verl_agent_row, _parquet, ".parquet", check=_needs_text_actions),
 }
