@@ -6,7 +6,7 @@ from pydantic import Field
 
 from avr_gym.core.ladder import LadderControls
 from avr_gym.core.randomness import Split
-from avr_gym.families.folding.levels import MOST_FOLDS, MOST_TURNS, SIZES, Level, Shapes
+from avr_gym.families.folding.levels import MOST_FOLDS, MOST_TURNS, SIZES, Level, Shapes, TestSheet
 
 Regime = Literal["more_folds", "diagonal", "larger_sheet"]
 
@@ -22,10 +22,15 @@ class FoldingControls(LadderControls):
     diagonals: bool | None = Field(None, description="whether a crease may be diagonal")
     shapes: Shapes | None = Field(None, description="of the holes: plain, triangles or flags")
     punches: int | None = Field(None, ge=1, le=4, description="how often the folded sheet is punched")
-    hidden: int | None = Field(None, ge=0, le=5, description="how many of the folds are hidden")
+    hidden: int | None = Field(None, ge=0, le=6, description="how many of the folds are hidden")
     hidden_turn: bool | None = Field(None, description="whether one of the turns is hidden too")
-    test_punches: int | None = Field(None, ge=1, le=8, description="how often the test sheet is punched")
-    patched: bool | None = Field(None, description="whether the test sheet shows only just enough of its holes")
+    test_punches: int | None = Field(None, ge=1, le=8, description="punches of the test sheet; if paired, the fewest")
+    test_sheet: TestSheet | None = Field(
+        None, description="its holes shown: whole, patched (some) or paired (one a punch)"
+    )
+    depth: int | None = Field(
+        None, ge=1, le=3, description="if paired: folds that move each hole, and that part any two"
+    )
     regime: Regime | None = Field(None, description="held out for test: more_folds, diagonal or larger_sheet")
 
 

@@ -8,9 +8,11 @@ import numpy as np
 
 from avr_gym.core.boxes import Region
 from avr_gym.families.folding import paper
+from avr_gym.families.folding.levels import TestSheet
 from avr_gym.families.folding.puzzle import Hidden, Question
 from avr_gym.families.folding.rules import (
     DIRECTIONS,
+    LETTERS,
     SIDES,
     Cell,
     Fold,
@@ -47,7 +49,11 @@ STEP_CAPTIONS: dict[Turn | Hidden | None, str] = {
     Hidden("turn"): "Hidden turn",
 }
 TEST_PUNCHED, PUNCHED, OPENED = "Test sheet: punched", "Your sheet: punched", "Your sheet: opened"
-TEST_OPENED = {False: "Test sheet: all holes", True: "Test sheet: some holes"}
+TEST_OPENED: dict[TestSheet, str] = {
+    "whole": "Test sheet: all holes",
+    "patched": "Test sheet: some holes",
+    "paired": "Test sheet: a hole of each",
+}
 
 
 class Panel(NamedTuple):
@@ -120,7 +126,7 @@ def draw(question: Question, draft: Holes | None = None, region: Region | None =
         _step(canvas, panel, step, stages[at] if at < len(stages) else None)
     if evidence:
         _holes(canvas, frame(TEST_PUNCHED, len(question.steps)), evidence.punches)
-        _holes(canvas, frame(TEST_OPENED[evidence.patched], 0), evidence.holes)
+        _holes(canvas, frame(TEST_OPENED[evidence.kind], 0), evidence.holes)
     _holes(canvas, frame(PUNCHED, len(question.steps)), question.punches)
     last = frame(OPENED, 0)
     if draft is None:
@@ -287,7 +293,16 @@ def _question_mark(canvas: Canvas, panel: Panel) -> None:
 def _holes(canvas: Canvas, panel: Panel, holes: Holes) -> None:
     for hole in holes:
         if on_table(hole.cell, panel.size):
-            canvas.draw(hole_shape(hole.shape, panel.cell), *panel.centre(*hole.cell), HOLE)
+            draw_hole(canvas, hole.shape, panel.cell, *panel.centre(*hole.cell))
+
+
+def draw_hole(canvas: Canvas, name: str, cell: int, x: float, y: float) -> None:
+    """A shape, or a round hole with a letter, centred at (x, y) in a cell of so many pixels a side."""
+    if name in LETTERS:
+        canvas.draw(circle(cell / 2 - 0.5), x, y, HOLE)
+        canvas.text(name, x, y, cell * 0.56, WHITE)
+    else:
+        canvas.draw(hole_shape(name, cell), x, y, HOLE)
 
 
 @cache

@@ -9,7 +9,7 @@ import numpy as np
 
 from avr_gym.core.generation import Order
 from avr_gym.core.randomness import Draw, pick, pick_distinct
-from avr_gym.families.folding import paper, proof
+from avr_gym.families.folding import pairs, paper, proof
 from avr_gym.families.folding.controls import played
 from avr_gym.families.folding.levels import MOST_HOLES, Level
 from avr_gym.families.folding.puzzle import Evidence, FoldingPuzzle, Hidden, Question
@@ -30,8 +30,6 @@ from avr_gym.families.folding.rules import (
 
 _DIAGONAL_SHARE = 0.4
 _TRIES = 24
-_MOST_RIVALS = 30_000
-"""A test sheet that leaves more candidates than this is too weak to be worth mending."""
 
 
 def attempt(order: Order) -> FoldingPuzzle | None:
@@ -146,18 +144,20 @@ def _with_hidden_steps(
     asked = [punches for punches in drawn if _worth_asking(size, steps, punches)]
     if not asked:
         return None
+    if level.test_sheet == "paired":
+        return pairs.question(draw, level, steps, shown, asked, set(thickness))
     elsewhere = {cell: count for cell, count in thickness.items() if cell not in [hole.cell for hole in asked[0]]}
     tested = tuple(Hole(*cell) for cell in _thick_cells(draw, elsewhere, level.test_punches))
     asked = [punches for punches in asked if not {hole.cell for hole in punches} & {hole.cell for hole in tested}]
     holes = opened(size, steps, tested)
     twins = _twins(size, steps[: shown.index(Hidden("fold")) + 1], holes)
-    first = _first_holes(draw, twins, level.hidden * 2) if level.patched else holes
-    found = proof.fits(size, shown, Evidence(tested, first, level.patched), _MOST_RIVALS)
+    first = _first_holes(draw, twins, level.hidden * 2) if level.test_sheet == "patched" else holes
+    found = proof.fits(size, shown, Evidence(tested, first, level.test_sheet), proof.MOST_RIVALS)
     if found is None:
         return None
     for punches in asked:
         truth = opened(size, steps, punches)
-        settled = _settle(size, found, Evidence(tested, first, level.patched), twins, punches, truth)
+        settled = _settle(size, found, Evidence(tested, first, level.test_sheet), twins, punches, truth)
         # The proof, with the holes' shapes: every sequence that is left gives the same answer.
         if settled and all(opened(size, rival, punches) == truth for rival in settled[1].sequences()):
             return Question(size, shown, punches, settled[0])
@@ -196,9 +196,7 @@ def _settle(
     size: int, found: proof.Fits, evidence: Evidence, twins: list[list[Hole]], punches: Holes, truth: Holes
 ) -> tuple[Evidence, proof.Fits] | None:
     """Show more holes, each time the one that refutes the most rivals, until no rival pierces other cells."""
-    wanted = np.zeros(size * size, np.bool_)
-    wanted[[index_of(hole.cell, size) for hole in truth]] = True
-    rivals = (found.pierced(punches, size) != wanted).any(axis=1)
+    rivals = found.differ(punches, truth, size)
     pierced, shown = found.pierced(evidence.punches, size), list(evidence.holes)
     alive = np.ones(len(rivals), np.bool_)
     while count := np.count_nonzero(rivals & alive):

@@ -1,10 +1,12 @@
-"""The ladder: first the folds are followed, then inferred from all holes of a test sheet, then from a few."""
+"""The ladder: first the folds are followed, then inferred from a test sheet that shows less and less."""
 
 from typing import Literal, NamedTuple
 
 from avr_gym.core.ladder import Ladder
 
 Shapes = Literal["plain", "triangles", "flags"]
+TestSheet = Literal["whole", "patched", "paired"]
+"""What the opened test sheet shows: all its holes, some, or one of each punch with that punch's letter."""
 
 SIZES = range(4, 17)
 MOST_FOLDS = 8
@@ -24,7 +26,8 @@ class Level(NamedTuple):
     hidden: int = 0
     hidden_turn: bool = False
     test_punches: int = 2
-    patched: bool = False
+    test_sheet: TestSheet = "whole"
+    depth: int = 1
 
 
 LADDER = Ladder(
@@ -34,10 +37,10 @@ LADDER = Ladder(
         Level(8, 3, 0, True, "triangles", 2),
         Level(8, 5, 1, True, "flags", 2),
         Level(10, 3, 0, True, "triangles", 2, hidden=2),
-        Level(10, 4, 1, True, "triangles", 1, hidden=3, hidden_turn=True),
-        Level(8, 3, 1, True, "triangles", 1, hidden=2, hidden_turn=True, test_punches=3, patched=True),
-        Level(8, 3, 1, True, "triangles", 1, hidden=3, hidden_turn=True, test_punches=4, patched=True),
-        Level(12, 4, 1, True, "triangles", 1, hidden=3, hidden_turn=True, test_punches=4, patched=True),
-        Level(12, 4, 1, True, "triangles", 1, hidden=4, hidden_turn=True, test_punches=5, patched=True),
+        Level(8, 3, 1, True, "triangles", 1, hidden=3, hidden_turn=True, test_punches=4, test_sheet="patched"),
+        Level(12, 4, 1, True, "triangles", 1, hidden=4, hidden_turn=True, test_punches=5, test_sheet="patched"),
+        Level(10, 4, 0, True, "triangles", 1, hidden=4, test_punches=4, test_sheet="paired"),
+        Level(12, 4, 1, True, "triangles", 1, hidden=4, hidden_turn=True, test_punches=4, test_sheet="paired", depth=2),
+        Level(12, 5, 1, True, "triangles", 1, hidden=5, hidden_turn=True, test_punches=5, test_sheet="paired", depth=2),
     ]
 )

@@ -9,9 +9,11 @@ from avr_gym.families.folding import drawing
 from avr_gym.families.folding.drawing import Panel
 from avr_gym.families.folding.levels import MOST_FOLDS, MOST_TURNS, SIZES
 from avr_gym.families.folding.puzzle import Evidence, Hidden, Question
-from avr_gym.families.folding.rules import DIRECTIONS, SHAPES, Fold, Hole, Holes, Step, all_cells, all_folds
+from avr_gym.families.folding.rules import DIRECTIONS, LETTERS, SHAPES, Fold, Hole, Holes, Step, all_cells, all_folds
 from avr_gym.imaging.canvas import Canvas, Color
 from avr_gym.imaging.images import Image
+
+_MARKS = SHAPES + LETTERS
 
 
 def see(image: Image) -> Question | None:
@@ -22,9 +24,9 @@ def see(image: Image) -> Question | None:
         return None
     *steps, punched, _ = frames
     evidence = None
-    for patched, words in drawing.TEST_OPENED.items():
+    for kind, words in drawing.TEST_OPENED.items():
         if _says(image, frames[-3], words):
-            evidence = Evidence(_holes(image, frames[-4]), _holes(image, frames[-3]), patched)
+            evidence = Evidence(_holes(image, frames[-4]), _holes(image, frames[-3]), kind)
             del steps[-2:]
     read = tuple(_step(image, panel, number) for number, panel in enumerate(steps, 1))
     return Question(punched.size, read, _holes(image, punched), evidence)
@@ -69,7 +71,7 @@ def _holes(image: Image, panel: Panel) -> Holes:
     table = _colored(image[panel.top : panel.top + panel.side, panel.left : panel.left + panel.side], drawing.HOLE)
     cells = table.reshape(panel.size, panel.cell, panel.size, panel.cell).swapaxes(1, 2).reshape(panel.size**2, -1)
     return tuple(
-        Hole(*cell, SHAPES[int((_stencils(panel.cell) != ink).sum(axis=1).argmin())])
+        Hole(*cell, _MARKS[int((_stencils(panel.cell) != ink).sum(axis=1).argmin())])
         for cell, ink in zip(all_cells(panel.size), cells)
         if ink.any()
     )
@@ -78,8 +80,8 @@ def _holes(image: Image, panel: Panel) -> Holes:
 @cache
 def _stencils(cell: int) -> NDArray[np.bool_]:
     stencils = []
-    for shape in SHAPES:
+    for shape in _MARKS:
         canvas = Canvas(cell, cell)
-        canvas.draw(drawing.hole_shape(shape, cell), cell / 2, cell / 2, drawing.HOLE)
+        drawing.draw_hole(canvas, shape, cell, cell / 2, cell / 2)
         stencils.append(_colored(canvas.image, drawing.HOLE).ravel())
     return np.array(stencils)

@@ -7,19 +7,32 @@ all of its sequences agree on, those of the language agree on too.
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from avr_gym.families.folding.puzzle import Evidence, Hidden
-from avr_gym.families.folding.rules import TURNS, Holes, Step, Turn, all_cells, all_folds, index_of, on_table
+from avr_gym.families.folding.rules import (
+    TURNS,
+    Holes,
+    Step,
+    Turn,
+    all_cells,
+    all_folds,
+    index_of,
+    on_table,
+    squared_distance,
+)
 
 Numbers = NDArray[np.intp]
 Maps = NDArray[np.int16]
 """Rows that give for each cell the cell that it goes to. Two more places follow the cells: cut, and off the table."""
 
+MOST_RIVALS = 30_000
+"""A test sheet that leaves more candidates than this is too weak to be worth mending."""
 _WORDS_AT_ONCE = 1 << 16
 
 
@@ -48,6 +61,12 @@ class Fits(NamedTuple):
     def pierced(self, punches: Holes, size: int) -> NDArray[np.bool_]:
         """For each sequence, the cells of the flat sheet that these punches go through."""
         return (_numbered(punches, size) > 0)[self.ends]
+
+    def differ(self, punches: Holes, truth: Holes, size: int) -> NDArray[np.bool_]:
+        """Which sequences put the holes of these punches in other cells than the true ones."""
+        wanted = np.zeros(size * size, np.bool_)
+        wanted[[index_of(hole.cell, size) for hole in truth]] = True
+        return np.asarray((self.pierced(punches, size) != wanted).any(axis=1))
 
 
 @lru_cache(maxsize=4096)
@@ -91,8 +110,16 @@ def fits(size: int, steps: Sequence[Step | Hidden], evidence: Evidence, limit: f
     counts = [len(slot.options) for slot in slots]
     middle = min(range(1, len(slots) + 1), key=lambda at: math.prod(counts[:at]) + 2 * math.prod(counts[at:]))
     holes = [index_of(hole.cell, size) for hole in evidence.holes]
-    heads, carried = _forward(size, slots[:middle], holes)
-    tails, reaches = _backward(slots[middle:], _numbered(evidence.punches, size))
+    tails, reached = _backward(slots[middle:], _numbered(evidence.punches, size))
+    if evidence.kind == "paired":
+        letters = [punch.shape for punch in evidence.punches]
+        own = [letters.index(hole.shape) for hole in evidence.holes]
+        goals = [evidence.punches[number].cell for number in own]
+        gaps = [(a, b, squared_distance(goals[a], goals[b])) for a, b in combinations(range(len(holes)), 2)]
+        reaches = [_packed(reached & (1 << number)) for number in own]
+    else:
+        gaps, reaches = [], [_packed(reached)] * len(holes)
+    heads, carried = _forward(size, slots[:middle], holes, sorted(gaps, key=lambda gap: -gap[2]))
     pairs = _joined(carried, reaches, limit)
     if pairs is None:
         return None
@@ -105,11 +132,20 @@ def fits(size: int, steps: Sequence[Step | Hidden], evidence: Evidence, limit: f
     kept = (ends.max(axis=1, initial=0) <= size * size) & (
         np.bitwise_or.reduce(hit, axis=1) == (1 << len(evidence.punches)) - 1
     )
-    return found.only(kept if evidence.patched else kept & (np.count_nonzero(hit, axis=1) == len(holes)))
+    return found.only(kept & (np.count_nonzero(hit, axis=1) == len(holes)) if evidence.kind == "whole" else kept)
 
 
-def _forward(size: int, slots: list[Slot], holes: list[int]) -> tuple[Numbers, Maps]:
-    """The first halves that keep the paper on the table and cut no hole, and where each takes the holes."""
+@cache
+def _distances(size: int) -> NDArray[np.int16]:
+    return np.array([[squared_distance(one, other) for other in all_cells(size)] for one in all_cells(size)], np.int16)
+
+
+def _forward(size: int, slots: list[Slot], holes: list[int], gaps: list[tuple[int, int, int]]) -> tuple[Numbers, Maps]:
+    """The first halves that keep the paper on the table and cut no hole, and where each takes the holes.
+
+    Each of `gaps` names two holes and the squared distance at which they must end. No step moves two holes apart, so a
+    half that brings them closer than that is dropped.
+    """
     cells = size * size
     choices, places = np.zeros((1, 0), np.intp), np.arange(cells, dtype=np.int16)[None]
     for number, slot in enumerate(slots, 1):
@@ -118,37 +154,45 @@ def _forward(size: int, slots: list[Slot], holes: list[int]) -> tuple[Numbers, M
         # These sums are small whole numbers, which floats hold exactly.
         earlier, option = np.nonzero(covered @ (slot.maps == cells + 1).T.astype(np.float32) == 0)
         carried = slot.maps[option[:, None], places[:, holes][earlier]]
-        whole = carried.max(axis=1) < cells
+        whole = np.flatnonzero(carried.max(axis=1) < cells)
+        for one, other, gap in gaps:
+            whole = whole[_distances(size)[carried[whole, one], carried[whole, other]] >= gap]
         earlier, option = earlier[whole], option[whole]
         choices = np.column_stack([choices[earlier], option])
         places = carried[whole] if number == len(slots) else slot.maps[option[:, None], places[earlier]]
     return choices, places
 
 
-def _backward(slots: list[Slot], punched: NDArray[np.uint8]) -> tuple[Numbers, NDArray[np.bool_]]:
-    """The second halves that can bring paper to every punch, and for each place which of them take it to one."""
+def _backward(slots: list[Slot], punched: NDArray[np.uint8]) -> tuple[Numbers, NDArray[np.uint8]]:
+    """The second halves that can bring paper to every punch, and the bit of the punch that each takes each place to."""
     choices, bits, every = np.zeros((1, 0), np.intp), punched[:, None], np.bitwise_or.reduce(punched)
     for slot in reversed(slots):
         bits = bits[slot.maps.T].reshape(len(punched), -1)
         kept = np.flatnonzero(np.bitwise_or.reduce(bits, axis=0) == every)
         option, later = np.divmod(kept, max(len(choices), 1))
         choices, bits = np.column_stack([option, choices[later]]), bits.take(kept, axis=1)
-    return choices, bits > 0
+    return choices, bits
 
 
-def _joined(carried: Maps, reaches: NDArray[np.bool_], limit: float) -> tuple[Numbers, Numbers] | None:
-    """The pairs of halves in which the second takes every hole from where the first left it to a punch."""
-    packed = np.packbits(reaches, axis=1)
+def _packed(reached: NDArray[np.uint8]) -> NDArray[np.uint64]:
+    """For each place, the bit set of the second halves that are not 0 there."""
+    packed = np.packbits(reached, axis=1)
     words = np.zeros((len(packed), packed.shape[1] // 8 + 1), np.uint64)
     words.view(np.uint8)[:, : packed.shape[1]] = packed
+    return words
+
+
+def _joined(carried: Maps, reaches: list[NDArray[np.uint64]], limit: float) -> tuple[Numbers, Numbers] | None:
+    """The pairs of halves in which the second takes every hole from where the first left it to a punch of its own."""
+    width = reaches[0].shape[1]
     heads, tails, count = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)], 0
-    chunk = _WORDS_AT_ONCE // words.shape[1] + 1
+    chunk = _WORDS_AT_ONCE // width + 1
     for start in range(0, len(carried), chunk):
         columns = carried[start : start + chunk].T
-        common = words.take(columns[0], axis=0)
-        for column in columns[1:]:
+        common = reaches[0].take(columns[0], axis=0)
+        for words, column in zip(reaches[1:], columns[1:]):
             common &= words.take(column, axis=0)
-        row, word = np.divmod(np.flatnonzero(common != 0), words.shape[1])
+        row, word = np.divmod(np.flatnonzero(common != 0), width)
         which, bit = np.divmod(np.flatnonzero(np.unpackbits(common[row, word].view(np.uint8))), 64)
         count += len(which)
         if count > limit:

@@ -3,7 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 from avr_gym.core.randomness import Split, short_hash
-from avr_gym.families.folding.levels import Level
+from avr_gym.families.folding.levels import Level, TestSheet
 from avr_gym.families.folding.rules import Fold, Holes, Step
 
 
@@ -18,8 +18,7 @@ class Evidence(NamedTuple):
 
     punches: Holes
     holes: Holes
-    patched: bool
-    """Whether `holes` are only some of its holes."""
+    kind: TestSheet
 
 
 class Question(NamedTuple):
@@ -60,7 +59,7 @@ class FoldingPuzzle(NamedTuple):
         test_sheet = evidence and {
             "punches": as_json(evidence.punches),
             "holes": as_json(evidence.holes),
-            "patched": evidence.patched,
+            "kind": evidence.kind,
         }
         return {
             "split": self.split,
@@ -79,7 +78,7 @@ class FoldingPuzzle(NamedTuple):
             "folds": [str(len(folds))],
             "diagonal_folds": [str(sum(fold.diagonal for fold in folds))],
             "hidden_folds": [str(self.level.hidden)],
-            "test_sheet": ["none" if evidence is None else "patched" if evidence.patched else "whole"],
+            "test_sheet": ["none" if evidence is None else evidence.kind],
             "shapes": [self.level.shapes],
             "holes": [str(len(self.holes))],
         }

@@ -22,6 +22,8 @@ FLAGS = ("up-left", "up-right", "right-up", "right-down", "down-left", "down-rig
 SHAPE_SETS = {"plain": PLAIN, "triangles": TRIANGLES, "flags": FLAGS}
 SHAPES = (*PLAIN, *TRIANGLES, *FLAGS)
 """Each look has one name, so holes that are equal up to their shape's own symmetry are equal."""
+LETTERS = tuple("ABCDEFGH")
+"""On a paired test sheet, a letter takes the place of a shape, and tells which punch made a hole."""
 
 
 class Hole(NamedTuple):
@@ -105,13 +107,17 @@ def index_of(cell: Cell, size: int) -> int:
     return (cell[0] - 1) * size + cell[1] - 1
 
 
+def squared_distance(one: Cell, other: Cell) -> int:
+    return (one[0] - other[0]) ** 2 + (one[1] - other[1]) ** 2
+
+
 def on_table(cell: Cell, size: int) -> bool:
     return 1 <= cell[0] <= size and 1 <= cell[1] <= size
 
 
 @cache
 def _reshaped(shape: str, step: Step) -> str:
-    return shape if shape in PLAIN else "-".join(map(step.redirect, shape.split("-")))
+    return shape if shape in PLAIN + LETTERS else "-".join(map(step.redirect, shape.split("-")))
 
 
 def moved(hole: Hole, step: Step, size: int) -> Hole:

@@ -47,11 +47,14 @@ def _steps(puzzle: FoldingPuzzle) -> list[str]:
         return lines
     trail = _trail(question.size, puzzle.steps, question.evidence.holes)
     lines.append(f"The test sheet shows {hole_words(trail[0])}.")
-    lines.append(f"The steps must bring each of these to a punch: {hole_words(question.evidence.punches)}.")
+    paired = question.evidence.kind == "paired"
+    goal = "the punch with its letter" if paired else "a punch"
+    lines.append(f"The steps must bring each of these to {goal}: {hole_words(question.evidence.punches)}.")
     for (number, step), shown, holes in zip(numbered, question.steps, trail[1:]):
         lead = f"Try for step {number}" if isinstance(shown, Hidden) else f"Step {number}"
-        lines.append(f"{lead}: {step_words(step)}. They lie at {', '.join(str(hole.cell) for hole in holes)}.")
-    return [*lines, "Each is under a punch, so these steps explain the test sheet."]
+        places = hole_words(holes) if paired else ", ".join(str(hole.cell) for hole in holes)
+        lines.append(f"{lead}: {step_words(step)}. They lie at {places}.")
+    return [*lines, f"Each is under {goal}, so these steps explain the test sheet."]
 
 
 def _unfolding(puzzle: FoldingPuzzle) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from avr_gym.families.folding.levels import MOST_HOLES, Level
+from avr_gym.families.folding.levels import MOST_HOLES, Level, TestSheet
 from avr_gym.families.folding.puzzle import Evidence, Hidden, Question
 from avr_gym.families.folding.rules import DIRECTIONS, TURNS, Hole, Holes, Step, Turn, all_folds
 
@@ -32,9 +32,19 @@ _SHAPES = {
     "are mirrored and turned with the paper.",
 }
 _TURNS = {1: "Turn a quarter clockwise", 2: "Turn by half", 3: "Turn a quarter anticlockwise"}
-_HOLE = re.compile(r"\((\d+), (\d+)\) ([a-z-]+)")
+_HOLE = re.compile(r"\((\d+), (\d+)\) ([A-H]|[a-z-]+)")
 _TEST_PUNCHED, _PUNCHED = "The test sheet is punched at", "Your sheet is punched at"
-_TEST_OPENED = {False: "All holes of the opened test sheet", True: "Some holes of the opened test sheet"}
+_TEST_OPENED: dict[TestSheet, str] = {
+    "whole": "All holes of the opened test sheet",
+    "patched": "Some holes of the opened test sheet",
+    "paired": "One hole of each punch in the opened test sheet",
+}
+_TEST_SHOWN: dict[TestSheet, str] = {
+    "whole": "All of its holes are shown.",
+    "patched": "Only some of its holes are shown: any other cell may or may not have a hole.",
+    "paired": "Its punches are lettered. Just one of the holes that each made is shown, with the same letter: the "
+    "steps bring that cell of the flat sheet under that punch. Any other cell may or may not have a hole.",
+}
 
 
 def level_instructions(level: Level, pictured: bool) -> str:
@@ -47,9 +57,7 @@ def level_instructions(level: Level, pictured: bool) -> str:
         "A hidden turn is a quarter turn either way, or a half turn." if level.hidden_turn else "",
         "After the first hidden step, the frames show the table without the paper." if pictured else "",
         "A test sheet went through the very same steps, was punched elsewhere with round holes, and was opened.",
-        "Only some of its holes are shown: any other cell may or may not have a hole."
-        if level.patched
-        else "All of its holes are shown.",
+        _TEST_SHOWN[level.test_sheet],
         "Every choice of hidden steps that explains the test sheet gives the same holes in yours.",
     ]
     return " ".join(filter(None, parts)) + "\n" + _SHAPES[level.shapes]
@@ -80,7 +88,7 @@ def write(question: Question) -> str:
     lines += [f"{number}. {step_words(step)}." for number, step in enumerate(question.steps, 1)]
     if evidence := question.evidence:
         lines.append(f"{_TEST_PUNCHED}: {hole_words(evidence.punches)}.")
-        lines.append(f"{_TEST_OPENED[evidence.patched]}: {hole_words(evidence.holes)}.")
+        lines.append(f"{_TEST_OPENED[evidence.kind]}: {hole_words(evidence.holes)}.")
     return "\n".join([*lines, f"{_PUNCHED}: {hole_words(question.punches)}."])
 
 
@@ -98,7 +106,7 @@ def read(text: str) -> Question | None:
         for heading, holes in re.findall(r"^([\w ]+): (.+)$", body, re.M)
     }
     evidence = None
-    for patched, heading in _TEST_OPENED.items():
+    for kind, heading in _TEST_OPENED.items():
         if heading in lists:
-            evidence = Evidence(lists[_TEST_PUNCHED], lists[heading], patched)
+            evidence = Evidence(lists[_TEST_PUNCHED], lists[heading], kind)
     return Question(size, steps, lists[_PUNCHED], evidence)

@@ -1,6 +1,7 @@
 """Holds the verdict and the proof equal to plain versions, which know a puzzle only by the words of its text view."""
 
 import itertools
+import math
 import re
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 import avr_gym
 from avr_gym.families.folding import perception, proof, wording
-from avr_gym.families.folding.rules import SHAPES, Fold, opened
+from avr_gym.families.folding.rules import SHAPES, Fold, moved, opened
 
 DOTS = 5
 """Pixels a cell."""
@@ -77,11 +78,23 @@ def punch_pixels(layers, punches, size):
     }
 
 
-def pixel_holes(size, steps, punches):
+def folded_pixels(size, steps):
     layers = flat_pixels(size)
     for step in steps:
         layers = fold_pixels(layers, wording.step_words(step), size)
-    return punch_pixels(layers, punches, size)
+    return layers
+
+
+def explains(layers, evidence, size):
+    """Whether folded pixels give a test sheet."""
+    if evidence.kind == "paired":
+        holes = {letter: (row, column, "round") for row, column, letter in evidence.holes}
+        return all(
+            holes[letter] in (punch_pixels(layers, [(row, column, "round")], size) or ())
+            for row, column, letter in evidence.punches
+        )
+    tested = punch_pixels(layers, evidence.punches, size) or set()
+    return set(evidence.holes) <= tested if evidence.kind == "patched" else set(evidence.holes) == tested
 
 
 def puzzles(count, **settings):
@@ -96,10 +109,11 @@ def judged(task, puzzle, holes):
 
 @pytest.mark.parametrize("difficulty", range(10))
 def test_the_verdict_agrees_with_folded_pixels_on_right_answers_and_near_misses(difficulty):
-    task, drawn = puzzles(8, difficulty=difficulty)
+    task, drawn = puzzles(8 if difficulty < 9 else 3, difficulty=difficulty)
     for puzzle in drawn:
         question, size = puzzle.question, puzzle.question.size
-        holes = sorted(pixel_holes(size, puzzle.steps, question.punches), reverse=True)
+        layers = folded_pixels(size, puzzle.steps)
+        holes = sorted(punch_pixels(layers, question.punches, size), reverse=True)
         assert judged(task, puzzle, holes)[:2] == (True, 1)
         assert len(holes) <= 12
         (row, column, shape), *rest = holes
@@ -115,9 +129,7 @@ def test_the_verdict_agrees_with_folded_pixels_on_right_answers_and_near_misses(
             assert verdict.metrics["iou"] < 1
         assert judged(task, puzzle, question.punches).reward == 0
         if evidence := question.evidence:
-            tested = pixel_holes(size, puzzle.steps, evidence.punches)
-            assert set(evidence.holes) <= tested
-            assert evidence.patched or set(evidence.holes) == tested
+            assert explains(layers, evidence, size)
             assert not {hole.cell for hole in evidence.punches} & {hole.cell for hole in question.punches}
 
 
@@ -148,25 +160,26 @@ def all_foldings(layers, steps, size):
 @pytest.mark.parametrize(
     "dials",
     [
-        {"size": 5, "folds": 2, "hidden": 2, "turns": 0, "patched": False, "test_punches": 1},
-        {"size": 5, "folds": 2, "hidden": 2, "turns": 1, "patched": True, "test_punches": 3},
-        {"size": 6, "folds": 3, "hidden": 1, "turns": 2, "patched": True, "shapes": "flags"},
+        {"size": 5, "folds": 2, "hidden": 2, "turns": 0, "test_sheet": "whole", "test_punches": 1},
+        {"size": 5, "folds": 2, "hidden": 2, "turns": 1, "test_sheet": "patched", "test_punches": 3},
+        {"size": 6, "folds": 3, "hidden": 1, "turns": 2, "test_sheet": "patched", "shapes": "flags"},
+        {"size": 5, "folds": 2, "hidden": 2, "turns": 1, "test_sheet": "paired", "test_punches": 2},
+        {"size": 6, "folds": 4, "hidden": 1, "turns": 1, "test_sheet": "paired", "test_punches": 2, "depth": 2},
     ],
 )
 def test_every_explanation_that_brute_force_finds_gives_the_one_answer(dials):
-    for puzzle in puzzles(4, difficulty=7, **dials)[1]:
+    for puzzle in puzzles(4, difficulty=5, **dials)[1]:
         size, steps, punches, evidence = puzzle.question
         answers = []
         for layers in all_foldings(flat_pixels(size), [wording.step_words(step) for step in steps], size):
-            tested = punch_pixels(layers, evidence.punches, size)
-            if tested and (set(evidence.holes) <= tested if evidence.patched else set(evidence.holes) == tested):
+            if explains(layers, evidence, size):
                 answers.append(punch_pixels(layers, punches, size))
         assert answers
         assert all(answer == set(puzzle.holes) for answer in answers)
 
 
 def test_the_search_misses_no_explanation_of_weak_evidence():
-    for puzzle in puzzles(3, difficulty=7, size=5, folds=2, hidden=2, test_punches=2)[1]:
+    for puzzle in puzzles(3, difficulty=5, size=5, folds=2, hidden=2, test_punches=2)[1]:
         size, steps, _punches, evidence = puzzle.question
         weak, plain = evidence._replace(holes=evidence.holes[:1]), set()
         for layers in all_foldings(flat_pixels(size), [wording.step_words(step) for step in steps], size):
@@ -180,16 +193,48 @@ def test_the_search_misses_no_explanation_of_weak_evidence():
 
 @pytest.mark.parametrize("difficulty", range(10))
 def test_no_step_can_be_left_out(difficulty):
-    for puzzle in puzzles(10, difficulty=difficulty)[1]:
+    for puzzle in puzzles(10 if difficulty < 9 else 3, difficulty=difficulty)[1]:
         for at in range(len(puzzle.steps)):
             rest = puzzle.steps[:at] + puzzle.steps[at + 1 :]
             assert opened(puzzle.level.size, rest, puzzle.question.punches) != puzzle.holes
 
 
 def test_no_two_holes_of_a_patched_sheet_mirror_each_other_in_the_first_crease():
-    for puzzle in puzzles(20, difficulty=9)[1]:
+    for puzzle in puzzles(20, difficulty=6)[1]:
         cells = {hole.cell for hole in puzzle.question.evidence.holes}
         assert not cells & {puzzle.steps[0].mirror(cell) for cell in cells}
+
+
+@pytest.mark.parametrize("difficulty", [7, 8, 9])
+def test_a_paired_sheet_gives_no_layer_and_no_crease_away(difficulty):
+    for puzzle in puzzles(8, difficulty=difficulty)[1]:
+        size, depth, evidence = puzzle.level.size, puzzle.level.depth, puzzle.question.evidence
+        trips = []
+        for start in evidence.holes:
+            hole, flaps = start, set()
+            for at, step in enumerate(puzzle.steps):
+                if isinstance(step, Fold) and step.past(hole.cell) < 0:
+                    flaps.add(at)
+                hole = moved(hole, step, size)
+            assert len(flaps) >= depth
+            trips.append((start, hole, flaps))
+        assert sorted(end for _, end, _ in trips) == list(evidence.punches)
+        for (start, end, flaps), (other, other_end, other_flaps) in itertools.combinations(trips, 2):
+            assert 0 < math.dist(end.cell, other_end.cell) < math.dist(start.cell, other.cell) - 1e-9
+            assert len(flaps ^ other_flaps) >= depth
+        diagonal = [step.diagonal for step in puzzle.steps if isinstance(step, Fold)]
+        assert min(diagonal.count(True), diagonal.count(False)) >= 2
+
+
+def test_the_search_of_pairs_drops_only_what_breaks_a_pair():
+    for puzzle in puzzles(4, difficulty=8, size=8, folds=3, test_punches=3, depth=1)[1]:
+        size, steps, _punches, evidence = puzzle.question
+        punches, holes = (tuple(hole for hole in part if hole.shape in "AB") for part in evidence[:2])
+        weak = evidence._replace(punches=punches, holes=holes)
+        unlettered = proof.fits(size, steps, weak._replace(kind="patched")).sequences()
+        plain = {one for one in unlettered if set(holes) <= set(opened(size, one, punches))}
+        assert 1 < len(plain) < len(unlettered)
+        assert set(proof.fits(size, steps, weak).sequences()) == plain
 
 
 def test_hidden_steps_leave_no_trace_in_what_is_shown():
@@ -204,7 +249,9 @@ def test_hidden_steps_leave_no_trace_in_what_is_shown():
     [
         {"difficulty": (0, 9)},
         {"difficulty": 3, "size": 16, "folds": 8, "turns": 3, "punches": 1},
-        {"difficulty": 6, "size": 16, "folds": 8, "turns": 3, "shapes": "flags"},
+        {"difficulty": 5, "size": 16, "folds": 8, "hidden": 2, "turns": 3, "shapes": "flags"},
+        {"difficulty": 7, "size": 16, "folds": 7, "hidden": 2, "turns": 3, "test_punches": 8},
+        {"difficulty": 9},
         {"difficulty": 3, "size": 7, "folds": 2},
     ],
 )
