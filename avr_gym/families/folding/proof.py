@@ -116,7 +116,7 @@ def fits(size: int, steps: Sequence[Step | Hidden], evidence: Evidence, limit: f
         own = [letters.index(hole.shape) for hole in evidence.holes]
         goals = [evidence.punches[number].cell for number in own]
         gaps = [(a, b, squared_distance(goals[a], goals[b])) for a, b in combinations(range(len(holes)), 2)]
-        reaches = [_packed(reached & (1 << number)) for number in own]
+        reaches = [_packed(reached & np.uint8(1 << number)) for number in own]
     else:
         gaps, reaches = [], [_packed(reached)] * len(holes)
     heads, carried = _forward(size, slots[:middle], holes, sorted(gaps, key=lambda gap: -gap[2]))
