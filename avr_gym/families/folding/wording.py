@@ -14,9 +14,10 @@ TASK = (
     "on one side of a crease onto the other side. The flap may reach past the other paper, but never past the table. "
     "A turn rotates all paper around the centre of the table. Each punch hits paper and touches no crease."
 )
-PICTURE = (
-    "The frames read row by row. A step's frame shows the paper before that step, darker where it has more layers, "
-    "with its former outline in grey. The crease is dashed, and the arrow shows where the flap goes. Holes are black."
+PICTURE = "The frames read row by row. Holes are black."
+_SHOWN_FOLDS = (
+    "A step's frame shows the paper before that step, darker where it has more layers, with its former outline in "
+    "grey. The crease is dashed, and the arrow shows where the flap goes."
 )
 ANSWER = (
     f'List all holes, of which there are at most {MOST_HOLES}: {{"holes": [{{"row": 2, "column": 3, "shape": "NAME"}}, '
@@ -48,9 +49,14 @@ _TEST_SHOWN: dict[TestSheet, str] = {
 
 
 def level_instructions(level: Level, pictured: bool) -> str:
-    """The shapes of a level and, if it hides steps, what they may be."""
-    if not level.hidden:
-        return _SHAPES[level.shapes]
+    """How a level's shown folds are drawn, what its hidden steps may be, and its shapes."""
+    lines = [_SHOWN_FOLDS] if pictured and level.hidden < level.folds else []
+    if level.hidden:
+        lines.append(_hidden_steps(level, pictured))
+    return "\n".join([*lines, _SHAPES[level.shapes]])
+
+
+def _hidden_steps(level: Level, pictured: bool) -> str:
     parts = [
         "Some steps are hidden. A hidden fold is one fold, either way, over any grid line or over any diagonal that "
         "runs through the corners of cells.",
@@ -60,7 +66,7 @@ def level_instructions(level: Level, pictured: bool) -> str:
         _TEST_SHOWN[level.test_sheet],
         "Every choice of hidden steps that explains the test sheet gives the same holes in yours.",
     ]
-    return " ".join(filter(None, parts)) + "\n" + _SHAPES[level.shapes]
+    return " ".join(filter(None, parts))
 
 
 def step_words(step: Step | Hidden) -> str:
