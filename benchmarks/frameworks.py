@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from benchmarks.tables import table
@@ -37,8 +38,9 @@ def inspect():
     """Both play the same one-turn episodes against an instant server. A short run's time is taken off a long one's."""
     from servers import Reply, ScriptedServer
 
-    def ours(env_id, url, episodes):
+    def ours(env_id, url, episodes, stream=True):
         command = [program("inspect", "avr-gym"), "eval", env_id, "--agent", "single-shot", "--model", "openai/x"]
+        command += ["--model-arg", f"stream={stream}"]
         return cpu_seconds([*command, "--base-url", url, "--episodes", str(episodes), "--concurrency", "32"])
 
     def theirs(env_id, url, episodes):
@@ -51,11 +53,14 @@ def inspect():
         reply = Reply("Row by row, the shapes change. " * 30, [("submit", answer)])
         with ScriptedServer([reply], keep_requests=False) as server:
             url = server.openai_url
-            each = [(run(env_id, url, MANY) - run(env_id, url, FEW)) / (MANY - FEW) for run in (ours, theirs)]
-        return f"`{env_id}`", *(f"{seconds * 1000:.1f} ms" for seconds in each), f"{each[1] / each[0]:.1f}×"
+            each = [(run(env_id, url, MANY) - run(env_id, url, FEW)) / (MANY - FEW) for run in runs]
+        faster = (f"{seconds * 1000:.1f} ms, {each[0] / seconds:.1f}×" for seconds in each[1:])
+        return f"`{env_id}`", f"{each[0] * 1000:.1f} ms", *faster
 
+    runs = theirs, ours, partial(ours, stream=False)
     rows = [("OddOneOut-v0", ANSWER), ("RavenFairChoice-v0", {"choice": 3})]
-    table(("CPU time an episode", "`avr-gym eval`", "`inspect eval`", "ratio"), (row(*given) for given in rows))
+    header = "CPU time an episode", "`inspect eval`", "`avr-gym eval`", "with `stream=false`, as inspect asks"
+    table(header, (row(*given) for given in rows))
 
 
 def openenv():

@@ -93,8 +93,8 @@ class PuzzleHarness(vf.Harness[PuzzleHarnessConfig]):
             raise UserError(f"name a server with --client.base-url, or allow {host} with the harness's prime-inference")
         session, trace.info[_REPLIES] = data.session([]), []
         system = [{"role": "system", "content": data.system_prompt}] if data.system_prompt else []
-        messages = [*system, *session.messages(json_safe=True)]
-        tools = session.tool_schemas if self.config.native_tools else openai.omit
+        messages: Any = [*system, *session.messages(json_safe=True)]
+        tools: Any = session.tool_schemas if self.config.native_tools else openai.omit
         # The endpoint is verifiers' own server in this process, which no proxy is to see. It retries by itself.
         http = openai.DefaultAsyncHttpxClient(trust_env=False, verify=False, timeout=None)
         async with openai.AsyncOpenAI(base_url=endpoint, api_key=secret, http_client=http, max_retries=0) as client:

@@ -54,7 +54,7 @@ class PuzzleLoop(AgentLoopBase):
                 )
             # A rollout may span several versions of the weights. It began with the first reply's.
             extra |= output.extra_fields | {key: extra[key] for key in extra.keys() & {"min_global_steps"}}
-            written = logprobs or [] if output.log_probs else None
+            written: list[float] | None = (logprobs or []) if output.log_probs else None
             merged, mask, logprobs = await self.ct_merge_assistant_token(
                 tokens, output.token_ids, mask, written, output.log_probs or None
             )
@@ -71,6 +71,7 @@ class PuzzleLoop(AgentLoopBase):
         numbers, start = figures(session), len(tokens) - len(mask)
         # verl needs the same keys in every row of a batch, which may mix families.
         logged = {name: numbers[name] for name in ("answered", "steps", "tool_calls")}
+        logged |= {"acc": numbers["correct"], "ran_out": float(ran_out)}
         return AgentLoopOutput(
             prompt_ids=tokens[:start],
             response_ids=tokens[start:],
@@ -83,7 +84,7 @@ class PuzzleLoop(AgentLoopBase):
             num_turns=len(chat) - len(system) + 1,
             metrics=times,
             extra_fields=extra
-            | {"reward_extra_info": {"acc": numbers["correct"], "ran_out": float(ran_out), **logged}},
+            | {"reward_extra_info": logged},
         )
 
     def _chat(self, session: Session) -> list[Message]:

@@ -167,6 +167,7 @@ class Connection:
         streamed = "event-stream" in response.headers.get("content-type", "")
         seconds = self._patience.timeout * (_TIMEOUTS_OF_THOUGHT if streamed else 1)
         clock, body = asyncio.get_running_loop().time, bytearray()
+        renewed = clock()
         try:
             async with asyncio.timeout(seconds) as deadline:
                 async for chunk in response.aiter_bytes():
@@ -174,8 +175,10 @@ class Connection:
                     if len(body) > _MOST_BYTES:
                         raise TimeoutError
                     # All three APIs call a piece of the reply a delta.
-                    if streamed and b"delta" in chunk:
-                        deadline.reschedule(clock() + seconds)
+                    # Setting a timer costs more than reading a piece, so pieces that come in a burst share one.
+                    if streamed and b"delta" in chunk and clock() - renewed > seconds / 100:
+                        renewed = clock()
+                        deadline.reschedule(renewed + seconds)
         except TimeoutError:
             raise self._http.ReadTimeout("the body never ended", request=response.request) from None
         # The SDK reads the response after this hook, which it may do only if the body has been kept.
