@@ -33,9 +33,19 @@ def solution(env):
 SKIPPED = {"raven": ["dials"], "odd_one_out": ["dials"]}
 
 
+# From these levels on, a proof takes so long that the checks get fewer puzzles.
+COSTLY_FROM = {"Arc-v0": 5, "Bongard-v0": 7, "Folding-v0": 8, "LogicMatrix-v0": 9}
+
+
 @every_id
 def test_it_passes_the_suite_of_every_family(env_id):
-    check_family(env_id, skip=SKIPPED.get(avr_gym.ENV_IDS[env_id].name, ()))
+    levels = {"difficulty": (0, COSTLY_FROM[env_id] - 1)} if env_id in COSTLY_FROM else {}
+    check_family(env_id, skip=SKIPPED.get(avr_gym.ENV_IDS[env_id].name, ()), **levels)
+
+
+@pytest.mark.parametrize("env_id", COSTLY_FROM)
+def test_the_costly_levels_pass_it_too(env_id):
+    check_family(env_id, puzzles=2, sample=2, difficulty=(COSTLY_FROM[env_id], 9))
 
 
 def test_a_prompt_of_any_characters_is_in_the_space():

@@ -83,8 +83,7 @@ class PuzzleLoop(AgentLoopBase):
             reward_score=numbers["reward"],
             num_turns=len(chat) - len(system) + 1,
             metrics=times,
-            extra_fields=extra
-            | {"reward_extra_info": logged},
+            extra_fields=extra | {"reward_extra_info": logged},
         )
 
     def _chat(self, session: Session) -> list[Message]:

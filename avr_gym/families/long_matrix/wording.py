@@ -36,7 +36,7 @@ def language(level: Level) -> str:
     ]
     lines += [f"- {kind}: {_MEANINGS[kind]}." for kind in level.row_rules]
     if level.links:
-        sources = ["another attribute of the same panel that has a rule of its own"]
+        sources = ["another attribute of the same panel that has a rule of its own, which may be a link"]
         if level.reach:
             panels = "the panel just left of it" if level.reach == 1 else f"one of the {level.reach} panels before it"
             sources.append(f"any attribute (noise, or this one, too) of {panels} in its row")

@@ -40,7 +40,7 @@ class Level(NamedTuple):
 
 LADDER = Ladder(
     [
-        Level(columns=6, candidates=1, chain=1, link="step", depth=0),
+        Level(columns=9, candidates=1, chain=1, link="step", depth=0),
         Level(columns=9, candidates=3, chain=1, link="step", depth=0),
         Level(columns=9, candidates=1, chain=3, link="step", depth=0),
         Level(columns=10, candidates=2, chain=4, link="seek", depth=0),

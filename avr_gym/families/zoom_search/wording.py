@@ -42,8 +42,8 @@ def level_instructions(level: Level, frame: Frame) -> str:
         start = "The start is the one tile that looks like the clue above the tiles."
     else:
         start = (
-            f"{level.candidates} tiles look like the clue above the tiles. The start is the one whose mark has the "
-            "digit a that the clue shows beside it."
+            f"{level.candidates} tiles look like the clue above the tiles. The start is the one whose mark begins "
+            "with the digit that is shown beside the clue."
         )
     if level.length == 1:
         return f"{canvas} {start} Give that tile and its mark."
@@ -59,7 +59,7 @@ def level_instructions(level: Level, frame: Frame) -> str:
         "every row: it starts with the row's first mark as a b c d, and takes steps from the list below in some order, "
         f"at most {level.depth} in all; a step may recur. A step replaces all four digits at once, mod 7. p q r s are "
         f"the digits of the row's second mark, and never change.\n{_STEPS}\n"
-        "Find the shortest rule that fits the whole rows. Give the chain's last tile and its missing mark."
+        "Find the shortest rule that fits the complete rows. Give the chain's last tile and its missing mark."
     )
     return f"{canvas} {start} {chain}\n\n{matrix}"
 

@@ -9,6 +9,7 @@ from avr_agents.play.game import Game
 from avr_agents.reports.boards import Standings
 from avr_agents.runs.writer import RunWriter
 from avr_gym import ENV_IDS, UserError
+from avr_gym.registry import task_type
 
 
 def solution(env_id, index):
@@ -42,13 +43,18 @@ def test_a_person_is_ranked_with_agents_and_can_stop_and_go_on(env_id, tmp_path)
 
 @pytest.mark.parametrize("env_id", ENV_IDS)
 def test_before_the_answer_only_the_pictures_depend_on_the_puzzle(env_id, tmp_path):
-    game, seen = Game(InteractiveRun(env_id, out=tmp_path)), []
-    for index in range(3):
+    # A level has a prompt and a budget of its own.
+    settings = {"difficulty": 0} if task_type(env_id).ladder else {}
+    game, seen = Game(InteractiveRun(env_id, settings, out=tmp_path)), []
+    for _ in range(3):
         state = act(game, {"name": "canny", "arguments": {}})
         assert len(state.pop("images")) == 1 + ("image" in state["steps"][0])
+        # A form may be made for what the picture shows, such as the size of a grid.
+        right, form = game.run.env.task.solution(game.run.session.episode.puzzle), json.dumps(state.pop("form"))
+        assert not any(json.dumps(part) in form for part in right.values() if len(json.dumps(part)) > 40)
         counters = dict.fromkeys(("turn", "index", "played", "right"))
         seen.append(json.dumps([game.page(), state | counters]))
-        act(game, solution(env_id, index))
+        act(game, right)
         advance(game)
     game.run.close()
     assert len(set(seen)) == 1

@@ -16,7 +16,8 @@ from avr_gym.testing import solver_accuracy
 @pytest.mark.parametrize("settings", [{"tools": False}, {"placebo": True}, {"max_steps": 1}, {"prompt": "Find it."}])
 def test_a_solver_that_cannot_see_guesses(settings):
     right = 0
-    lowest = 1 if "prompt" in settings else 0  # A prompt that states no level is taken for level 0, and that is solved.
+    # A prompt that states no level is taken for level 0, which also solves level 1, on the same canvas.
+    lowest = 2 if "prompt" in settings else 0
     for difficulty, index in itertools.product(range(lowest, 10), range(4)):
         session, agent = session_at(difficulty, index, **settings), SolverAgent()
         agent.briefing = session.briefing(ENV)

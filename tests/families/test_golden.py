@@ -1,0 +1,36 @@
+"""A released id never changes: these hashes hold its puzzles and its pixels at every level, and in every regime."""
+
+import hashlib
+import json
+
+import pytest
+
+import avr_gym
+from avr_gym.registry import task_type
+
+GOLDEN = {
+    "Bongard-v0": ("6eb80cb0c3412251", "994bacb37f5a082d"),
+    "LogicMatrix-v0": ("a5ec850d7410f868", "c9c369bae04b28a4"),
+    "LongMatrix-v0": ("9f88a49f46d92047", "c52c41b975c5dfe9"),
+}
+
+
+def digest(parts):
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+
+
+def hashes(env_id):
+    """Of the descriptions and of the first pictures."""
+    regimes = task_type(env_id).controls_type.model_json_schema()["properties"]["regime"]
+    names = [name for choice in regimes.get("anyOf", [regimes]) for name in choice.get("enum", ())]
+    assert len(names) >= 2
+    settings = [{"difficulty": level, "split": "test"} for level in range(10)] + [{}, {"split": "val"}]
+    settings += [{"regime": name, "split": split} for name in names for split in ("train", "test")]
+    episodes = [avr_gym.Session(env_id, index, **given).episode for given in settings for index in range(3)]
+    described = (json.dumps(episode.puzzle.to_dict()).encode() for episode in episodes)
+    return digest(described), digest(episode.picture.tobytes() for episode in episodes)
+
+
+@pytest.mark.parametrize("env_id", GOLDEN)
+def test_puzzles_and_pixels_never_change(env_id):
+    assert hashes(env_id) == GOLDEN[env_id]
