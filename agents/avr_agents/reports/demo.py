@@ -6,7 +6,7 @@ from pathlib import Path
 from avr_agents import Run, evaluate
 from avr_agents.loading import model_free_agents
 from avr_agents.runs.reader import SETTINGS
-from avr_gym import ENV_IDS
+from avr_gym import ENV_IDS, UserError
 
 _PUZZLES_IN_ALL, _FEWEST_PUZZLES = 500, 20
 
@@ -23,7 +23,16 @@ def demo_runs(folder: Path, episodes: int | None = None) -> Iterator[Run]:
         # An agent with two names plays once, under the later.
         agents = {family.agents.get(name, name): name for name in model_free_agents(env_id)}
         for agent in agents.values():
-            out = folder / f"{env_id.replace('/', '-')}-{agent}"
-            size = episodes or (None if (out / SETTINGS).exists() else default)
-            evaluate(agent, env_id, episodes=size, out=out, progress=False)
-            yield Run(out)
+            yield _played(agent, env_id, folder / f"{env_id.replace('/', '-')}-{agent}", episodes, default)
+
+
+def _played(agent: str, env_id: str, out: Path, episodes: int | None, default: int) -> Run:
+    """A run that cannot go on, such as one of another release, stays as it is, and a new one is played beside it."""
+    is_there = (out / SETTINGS).exists()
+    try:
+        evaluate(agent, env_id, episodes=episodes or (None if is_there else default), out=out, progress=False)
+    except UserError:
+        if not is_there:
+            raise
+        return _played(agent, env_id, out.with_name(f"{out.name}-new"), episodes, default)
+    return Run(out)

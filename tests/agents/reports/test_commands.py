@@ -6,8 +6,9 @@ import pytest
 from browsing import HOSTILE
 from typer.testing import CliRunner
 
-from avr_agents import Run
+from avr_agents import Run, evaluate
 from avr_agents.reports import pages
+from avr_agents.reports.demo import demo_runs
 from avr_cli.main import build_app
 from avr_gym import ENV_IDS, UserError
 
@@ -25,6 +26,14 @@ def test_the_demo_covers_every_environment_without_torch_and_can_run_again(tmp_p
     assert {run.summary["accuracy"] for run in runs if run.label == "solver"} == {1}
     assert (tmp_path / "report.html").as_uri() in first
     assert run("demo", "--out", tmp_path) == first
+
+
+def test_the_demo_leaves_a_run_that_cannot_go_on_and_plays_beside_it(tmp_path):
+    old = tmp_path / "Arc-v0-random"
+    evaluate("random", "Arc-v0", episodes=1, out=old, prompt="Other words.")
+    before = (old / "episodes.jsonl").read_bytes()
+    assert next(demo_runs(tmp_path, 2)).path == tmp_path / "Arc-v0-random-new"
+    assert (old / "episodes.jsonl").read_bytes() == before
 
 
 def test_report_writes_the_page_the_tables_and_the_figures(study, tmp_path):
