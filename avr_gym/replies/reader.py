@@ -213,6 +213,7 @@ class Parser:
 
     def _left_standing(self, after: str, answer: _Reading) -> bool:
         """Whether all that follows the final answer is known to be harmless."""
+        after = wording.without_caveat(after)
         if not after.strip():
             return True
         statement = answer.statement

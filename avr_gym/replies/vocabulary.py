@@ -9,16 +9,21 @@ _LINKING = """
     which will with yes
     """
 _DESCRIBING = """
-    about across add along also alternate always among analysis appear apply around ask background bar based become
-    between big black blue bottom bounding box bright brown cell center centre circle color colour column complete
-    constant contain continue corner count cycle dark decrease describe diagonal differ disc distribute dot down each
-    empty enclose every expected fall feature figure fill fit five fixed follow four getting goes gray green grey grid
-    grow has have hexagon horizontal hue image increase inner inside into item keep large layout left level light line
-    low match matrix medium middle move note number object one orange orientation outer pale panel pattern pentagon
-    per pink position progress progression purple rectangle red repeat right rise rotate rotation round row rule same
-    sequence set shade shape shift show shrink side single six size small square star stay step surround tag texture
-    thick thin three through throughout tilt tiny top triangle two type unlike up upper value vary vertical vivid
-    where while white within yellow
+    about above across add along also alternate always among analysis angle appear apply around ask attribute
+    background bar based become below between big black blue bottom bounding box bright brown cell center centre chain
+    circle clockwise color colour column combine complete condition constant contain continue copy corner count crease
+    crop cyan cycle dark decrease delete describe diagonal diamond differ difference digit direction disc distribute
+    dot down each edge eight empty enclose equal even every exactly expected fall farthest feature figure fill fit
+    five fixed flag flap flip fold follow four getting goes gray green grey grid grow has have hexagon hole hollow
+    horizontal hue image increase inner input inside intersection into item keep label large largest lattice layer
+    layout lead least left level light line link low magenta mark maroon match matrix medium middle minus mirror
+    modulo move nearest negative nine noise note number object one opened orange orientation outer outline output oval
+    pale panel paper pattern pentagon per piece pink place plus point position positive progress progression punch
+    purple query ray recolor recolour rectangle red relation remove repeat right rise rotate rotation round row rule
+    same scene sequence set seven shade shape sheet shift show shrink side single six size slide small smallest solid
+    square star stay step stripe sum surround symmetric tag texture thick thin three through throughout tile tilt tiny
+    top touch transformation triangle turn two type unchanged unfold union unlike up upper upright use value vary
+    vertical vivid where while white within xor yellow zero
     """
 LINKING = frozenset(_LINKING.split())
 DESCRIBING = LINKING | frozenset(_DESCRIBING.split())

@@ -181,6 +181,14 @@ _COURTESY = _Pattern(
     r"|confidence\W++(?:high|[89]\d|100)|I(?: am|['’]m) (?:\w+ly )?(?:confident|sure)|I have submitted)",
     re.I,
 )
+_OWNS_A_GUESS = _Pattern(
+    r"(?:\A|(?<=[.\n]))\s*+(?:Note: )?"
+    r"(?:I (?:could not|couldn['’]t|did not|didn['’]t|was (?:unable|not able) to) (?:\w+ly )?"
+    r"(?:verify|confirm|find|determine|identify|derive) (?:the|a|every|all|each)(?: \w++){0,3}? "
+    r"(?:rule|example|pattern)s?(?:, so |\. ))?"
+    r"(?:this|that|it) is (?:only |just )?(?:my|a) best guess(?:\.|\s*+\Z)",
+    re.I,
+)
 _OPENS_AN_EXPLANATION = _Pattern(
     r"\W*+(?:[\w'’]++ ){0,2}?(?:explanation|reasons?|reasoning|rationale|justification|why)\s*+(?::|\Z)", re.I
 )
@@ -322,6 +330,11 @@ def ends_the_reply(after: str) -> bool:
     """Whether nothing follows an answer but, at most, a "because" in its own sentence."""
     said = [sentence for sentence in sentences(after) if _LETTER.search(sentence)]
     return not said or (len(said) == 1 and after.lstrip(" *,").startswith("because") and _is_harmless(said[0], ""))
+
+
+def without_caveat(after: str) -> str:
+    """To call an answer one's best guess, since no rule was found, is to stand by it."""
+    return _OWNS_A_GUESS.sub("", after)
 
 
 def only_explains(after: str, stated: str) -> bool:

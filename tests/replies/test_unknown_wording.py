@@ -116,3 +116,20 @@ def test_other_wording_asks_again(reply):
 def test_a_word_that_no_list_has_stops_every_form(answer):
     assert parse(f"{answer}\nThe row repeats.").call == Call(SUBMIT, {"choice": 3})
     assert parse(f"{answer}\nThe row frobnicates.").call is None
+
+
+@pytest.mark.parametrize(
+    ("after", "stands"),
+    [
+        ("This is my best guess.", True),
+        ("I could not verify every example, so this is my best guess.", True),
+        ("Note: I was unable to find a complete rule. It is only a best guess", True),
+        ("The largest object slides down, and each hole is mirrored at the crease.", True),
+        ("This is my best guess. No, it is wrong.", False),
+        ("I thought this is my best guess.", False),
+        ("That is my best guess for row 1.", False),
+        ("Option 4 looks better, so it is my best guess.", False),
+    ],
+)
+def test_a_guess_that_the_model_stands_by_is_its_answer(after, stands):
+    assert (parse(f"<answer>3</answer>\n{after}").call is not None) == stands
