@@ -94,7 +94,8 @@ def where_it_stands(run: InteractiveRun, known_prompt: str | None = None) -> str
     """The puzzle in hand with its steps so far or, once the run has ended, the summary."""
     if _has_ended(run):
         run.save()
-        return _paragraphs("The run has ended.", format_summary(run.writer.summarize()), f"Saved in {run.folder}")
+        ended = "The run has ended." if run.index is None else "The run has ended, since it was stopped with --stop."
+        return _paragraphs(ended, format_summary(run.writer.summarize()), f"Saved in {run.folder}")
     episode, task = run.session.episode, run.env.task
     text, picture, actions = episode.prompt, episode.picture if task.shows_image else None, ""
     if episode.conditions.prompt == known_prompt:
