@@ -7,11 +7,13 @@ import argparse
 import sys
 import time
 from functools import cache, partial
+from unittest.mock import patch
 
 import avr_agents
 import avr_gym
 from avr_agents.loading import model_free_agents
 from avr_gym import testing
+from avr_gym.core.generation import LadderGenerator
 from avr_gym.runtime.parallel import parallel_map
 from benchmarks.timing import PEER
 
@@ -40,15 +42,27 @@ def reset_ms(env_id, count, **settings):
 
 
 def level_row(env_id, puzzles, draws, level):
+    row = {"level": level, "reset": f"{reset_ms(env_id, max(puzzles // 4, 4), difficulty=level):.1f} ms"}
+    # All that follows plays the same puzzles, and a high level's proof is too costly to be made for each agent again.
+    made, generate = {}, LadderGenerator.__call__
+
+    def remembered(generator, puzzle_id):
+        if puzzle_id in made:
+            return made[puzzle_id]
+        puzzle = generate(generator, puzzle_id)
+        return made.setdefault(puzzle_id, puzzle) if len(made) < 2 * puzzles else puzzle
+
+    with patch.object(LadderGenerator, "__call__", remembered):
+        return row | measured(env_id, puzzles, draws, level)
+
+
+def measured(env_id, puzzles, draws, level):
     """The solver in each view, the puzzles that differ, and what each answer earns that needs no reasoning."""
-    at = {"difficulty": level}
+    at, row = {"difficulty": level}, {}
     views = ("image", "text") if "view" in avr_gym.make(env_id).task.settings_type.model_fields else (None,)
-    row = {"level": level, "reset": f"{reset_ms(env_id, max(puzzles // 4, 4), **at):.1f} ms"}
     for view in views:
         (share,) = testing.solver_accuracy(env_id, puzzles, **at, **({"view": view} if view else {})).values()
         row[f"solver, {view or 'image'}"] = f"{round(share * puzzles)} of {puzzles}"
-    (distinct,) = testing.distinct_puzzles(env_id, draws, **at).values()
-    row["different"] = f"{distinct:,} of {draws:,}"
     (blind,) = testing.blind_answers(env_id, puzzles, **at).values()
     row |= {name: f"{earned.accuracy:.1%}, {earned.reward:.3f}" for name, earned in blind.items()}
     solver = next(iter(avr_gym.ENV_IDS[env_id].agents))
@@ -56,7 +70,8 @@ def level_row(env_id, puzzles, draws, level):
         if agent not in (solver, "solver", "random"):
             summary = avr_agents.evaluate(agent, env_id, episodes=puzzles, progress=False, **at)
             row[agent] = f"{summary['accuracy']:.1%}, {summary['reward']:.3f}"
-    return row
+    (distinct,) = testing.distinct_puzzles(env_id, draws, **at).values()
+    return row | {"different": f"{distinct:,} of {draws:,}"}
 
 
 def main():
