@@ -9,6 +9,7 @@ from avr_gym.scene_rules.rules import (
     And,
     AtLeast,
     Even,
+    EvenRelated,
     Every,
     Exactly,
     Filter,
@@ -16,6 +17,7 @@ from avr_gym.scene_rules.rules import (
     Mirrored,
     More,
     Not,
+    Odd,
     Or,
     Related,
     Rule,
@@ -65,6 +67,8 @@ def holds(rule: Rule, scene: Scene) -> bool:
             return all(holds(part, scene) for part in parts)
         case Or(parts):
             return any(holds(part, scene) for part in parts)
+        case Odd(parts):
+            return sum(holds(part, scene) for part in parts) % 2 == 1
         case Exactly(of, number):
             return len(picked(scene, of)) == number
         case AtLeast(of, number):
@@ -78,6 +82,10 @@ def holds(rule: Rule, scene: Scene) -> bool:
         case Related(of, relation, to):
             seconds = picked(scene, to)
             return any(a != b and scene.related(a, relation, b) for a in picked(scene, of) for b in seconds)
+        case EvenRelated(of, relation, to):
+            seconds = picked(scene, to)
+            found = [any(a != b and scene.related(a, relation, b) for b in seconds) for a in picked(scene, of)]
+            return sum(found) % 2 == 0
         case AllEqual(of, attribute):
             return len({scene.value(index, attribute) for index in picked(scene, of)}) <= 1
         case AllDifferent(of, attribute):

@@ -2,7 +2,7 @@
 
 An atom is an object with its `kind` and its fields, such as
 `{"kind": "at_least", "of": {"shape": "circle"}, "number": 2}`. Rules are joined as `{"not": rule}`,
-`{"and": [rule, ...]}` and `{"or": [rule, ...]}`.
+`{"and": [rule, ...]}`, `{"or": [rule, ...]}` and `{"odd": [rule, ...]}`.
 """
 
 from collections.abc import Collection
@@ -16,6 +16,7 @@ from avr_gym.scene_rules.rules import (
     AtLeast,
     Atom,
     Even,
+    EvenRelated,
     Every,
     Exactly,
     Filter,
@@ -23,6 +24,7 @@ from avr_gym.scene_rules.rules import (
     Mirrored,
     More,
     Not,
+    Odd,
     Or,
     Related,
     Rule,
@@ -36,12 +38,14 @@ KINDS: dict[str, type[Atom]] = {
     "more": More,
     "every": Every,
     "related": Related,
+    "even_related": EvenRelated,
     "all_equal": AllEqual,
     "all_different": AllDifferent,
     "in_line": InLine,
     "mirrored": Mirrored,
 }
 KIND_OF = {atom: kind for kind, atom in KINDS.items()}
+JOINS: dict[str, type[And | Or | Odd]] = {"and": And, "or": Or, "odd": Odd}
 MAX_DEPTH = 12
 
 
@@ -53,8 +57,8 @@ def rule_to_json(rule: Rule) -> dict[str, Any]:
     """
     if isinstance(rule, Not):
         return {"not": rule_to_json(rule.rule)}
-    if isinstance(rule, And | Or):
-        return {"and" if isinstance(rule, And) else "or": [rule_to_json(part) for part in rule.rules]}
+    if isinstance(rule, And | Or | Odd):
+        return {type(rule).__name__.lower(): [rule_to_json(part) for part in rule.rules]}
     data: dict[str, Any] = {"kind": KIND_OF[type(rule)]}
     for field in fields(rule):
         value = getattr(rule, field.name)
@@ -79,12 +83,12 @@ def rule_from_json(data: object, vocabulary: Vocabulary, max_depth: int = MAX_DE
         raise ValueError("a rule must be a JSON object")
     if data.keys() == {"not"}:
         return Not(rule_from_json(data["not"], vocabulary, max_depth - 1))
-    if data.keys() in ({"and"}, {"or"}):
+    if len(data) == 1 and data.keys() <= JOINS.keys():
         ((word, listed),) = data.items()
         if not isinstance(listed, list) or not listed:
             raise ValueError(f'"{word}" must hold a list of rules')
         parts = tuple(rule_from_json(part, vocabulary, max_depth - 1) for part in listed)
-        return And(parts) if word == "and" else Or(parts)
+        return JOINS[word](parts)
     kind = _one_of(data.get("kind"), KINDS, "kind")
     names = [field.name for field in fields(KINDS[kind])]
     if data.keys() != {"kind", *names}:

@@ -1,4 +1,4 @@
-"""Rules as immutable values: filters that pick objects, atoms that state one thing, and not, and, or."""
+"""Rules as immutable values: filters that pick objects, atoms that state one thing, and not, and, or, odd."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -78,6 +78,15 @@ class Related:
 
 
 @dataclass(frozen=True, slots=True)
+class EvenRelated:
+    """An even number of the objects that `of` picks stand in the relation to another object, which `to` picks."""
+
+    of: Filter
+    relation: str
+    to: Filter
+
+
+@dataclass(frozen=True, slots=True)
 class AllEqual:
     """No two of the objects picked differ in the attribute. It holds for one object or none."""
 
@@ -107,7 +116,7 @@ class Mirrored:
     axis: str
 
 
-Atom = Exactly | AtLeast | Even | More | Every | Related | AllEqual | AllDifferent | InLine | Mirrored
+Atom = Exactly | AtLeast | Even | More | Every | Related | EvenRelated | AllEqual | AllDifferent | InLine | Mirrored
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,7 +140,14 @@ class Or:
     rules: tuple["Rule", ...]
 
 
-Rule = Atom | Not | And | Or
+@dataclass(frozen=True, slots=True)
+class Odd:
+    """An odd number of the rules hold."""
+
+    rules: tuple["Rule", ...]
+
+
+Rule = Atom | Not | And | Or | Odd
 
 
 def atoms_of(rule: Rule) -> tuple[Atom, ...]:
@@ -142,13 +158,13 @@ def atoms_of(rule: Rule) -> tuple[Atom, ...]:
     """
     if isinstance(rule, Not):
         return atoms_of(rule.rule)
-    if isinstance(rule, And | Or):
+    if isinstance(rule, And | Or | Odd):
         return tuple(atom for part in rule.rules for atom in atoms_of(part))
     return (rule,)
 
 
 def size_of(rule: Rule) -> int:
-    """How long a rule is: the number of its atoms. Not, and and or cost nothing.
+    """How long a rule is: the number of its atoms. Negating and joining cost nothing.
 
     Args:
         rule: Any rule.

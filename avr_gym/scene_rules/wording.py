@@ -9,6 +9,7 @@ from avr_gym.scene_rules.rules import (
     AtLeast,
     Atom,
     Even,
+    EvenRelated,
     Every,
     Exactly,
     Filter,
@@ -16,6 +17,7 @@ from avr_gym.scene_rules.rules import (
     Mirrored,
     More,
     Not,
+    Odd,
     Or,
     Related,
     Rule,
@@ -30,6 +32,8 @@ def in_words(rule: Rule, vocabulary: Vocabulary) -> str:
         rule: Any rule.
         vocabulary: The vocabulary that it is written in.
     """
+    if isinstance(rule, Odd):
+        return f"an odd number of these hold: [{'; '.join(in_words(part, vocabulary) for part in rule.rules)}]"
     if isinstance(rule, And | Or):
         parts = [
             f"({in_words(part, vocabulary)})" if isinstance(part, And | Or) else in_words(part, vocabulary)
@@ -38,7 +42,7 @@ def in_words(rule: Rule, vocabulary: Vocabulary) -> str:
         return (" and " if isinstance(rule, And) else " or ").join(parts)
     if not isinstance(rule, Not):
         return _both_ways(rule, vocabulary)[0]
-    if isinstance(rule.rule, Not | And | Or):
+    if isinstance(rule.rule, Not | And | Or | Odd):
         return f"it is false that ({in_words(rule.rule, vocabulary)})"
     return _both_ways(rule.rule, vocabulary)[1]
 
@@ -85,6 +89,9 @@ def _both_ways(atom: Atom, vocabulary: Vocabulary) -> tuple[str, str]:
         case Related(_, relation, to):
             other = name_of(to, vocabulary)
             return f"some {one} is {relation} some {other}", f"no {one} is {relation} any {other}"
+        case EvenRelated(_, relation, to):
+            counted = f"the number of {many} that are {relation} some other {name_of(to, vocabulary)}"
+            return f"{counted} is even", f"{counted} is odd"
         case AllEqual(_, attribute):
             return f"all {many} have the same {attribute}", f"some two {many} differ in {attribute}"
         case AllDifferent(_, attribute):

@@ -16,6 +16,7 @@ from avr_gym.core.tools import Tool
 from avr_gym.families.zendo import drawing, wording
 from avr_gym.families.zendo.board import (
     ATTRIBUTES,
+    BALANCED,
     CELL_NAMES,
     CELLS,
     MIRRORS,
@@ -82,13 +83,13 @@ class RuleAnswer(Arguments):
     """Submit the hidden rule. This ends the episode."""
 
     rule: Annotated[dict[str, Any], AfterValidator(_checked), RuleKind()] = Field(
-        description='a condition, {"not": RULE}, {"and": [RULE, ...]} or {"or": [RULE, ...]}'
+        description='a condition, {"not": RULE}, {"and": [RULE, ...]}, {"or": [RULE, ...]} or {"odd": [RULE, ...]}'
     )
 
     @classmethod
     def tidied(cls, given: dict[str, Any]) -> dict[str, Any]:
         """A rule may stand alone, without the key `rule`."""
-        is_bare = "rule" not in given and not given.keys().isdisjoint({"kind", "not", "and", "or"})
+        is_bare = "rule" not in given and not given.keys().isdisjoint({"kind", "not", "and", "or", "odd"})
         return {"rule": given} if is_bare else given
 
     @cached_property
@@ -140,10 +141,10 @@ class Experiment(Tool):
     @classmethod
     def sample(cls, task: Task, rng: np.random.Generator) -> dict[str, Any]:
         """A scene that is legal at every level of the ladder."""
-        return {"scene": Board(MOST_PIECES - 1, MOST_PIECES).random_scene(rng.random).to_json()}
+        return {"scene": BALANCED.random_scene(rng.random).to_json()}
 
     def _legal_scene(self, episode: Episode) -> Scene:
         scene, board = read_scene(self.scene), episode.puzzle.level.board
         if not board.allows(scene):
-            raise ActionError(f"{wording.legal(board)} This one has {len(scene)}.")
+            raise ActionError(f"{wording.legal(board)} This one has {wording.census(scene, board)}.")
         return scene

@@ -95,18 +95,34 @@ def read_scene(pieces: Iterable[str]) -> Scene:
     return Scene(tuple(cells))
 
 
+SHARED_OUT = {name: sorted(values * (MOST_PIECES // len(values))) for name, values in ATTRIBUTES.items()}
+"""The values that the six pieces of a balanced scene have between them."""
+
+
 class Board(NamedTuple):
-    """Which scenes are legal: those with so many pieces."""
+    """Which scenes are legal: those with so many pieces. A balanced one has each value equally often."""
 
     fewest: int
     most: int
+    balanced: bool = False
 
     def allows(self, scene: Scene) -> bool:
+        if self.balanced:
+            pieces = range(len(scene))
+            return all(sorted(scene.value(one, name) for one in pieces) == SHARED_OUT[name] for name in ATTRIBUTES)
         return self.fewest <= len(scene) <= self.most
 
     def random_scene(self, draw: Draw) -> Scene:
         """Each legal number of pieces is as likely as the others, and so is each cell and each kind."""
         cells = [EMPTY] * CELLS
+        if self.balanced:
+            dealt = [pick_distinct(draw, values, MOST_PIECES) for values in SHARED_OUT.values()]
+            for cell, *words in zip(pick_distinct(draw, range(CELLS), MOST_PIECES), *dealt):
+                cells[cell] = _KIND_OF_WORDS[tuple(sorted(words))]
+            return Scene(tuple(cells))
         for cell in pick_distinct(draw, range(CELLS), pick(draw, range(self.fewest, self.most + 1))):
             cells[cell] = pick(draw, range(1, KINDS))
         return Scene(tuple(cells))
+
+
+BALANCED = Board(MOST_PIECES, MOST_PIECES, balanced=True)

@@ -1,7 +1,7 @@
 // The scene builder and the rule builder of `avr-gym play`.
 
 /** Choose a piece, then put it into cells. A cell that already holds it is emptied. */
-WIDGETS.zendoScene = ({ options: { attributes, cells, colors, fewest, most }, changed }) => {
+WIDGETS.zendoScene = ({ options: { attributes, cells, colors, fewest, most, balanced }, changed }) => {
   const brush = Object.fromEntries(Object.entries(attributes).map(([name, values]) => [name, values.at(-1)]));
   const pieces = new Map();
   const words = (piece) => Object.values(piece).join(" ");
@@ -26,12 +26,15 @@ WIDGETS.zendoScene = ({ options: { attributes, cells, colors, fewest, most }, ch
       const piece = pieces.get(cell);
       fill(buttons[place], piece ? face(piece) : cell).ariaLabel = `${cell} ${piece ? words(piece) : "empty"}`;
     });
-    fill(tally, `${pieces.size} placed, of ${fewest === most ? most : `${fewest} to ${most}`}. Click a piece twice to remove it.`);
+    const wanted = balanced ? " Use 3 of each size, and 2 of each colour and shape." : "";
+    fill(tally, `${pieces.size} placed, of ${fewest === most ? most : `${fewest} to ${most}`}.${wanted} Click a piece twice to remove it.`);
     changed();
   }
 
-  const value = () =>
-    pieces.size >= fewest && pieces.size <= most ? [...pieces].map(([cell, piece]) => `${cell} ${words(piece)}`) : null;
+  const count = (name, value) => [...pieces.values()].filter((piece) => piece[name] === value).length;
+  const isShared = ([name, values]) => values.every((value) => count(name, value) === most / values.length);
+  const isLegal = () => (balanced ? Object.entries(attributes).every(isShared) : pieces.size >= fewest && pieces.size <= most);
+  const value = () => (isLegal() ? [...pieces].map(([cell, piece]) => `${cell} ${words(piece)}`) : null);
   refresh();
   return { element: h("div.zendo-scene", h("div.zendo-board", buttons), h("div.stack", keys, tally, h("div", clear))), value };
 };
@@ -44,11 +47,14 @@ const SENTENCES = {
   more: ["more", "OF", "than", "THAN"],
   every: ["every", "OF", "is", "ARE"],
   related: ["some", "OF", "is", "RELATION", "some", "TO"],
+  even_related: ["an even number of", "OF", "are", "RELATION", "some other", "TO"],
   all_equal: ["all", "OF", "have the same", "ATTRIBUTE"],
   all_different: ["all", "OF", "differ in", "ATTRIBUTE"],
   in_line: ["three in a line of", "OF"],
   mirrored: ["the filled cells are mirrored", "AXIS"],
 };
+
+const JOINS = { and: "and", or: "or", odd: "or, but not both (odd)" };
 
 /** Conditions one below the other. Each is joined to all that follow it, as in A or (B and C). */
 WIDGETS.zendoRule = ({ options: { attributes, kinds, relations, axes, longest }, changed }) => {
@@ -99,7 +105,7 @@ WIDGETS.zendoRule = ({ options: { attributes, kinds, relations, axes, longest },
     const first = condition(number);
     const nested = h("div.zendo-rest", { hidden: true });
     let rest = null;
-    const join = menu(`${number} join`, [null, "and", "or"], rejoin, (value) => value ?? "and / or ...");
+    const join = menu(`${number} join`, [null, ...Object.keys(JOINS)], rejoin, (value) => JOINS[value] ?? "and / or ...");
 
     function rejoin() {
       rest = join.value() && (rest ?? chain(number + 1));

@@ -24,5 +24,14 @@ class ZendoControls(LadderControls):
     mixed: bool | None = Field(
         None, description="whether a rule of three or more conditions always has both and and or"
     )
+    balanced: bool | None = Field(
+        None, description="whether a legal scene has six pieces: three of each size, two of each colour and shape"
+    )
+    parity: bool | None = Field(
+        None, description="whether the rule is that an odd number of its conditions hold, in place of and and or"
+    )
+    rarest: float | None = Field(
+        None, ge=0, le=0.4, description="the least share of scenes that meet, and that fail, each required relation"
+    )
     slack: float | None = Field(None, ge=1, le=8, description="the budget of tests, in multiples of the solver's need")
     regime: Regime | None = Field(None, description="a held-out regime, whose test rules never occur in train or val")

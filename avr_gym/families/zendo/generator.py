@@ -9,14 +9,14 @@ import numpy as np
 from avr_gym.core.errors import UserError
 from avr_gym.core.generation import LadderGenerator, Order
 from avr_gym.core.randomness import Split, pick, pick_distinct, stable_hash
-from avr_gym.families.zendo.board import MOST_PIECES, Board
+from avr_gym.families.zendo.board import BALANCED, MOST_PIECES, Board
 from avr_gym.families.zendo.controls import Regime, ZendoControls
 from avr_gym.families.zendo.levels import LADDER, Level
 from avr_gym.families.zendo.proof import has_shorter_form
 from avr_gym.families.zendo.puzzle import ZendoPuzzle, shown
-from avr_gym.families.zendo.rules import AND, OR, Atoms, atoms_at, chain_truths
-from avr_gym.families.zendo.tables import pool_of
-from avr_gym.scene_rules import AtLeast, Atom, Exactly, Related, Rule, atoms_of, holds
+from avr_gym.families.zendo.rules import AND, OR, XOR, Atoms, atoms_at, chain_truths
+from avr_gym.families.zendo.tables import pool_of, share_of
+from avr_gym.scene_rules import AtLeast, Atom, EvenRelated, Exactly, Related, Rule, atoms_of, holds
 
 _FEW_PIECES = 4
 _FULL_BOARD = Board(MOST_PIECES, MOST_PIECES)
@@ -29,7 +29,11 @@ def generator(split: Split, controls: ZendoControls) -> LadderGenerator[ZendoPuz
     made = LadderGenerator(_attempt, LADDER, split, controls)
     if controls.regime == "pieces" and (controls.fewest or controls.most):
         raise UserError("the regime pieces sets fewest and most itself")
+    if controls.regime == "pieces" and controls.balanced:
+        raise UserError("the regime pieces varies the number of pieces, and a balanced scene always has 6")
     for difficulty, level in made.levels.items():
+        if level.balanced and {controls.fewest, controls.most} - {None, MOST_PIECES}:
+            raise UserError(f"at difficulty {difficulty}, fewest and most can only be 6, unless balanced is off")
         if level.fewest > level.most:
             raise UserError(f"at difficulty {difficulty}, fewest is {level.fewest} and most only {level.most}")
     return made
@@ -39,9 +43,9 @@ def _under(regime: Regime | None, level: Level, split: Split) -> Level:
     if regime == "conjunction":
         return level._replace(atoms=max(level.atoms, 2))
     if regime == "pieces" and split == "test":
-        return level._replace(fewest=_FEW_PIECES + 1)
+        return level._replace(fewest=_FEW_PIECES + 1, balanced=False)
     if regime == "pieces":
-        return level._replace(fewest=min(level.fewest, _FEW_PIECES), most=_FEW_PIECES)
+        return level._replace(fewest=min(level.fewest, _FEW_PIECES), most=_FEW_PIECES, balanced=False)
     return level
 
 
@@ -57,16 +61,16 @@ def _is_held_out(rule: Rule, regime: Regime) -> bool:
     return regime == "attribute" and any(map(_counts_a_color, atoms))
 
 
-def _belongs(rule: Rule, regime: Regime, split: Split) -> bool:
+def _belongs(rule: Rule, regime: Regime, split: Split, board: Board) -> bool:
     """A hash of its meaning gives each rule to one side, so no rewording of a test rule is trained on either."""
-    for_test = stable_hash(pool_of(_FULL_BOARD).truth(rule).tobytes()) % 2 == 0
+    for_test = stable_hash(pool_of(board).truth(rule).tobytes()) % 2 == 0
     return for_test if split == "test" else not for_test and not _is_held_out(rule, regime)
 
 
 @lru_cache(maxsize=64)
 def _shelves(level: Level, held_out: Regime | None) -> list[Shelves]:
     """For each atom of a rule, what it is drawn from. A kind weighs as the root of its size, so small kinds occur."""
-    atoms = atoms_at(*level.language[1:]).atoms
+    atoms = atoms_at(*level.language[1:4]).atoms
     kinds: dict[type, list[int]] = {}
     for number, atom in enumerate(atoms):
         kinds.setdefault(type(atom), []).append(number)
@@ -75,35 +79,46 @@ def _shelves(level: Level, held_out: Regime | None) -> list[Shelves]:
         wanted += [[kinds[AtLeast]], [kinds[Exactly]]]
     if held_out == "attribute":
         wanted.append([[number for number, atom in enumerate(atoms) if _counts_a_color(atom)]])
-    if Related in kinds:
-        wanted += [[kinds[Related]]] * level.relations
+    if Related in kinds and level.relations:
+        shares = {
+            one: share_of(pool_of(level.board).truth(atoms[one])) for one in kinds.get(EvenRelated, kinds[Related])
+        }
+        relations = [one for one, share in shares.items() if min(share, 1 - share) >= level.rarest]
+        if len(relations) < level.relations:
+            raise UserError(f"too few relations are as common as rarest={level.rarest} asks on this board")
+        wanted += [[relations]] * level.relations
     anything = [shelf for shelf in kinds.values() for _ in range(math.isqrt(len(shelf)))]
     return [*wanted, *[anything] * level.atoms][: level.atoms]
 
 
-def _is_sound(atoms: Atoms, chain: list[int]) -> bool:
+def _is_sound(atoms: Atoms, chain: list[int], parity: bool) -> bool:
     """Whether a rule is balanced, each of its atoms matters, and no shorter rule says the same."""
     chains, length = np.array([chain]), len(chain) // 2 + 1
     if not atoms.fair(chains)[0]:
         return False
-    return length == 1 or not has_shorter_form(atoms, chain_truths(chains, atoms.truths)[0], length)
+    return length == 1 or not has_shorter_form(atoms, chain_truths(chains, atoms.truths)[0], length, parity)
 
 
 def _attempt(order: Order) -> ZendoPuzzle | None:
     draw, regime = order.draw, order.controls.regime
     level = _under(regime, order.level, order.split)
-    atoms = atoms_at(*level.language[1:])
+    atoms = atoms_at(*level.language[1:4])
     places = pick_distinct(draw, _shelves(level, regime if order.split == "test" else None), level.atoms)
     chain = []
     for shelves in places:
-        chain += [pick(draw, (AND, OR)), 2 * pick(draw, pick(draw, shelves)) + pick(draw, (0, 1))]
+        chain += [
+            XOR if level.parity else pick(draw, (AND, OR)),
+            2 * pick(draw, pick(draw, shelves)) + pick(draw, (0, 1)),
+        ]
     del chain[0]
-    if level.mixed and level.atoms > 2 and len(set(chain[1::2])) == 1:
+    if level.mixed and not level.parity and level.atoms > 2 and len(set(chain[1::2])) == 1:
         return None
-    if len({literal // 2 for literal in chain[::2]}) < level.atoms or not _is_sound(atoms, chain):
+    if len({literal // 2 for literal in chain[::2]}) < level.atoms or not _is_sound(atoms, chain, level.parity):
         return None
     rule = atoms.rule(chain)
-    if regime and not _belongs(rule, regime, order.split):
+    # Rules that differ on the full board may say the same on the balanced one.
+    boards = (_FULL_BOARD, BALANCED) if level.balanced else (_FULL_BOARD,)
+    if regime and not all(_belongs(rule, regime, order.split, board) for board in boards):
         return None
     while not holds(rule, positive := level.board.random_scene(draw)):
         pass

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from avr_gym.core.ladder import Ladder
-from avr_gym.families.zendo.board import MOST_PIECES, Board
+from avr_gym.families.zendo.board import BALANCED, MOST_PIECES, Board
 
 
 class Language(NamedTuple):
@@ -13,6 +13,7 @@ class Language(NamedTuple):
     vocabulary: int
     words: int
     board: Board
+    parity: bool = False
 
 
 class Level(NamedTuple):
@@ -26,14 +27,17 @@ class Level(NamedTuple):
     mixed: bool = False
     most: int = MOST_PIECES
     slack: float = 2.0
+    balanced: bool = False
+    parity: bool = False
+    rarest: float = 0.0
 
     @property
     def board(self) -> Board:
-        return Board(self.fewest, self.most)
+        return BALANCED if self.balanced else Board(self.fewest, self.most)
 
     @property
     def language(self) -> Language:
-        return Language(self.atoms, self.vocabulary, self.words, self.board)
+        return Language(self.atoms, self.vocabulary, self.words, self.board, self.parity)
 
 
 _ROWS = {
@@ -42,11 +46,11 @@ _ROWS = {
     Level(atoms=1, vocabulary=4, words=2): 9,
     Level(atoms=2, vocabulary=0, words=1): 11,
     Level(atoms=2, vocabulary=2, words=2): 19,
-    Level(atoms=2, vocabulary=4, words=3, fewest=2, relations=1): 24,
     Level(atoms=3, vocabulary=2, words=2, fewest=2): 37,
-    Level(atoms=3, vocabulary=3, words=2, fewest=3, relations=1, mixed=True): 35,
-    Level(atoms=3, vocabulary=4, words=3, fewest=4, relations=1, mixed=True): 48,
     Level(atoms=3, vocabulary=4, words=4, fewest=5, relations=2, mixed=True): 42,
+    Level(atoms=3, vocabulary=4, words=3, fewest=6, relations=2, mixed=True, balanced=True): 44,
+    Level(atoms=2, vocabulary=5, words=3, fewest=6, relations=2, balanced=True, parity=True): 23,
+    Level(atoms=3, vocabulary=5, words=3, fewest=6, relations=3, balanced=True, parity=True, rarest=0.3): 33,
 }
 
 LADDER = Ladder(list(_ROWS))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from avr_gym.families.zendo.board import Scene
 from avr_gym.families.zendo.equivalence import counterexample
 from avr_gym.families.zendo.levels import SOLVER_NEEDS, Language, Level
-from avr_gym.families.zendo.rules import AND, OR, Atoms, Chains, atoms_at, chain_truths
+from avr_gym.families.zendo.rules import AND, OR, XOR, Atoms, Chains, atoms_at, chain_truths
 from avr_gym.families.zendo.tables import Bits, packed, unpacked
 from avr_gym.scene_rules import Rule, holds
 
@@ -22,6 +22,7 @@ _SMALLEST_SAMPLE = 96
 _POLLED = 512
 _FIRST_WIDTH = 48
 _ALL = 1 << 40
+_SLOT_BITS = 18
 
 
 class Example(NamedTuple):
@@ -36,6 +37,10 @@ def _thinned(items: NDArray[np.intp], most: int) -> tuple[NDArray[np.intp], floa
     return items[(2 * np.arange(most) + 1) * len(items) // (2 * most)], len(items) / most
 
 
+def _slots(keys: Bits) -> NDArray[np.int64]:
+    return (keys * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _SLOT_BITS)).view(np.int64)
+
+
 class _Search:
     """Finds the chains that fit examples, without listing those that do not.
 
@@ -45,10 +50,11 @@ class _Search:
     Args:
         literals: A column for each literal, with a bit for each example.
         width: Of more choices than this at one step, a sample is followed.
+        parity: Whether the chains are joined by XOR. Then any literals can come first, and the last is looked up.
     """
 
-    def __init__(self, literals: Bits, width: int = _ALL) -> None:
-        self._literals, self._width = literals, width
+    def __init__(self, literals: Bits, width: int = _ALL, parity: bool = False) -> None:
+        self._literals, self._width, self._parity = literals, width, parity
         self.whole = True
         """Whether every choice was followed."""
 
@@ -57,6 +63,9 @@ class _Search:
         if atoms == 1:
             fits = ((self._literals & (accept | refuse)[:, None]) == accept[:, None]).all(axis=0)
             yield np.flatnonzero(fits)[:, None], 1.0
+            return
+        if self._parity:
+            yield from self._sums(atoms, accept, accept | refuse)
             return
         # By De Morgan's law, `or` is `and` on the negated literals, whose numbers differ in the last bit.
         for join, passed, stopped in ((AND, accept, refuse), (OR, refuse, accept)):
@@ -76,6 +85,41 @@ class _Search:
                     sides = (passed, rest) if join == AND else (rest, passed)
                     for chains, more in self.chains(atoms - 1, *sides):
                         yield np.hstack([np.tile([first ^ join, join], (len(chains), 1)), chains]), weight * more
+
+    def _sums(self, atoms: int, accept: Bits, known: Bits) -> Iterator[tuple[Chains, float]]:
+        """Chains of XOR, with their atoms in order and only the last perhaps negated."""
+        literals = self._literals & known[:, None]
+        # The first 64 examples are the key, and a table of hashes turns most misses away before the search.
+        keys = literals[0] if len(literals) else np.zeros(literals.shape[1], np.uint64)
+        order = keys.argsort(kind="stable")
+        ranked, taken = keys[order], np.zeros(1 << _SLOT_BITS, np.bool_)
+        taken[_slots(keys)] = True
+
+        def after(start: int, atoms: int, wanted: Bits) -> Iterator[tuple[Chains, float]]:
+            firsts = np.arange(start, len(keys), 2)
+            if atoms > 2:
+                firsts, weight = self._thinned(firsts, self._width)
+                for first in firsts.tolist():
+                    for chains, more in after(first + 2, atoms - 1, wanted ^ literals[:, first]):
+                        yield np.hstack([np.tile([first, XOR], (len(chains), 1)), chains]), weight * more
+                return
+            sought = keys[start::2] ^ wanted[:1].sum()
+            likely = np.flatnonzero(taken.take(_slots(sought)))
+            firsts, sought = firsts[likely], sought[likely]
+            stops = ranked.searchsorted(sought, "right")
+            ends = (stops - ranked.searchsorted(sought)).cumsum()
+            if not (total := int(ends[-1]) if len(ends) else 0):
+                return
+            size = min(total, 4 * self._width)
+            self.whole &= size == total
+            matches = (2 * np.arange(size) + 1) * total // (2 * size)
+            rows = ends.searchsorted(matches, "right")
+            ones, lasts = firsts[rows], order[stops[rows] - ends[rows] + matches]
+            fit = (lasts > ones + 1) & (literals[:, ones] ^ literals[:, lasts] == wanted[:, None]).all(axis=0)
+            if fit.any():
+                yield np.stack([ones, np.full(size, XOR), lasts], axis=1)[fit], total / size
+
+        return after(0, atoms, accept)
 
     def _pairs(self, literals: NDArray[np.intp], join: int, left: Bits, strong: int) -> Iterator[tuple[Chains, float]]:
         """The pairs of literals that have no bit of `left` in common, where the earlier is among the first `strong`."""
@@ -100,11 +144,11 @@ class _Search:
         return _thinned(items, most)
 
 
-def has_shorter_form(atoms: Atoms, truth: Bits, length: int) -> bool:
+def has_shorter_form(atoms: Atoms, truth: Bits, length: int, parity: bool = False) -> bool:
     """Whether a rule of fewer atoms than `length` sorts the pool in the same way."""
     # The first scenes rule out nearly every rival, at a fraction of the cost.
     for words in (slice(None, None, 8), slice(None)):
-        search = _Search(atoms.by_word[words])
+        search = _Search(atoms.by_word[words], parity=parity)
         batches = (batch for fewer in range(1, length) for batch in search.chains(fewer, truth[words], ~truth[words]))
         if not any(len(chains) for chains, _ in batches):
             return False
@@ -131,7 +175,7 @@ class Survivors:
 
     @property
     def atoms(self) -> Atoms:
-        return atoms_at(*self.language[1:])
+        return atoms_at(*self.language[1:4])
 
     def rule(self, index: int = 0) -> Rule:
         return self.atoms.rule(self.chains[index].tolist())
@@ -164,7 +208,7 @@ class Survivors:
 
 @lru_cache(maxsize=1024)
 def _literals_on(language: Language, scene: Scene) -> NDArray[np.bool_]:
-    return atoms_at(*language[1:]).on(scene)
+    return atoms_at(*language[1:4]).on(scene)
 
 
 @lru_cache(maxsize=256)
@@ -177,12 +221,12 @@ def survivors(language: Language, examples: tuple[Example, ...], width: int = _F
         width: How many choices the first search follows at each step.
     """
     follows = np.array([example.follows for example in examples], np.bool_)
-    atoms = atoms_at(*language[1:])
+    atoms = atoms_at(*language[1:4])
     literals = np.zeros((len(atoms.truths), len(examples)), np.bool_)
     for column, example in enumerate(examples):
         literals[:, column] = _literals_on(language, example.scene)
     while True:
-        search = _Search(np.ascontiguousarray(packed(literals).T), width)
+        search = _Search(np.ascontiguousarray(packed(literals).T), width, language.parity)
         batches = [(np.empty((0, 2 * language.atoms - 1), np.intp), 1.0)]
         batches += search.chains(language.atoms, packed(follows), packed(~follows))
         chains = np.concatenate([chains for chains, _ in batches])
@@ -212,6 +256,6 @@ def tests_allowed(level: Level) -> int:
     """The level's budget. Off the ladder, the solver's need is put at a third more than the bits of the language."""
     need = SOLVER_NEEDS.get(level.language)
     if need is None:
-        rules = len(atoms_at(*level.language[1:]).truths) ** level.atoms
+        rules = len(atoms_at(*level.language[1:4]).truths) ** level.atoms
         need = math.ceil(rules.bit_length() * 4 / 3)
     return math.ceil(need * level.slack)

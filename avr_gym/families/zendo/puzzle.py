@@ -6,7 +6,7 @@ from avr_gym.core.randomness import Split, short_hash, split_of
 from avr_gym.families.zendo.board import Scene
 from avr_gym.families.zendo.levels import Level
 from avr_gym.families.zendo.proof import Example
-from avr_gym.scene_rules import And, Or, Rule, atoms_of, rule_to_json
+from avr_gym.scene_rules import And, Odd, Or, Rule, atoms_of, rule_to_json
 from avr_gym.scene_rules.notation import KIND_OF
 
 
@@ -45,7 +45,7 @@ class ZendoPuzzle(NamedTuple):
     def traits(self) -> dict[str, list[str]]:
         atoms = atoms_of(self.rule)
         form = "one atom"
-        if isinstance(self.rule, And | Or):
+        if isinstance(self.rule, And | Or | Odd):
             form = "mixed" if len(self.rule.rules) < len(atoms) else type(self.rule).__name__.lower()
         return {
             "difficulty": [str(self.difficulty)],

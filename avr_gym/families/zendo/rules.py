@@ -16,6 +16,7 @@ from avr_gym.scene_rules import (
     AtLeast,
     Atom,
     Even,
+    EvenRelated,
     Every,
     Exactly,
     Filter,
@@ -23,6 +24,7 @@ from avr_gym.scene_rules import (
     Mirrored,
     More,
     Not,
+    Odd,
     Or,
     Related,
     Rule,
@@ -34,9 +36,17 @@ KIND_TIERS = (
     ("related",),
     ("all_equal", "all_different", "in_line", "mirrored"),
     (),
+    ("even_related",),
 )
 """The kinds of atom that each value of the dial `vocabulary` adds."""
-RELATION_TIERS = ((), (), ("touching", "left of", "above"), (), ("in the same row as", "in the same column as", LARGER))
+RELATION_TIERS = (
+    (),
+    (),
+    ("touching", "left of", "above"),
+    (),
+    ("in the same row as", "in the same column as", LARGER),
+    (),
+)
 RICHEST = len(KIND_TIERS) - 1
 RAREST_ATOM = 0.1
 """An atom holds for at least this share of random scenes, and fails for as many."""
@@ -47,11 +57,12 @@ LEAST_SAY = 0.08
 """Taking any one atom for always true, or for always false, changes the label of at least this share of the pool."""
 _CHAINS_AT_ONCE = 1024
 
-AND, OR = 0, 1
+AND, OR, XOR = 0, 1, 2
 Chains = NDArray[np.intp]
 """A rule in each row: a literal, AND or OR, a literal, and so on. It is grouped from the right, as in a or (b and c).
 
 The literal 2n is the atom n, and 2n + 1 its negation. Any rule in which up to three atoms occur once is such a chain.
+A chain that has XOR has no other join, and holds if an odd number of its literals do.
 """
 
 
@@ -85,6 +96,8 @@ def _candidates(vocabulary: int, words: int, board: Board) -> Iterator[Atom]:
         yield from map(InLine, filters)
         yield from map(Mirrored, MIRRORS)
     yield from (Related(of, relation, to) for of, to in pairs for relation in relations_at(vocabulary))
+    if "even_related" in kinds:
+        yield from (EvenRelated(of, relation, to) for of, to in pairs for relation in relations_at(vocabulary))
 
 
 def _shares(truths: Bits) -> NDArray[np.float64]:
@@ -145,6 +158,8 @@ class Atoms:
         literal = Not(atom) if chain[0] % 2 else atom
         if len(chain) == 1:
             return literal
+        if chain[1] == XOR:
+            return Odd(tuple(self.rule([one]) for one in chain[::2]))
         join, rest = (Or if chain[1] == OR else And), self.rule(chain[2:])
         return join((literal, *rest.rules) if isinstance(rest, And | Or) and type(rest) is join else (literal, rest))
 
@@ -156,6 +171,8 @@ def atoms_at(vocabulary: int, words: int, board: Board) -> Atoms:
 
 def chain_truths(chains: Chains, literals: NDArray) -> NDArray:
     """The truth of each chain, from a row of booleans or of packed bits for each literal."""
+    if (chains[:, 1:2] == XOR).any():
+        return np.bitwise_xor.reduce(literals[chains[:, ::2].T])
     truths = literals[chains[:, -1]]
     for place in range(chains.shape[1] - 3, -1, -2):
         literal = literals[chains[:, place]]

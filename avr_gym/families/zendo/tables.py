@@ -23,6 +23,7 @@ from avr_gym.scene_rules import (
     AtLeast,
     Atom,
     Even,
+    EvenRelated,
     Every,
     Exactly,
     Filter,
@@ -30,6 +31,7 @@ from avr_gym.scene_rules import (
     Mirrored,
     More,
     Not,
+    Odd,
     Or,
     Related,
     Rule,
@@ -84,11 +86,14 @@ def code_of(atom: Atom) -> Code:
             return Code(Pattern("more"), kinds_of(of), kinds_of(than))
         case Every(of, are):
             return Code(Pattern("exactly", 0), kinds_of(of) & ~kinds_of(are))
-        case Related(of, relation, to) if relation == LARGER:
+        case Related(of, relation, to) | EvenRelated(of, relation, to) if relation == LARGER:
             large = kinds_of((("size", "large"),))
-            return Code(Pattern("both"), kinds_of(of) & large, kinds_of(to) & ~large)
+            name = "both" if isinstance(atom, Related) else "even if any"
+            return Code(Pattern(name), kinds_of(of) & large, kinds_of(to) & ~large)
         case Related(of, relation, to):
             return Code(Pattern("placed", relation), kinds_of(of), kinds_of(to))
+        case EvenRelated(of, relation, to):
+            return Code(Pattern("even placed", relation), kinds_of(of), kinds_of(to))
         case AllEqual(of, name) | AllDifferent(of, name):
             # An attribute has at most three values, which become the letters 1, 2 and 3.
             one, two, three, *_ = *(kinds_of(of) & kinds_of(((name, value),)) for value in ATTRIBUTES[name]), 0
@@ -128,6 +133,12 @@ def _holds(pattern: Pattern, first: NDArray[np.int64], second: NDArray[np.int64]
         case ("placed", str(relation)):
             reach = [sum(1 << to for to in range(CELLS) if placed(cell, relation, to)) for cell in range(CELLS)]
             return reduce(operator.or_, [(first >> cell & 1) * reach[cell] for cell in range(CELLS)]) & second != 0
+        case ("even if any", _):
+            return (count(first) % 2 == 0) | (second == 0)
+        case ("even placed", str(relation)):
+            sources = [sum(1 << cell for cell in range(CELLS) if placed(cell, relation, to)) for to in range(CELLS)]
+            reaching = reduce(operator.or_, [(second >> to & 1) * sources[to] for to in range(CELLS)])
+            return count(first & reaching) % 2 == 0
         case ("equal" | "different", _):
             counts = np.array([count(first & ~second), count(second & ~first), count(first & second)])
             return np.asarray((counts > 0).sum(axis=0) <= 1 if pattern.name == "equal" else counts.max(axis=0) <= 1)
@@ -143,8 +154,8 @@ def combine(rule: Rule, truth_of: Callable[[Atom], NDArray[Whole]]) -> NDArray[W
     """The truth of a rule as packed bits, from that of its atoms."""
     if isinstance(rule, Not):
         return ~combine(rule.rule, truth_of)
-    if isinstance(rule, And | Or):
-        join = operator.and_ if isinstance(rule, And) else operator.or_
+    if isinstance(rule, And | Or | Odd):
+        join = {And: operator.and_, Or: operator.or_, Odd: operator.xor}[type(rule)]
         return reduce(join, (combine(part, truth_of) for part in rule.rules))
     return truth_of(rule)
 

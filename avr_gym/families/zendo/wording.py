@@ -2,8 +2,9 @@
 
 import json
 import re
+from itertools import product
 
-from avr_gym.families.zendo.board import LARGER, VOCABULARY, Board, Scene, read_scene
+from avr_gym.families.zendo.board import ATTRIBUTES, BALANCED, LARGER, VOCABULARY, Board, Scene, read_scene
 from avr_gym.families.zendo.levels import Language
 from avr_gym.families.zendo.rules import RICHEST, kinds_at, relations_at
 from avr_gym.scene_rules import Rule, in_words
@@ -19,8 +20,9 @@ A scene has pieces on a 3×3 board, at most one in a cell. The columns are a, b,
 from the top. A piece is small or large; red, blue or yellow; a circle, square or triangle. A scene is written as \
 ["a1 large red circle", "c2 small blue square"].
 
-An answer reads {{"rule": RULE}}. A RULE is a condition, {{"not": RULE}}, {{"and": [RULE, ...]}} or \
-{{"or": [RULE, ...]}}, with at most {LONGEST_ANSWER} conditions in all. In a condition, F and G are filters, which \
+An answer reads {{"rule": RULE}}. A RULE is a condition, {{"not": RULE}}, {{"and": [RULE, ...]}}, \
+{{"or": [RULE, ...]}} or {{"odd": [RULE, ...]}} (an odd number of them hold), \
+with at most {LONGEST_ANSWER} conditions in all. In a condition, F and G are filters, which \
 pick the pieces that have all of the values named: {{"color": "red"}}, {{"size": "small", "shape": "circle"}}, or {{}} \
 for every piece. Example: {{"rule": {{"not": {{"kind": "at_least", "of": {{"color": "red"}}, "number": 2}}}}}}"""
 
@@ -37,6 +39,8 @@ _CONDITIONS = {
     "more": '"of": F, "than": G}: there are more F than G',
     "every": '"of": F, "are": G}: every F is also a G; true if there is no F',
     "related": '"of": F, "relation": R, "to": G}: some F is R some other piece that is a G. R is one of ',
+    "even_related": '"of": F, "relation": R, "to": G}: the number of F that are R some other piece that is a G is '
+    "even; each F counts at most once, and 0 is even",
     "all_equal": '"of": F, "attribute": A}: no two F differ in A, which is "size", "color" or "shape"; '
     "true of 0 or 1 F",
     "all_different": '"of": F, "attribute": A}: no two F are equal in A; true of 0 or 1 F',
@@ -56,8 +60,9 @@ _FORMS = {
     3: "is 3 conditions, each perhaps negated, as A * (B * C), where each * is and or or",
     4: "is 4 conditions, each perhaps negated, as A * (B * (C * D)), where each * is and or or",
 }
+_BALANCE = ": 3 of each size, 2 of each color and 2 of each shape"
 _LANGUAGE = re.compile(
-    r"legal scene has (?:exactly )?(\d)(?: to (\d))? pieces\. The hidden rule is (\d).*? at most (\d)"
+    r"legal scene has (?:exactly )?(\d)(?: to (\d))? pieces[^.]*\. The hidden rule is (\d).*? at most (\d)"
 )
 _EXAMPLES = re.compile(r"^Follows the rule: (\[.*\])\nBreaks the rule: (\[.*\])$", re.MULTILINE)
 
@@ -72,19 +77,29 @@ def conditions(vocabulary: int) -> str:
 
 def legal(board: Board) -> str:
     number = f"exactly {board.most}" if board.fewest == board.most else f"{board.fewest} to {board.most}"
-    return f"A legal scene has {number} pieces."
+    return f"A legal scene has {number} pieces{_BALANCE if board.balanced else ''}."
+
+
+def census(scene: Scene, board: Board) -> str:
+    """What a scene has, in the terms of `legal`."""
+    if not board.balanced:
+        return str(len(scene))
+    found = [scene.value(index, name) for index in range(len(scene)) for name in ATTRIBUTES]
+    return ", ".join(f"{found.count(value)} {value}" for values in ATTRIBUTES.values() for value in values)
 
 
 def describe_language(language: Language) -> str:
     values = "1 value" if language.words == 1 else f"{language.words} values"
-    each = ""
+    each, form = "", _FORMS[language.atoms]
+    if language.parity and language.atoms > 1:
+        form = f"is {language.atoms} conditions, each perhaps negated, joined by odd"
     if language.atoms > 1:
         each = (
             ", about 10-90% meet each condition, and about 8% or more change sides if any one condition is taken for "
             "always true, or for always false"
         )
     return (
-        f"{legal(language.board)} The hidden rule {_FORMS[language.atoms]}. The filters of one condition name at most "
+        f"{legal(language.board)} The hidden rule {form}. The filters of one condition name at most "
         f"{values} in all. Of random legal scenes, 20-80% follow the rule{each}. "
         f"The conditions are:\n{conditions(language.vocabulary)}"
     )
@@ -94,8 +109,9 @@ def read_language(prompt: str) -> Language | None:
     """The language that `describe_language` put into a prompt, if it did."""
     if (found := _LANGUAGE.search(prompt)) is None or int(found[3]) not in _FORMS:
         return None
-    board = Board(int(found[1]), int(found[2] or found[1]))
-    languages = (Language(int(found[3]), tier, int(found[4]), board) for tier in range(RICHEST, -1, -1))
+    boards = Board(int(found[1]), int(found[2] or found[1])), BALANCED
+    choices = product(range(RICHEST, -1, -1), boards, (False, True))
+    languages = (Language(int(found[3]), tier, int(found[4]), board, parity) for tier, board, parity in choices)
     return next((language for language in languages if describe_language(language) in prompt), None)
 
 

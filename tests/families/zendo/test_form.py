@@ -15,21 +15,22 @@ def build_rule(page, rule, number=1):
     def choose(name, text):
         page.get_by_label(f"{number} {name}", exact=True).select_option(label=text.replace("_", " "))
 
-    word = next((word for word in ("and", "or") if word in rule), None)
+    word = next((word for word in ("and", "or", "odd") if word in rule), None)
     first, *rest = rule[word] if word else [rule]
     choose("sign", f"it is {'false' if 'not' in first else 'true'} that")
     for name, value in first.get("not", first).items():
         for attribute, chosen in value.items() if isinstance(value, dict) else [("", str(value))]:
             choose(f"{name} {attribute}".strip(), chosen)
     if rest:
-        choose("join", word)
+        choose("join", "or, but not both (odd)" if word == "odd" else word)
         build_rule(page, {word: rest} if len(rest) > 1 else rest[0], number + 1)
 
 
-def test_a_scene_is_built_and_tested_and_the_rule_is_built_and_submitted(visit, tmp_path):  # noqa: F811
-    truth = avr_gym.Session("Zendo-v0", 0, split="test", difficulty=7).episode.puzzle.to_dict()
+@pytest.mark.parametrize("difficulty", [6, 9])
+def test_a_scene_is_built_and_tested_and_the_rule_is_built_and_submitted(visit, tmp_path, difficulty):  # noqa: F811
+    truth = avr_gym.Session("Zendo-v0", 0, split="test", difficulty=difficulty).episode.puzzle.to_dict()
     with PlayServer() as server:
-        server.game = Game(InteractiveRun("Zendo-v0", {"difficulty": 7}, out=tmp_path / "run", episodes=1))
+        server.game = Game(InteractiveRun("Zendo-v0", {"difficulty": difficulty}, out=tmp_path / "run", episodes=1))
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
             page = visit(server.url)

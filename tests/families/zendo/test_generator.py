@@ -10,7 +10,7 @@ from avr_gym.families.zendo.levels import LADDER
 from avr_gym.families.zendo.proof import has_shorter_form
 from avr_gym.families.zendo.rules import atoms_at
 from avr_gym.families.zendo.tables import pool_of
-from avr_gym.scene_rules import And, AtLeast, Exactly, Not, Or, Related, atoms_of, holds
+from avr_gym.scene_rules import And, AtLeast, EvenRelated, Exactly, Not, Odd, Or, Related, atoms_of, holds
 
 
 def puzzles(count, **settings):
@@ -25,13 +25,19 @@ def test_a_rule_keeps_to_its_level_and_is_balanced_on_fresh_scenes(difficulty):
     for puzzle in puzzles(4, difficulty=difficulty):
         atoms = atoms_of(puzzle.rule)
         assert len(set(atoms)) == level.atoms
-        assert sum(isinstance(atom, Related) for atom in atoms) >= level.relations
+        assert sum(isinstance(atom, Related | EvenRelated) for atom in atoms) >= level.relations
         assert not level.mixed or puzzle.traits()["form"] == ["mixed"]
+        assert isinstance(puzzle.rule, Odd) == level.parity
+        assert all(abs(fmean(holds(atom, scene) for scene in scenes) - 0.5) < 0.57 - level.rarest for atom in atoms)
         assert holds(puzzle.rule, puzzle.positive)
         assert not holds(puzzle.rule, puzzle.negative)
         assert level.board.allows(puzzle.positive)
         assert level.board.allows(puzzle.negative)
         assert 0.2 <= fmean(holds(puzzle.rule, scene) for scene in scenes) <= 0.8
+
+
+def test_and_is_the_outer_join_about_as_often_as_or():
+    assert 0.35 < fmean(isinstance(puzzle.rule, And) for puzzle in puzzles(100, difficulty=6)) < 0.65
 
 
 def test_a_rule_with_a_shorter_form_is_recognised():
@@ -40,6 +46,12 @@ def test_a_rule_with_a_shorter_form_is_recognised():
     assert has_shorter_form(atoms, atoms.pool.truth(one_red), 2)
     assert has_shorter_form(atoms, atoms.pool.truth(Or((one_red, AtLeast(blue, 2)))), 3)
     assert not has_shorter_form(atoms, atoms.pool.truth(Or((one_red, AtLeast(blue, 2)))), 2)
+
+
+def test_an_odd_rule_with_a_shorter_form_is_recognised():
+    atoms, red, blue = atoms_at(0, 1, Board(1, 6)), (("color", "red"),), (("color", "blue"),)
+    assert has_shorter_form(atoms, atoms.pool.truth(Odd((AtLeast(red, 1), AtLeast(red, 2), AtLeast(blue, 1)))), 3, True)
+    assert not has_shorter_form(atoms, atoms.pool.truth(Odd((AtLeast(red, 1), AtLeast(blue, 1)))), 2, True)
 
 
 HELD_OUT = {
@@ -52,19 +64,20 @@ HELD_OUT = {
 
 
 @pytest.mark.parametrize("regime", HELD_OUT)
-@pytest.mark.parametrize("difficulty", [(0, 3), 7])
+@pytest.mark.parametrize("difficulty", [(0, 3), 5, 9])
 def test_no_test_rule_of_a_regime_is_trained_on_in_any_wording(regime, difficulty):
     train, val, test = (
         puzzles(50, regime=regime, split=split, difficulty=difficulty) for split in ("train", "val", "test")
     )
     assert all(map(HELD_OUT[regime], test))
     assert not any(map(HELD_OUT[regime], train + val))
-    seen, unseen = ({pool_of(Board(5, 6)).truth(one.rule).tobytes() for one in side} for side in (train + val, test))
-    assert not seen & unseen
+    for board in {Board(5, 6), test[0].level.board if test[0].level.balanced else Board(5, 6)}:
+        seen, unseen = ({pool_of(board).truth(one.rule).tobytes() for one in side} for side in (train + val, test))
+        assert not seen & unseen
 
 
 def test_the_dials_go_past_the_ladder():
-    session = avr_gym.Session("Zendo-v0", 0, difficulty=7, atoms=4, fewest=6, slack=1)
+    session = avr_gym.Session("Zendo-v0", 0, difficulty=5, atoms=4, fewest=6, slack=1)
     assert len(atoms_of(session.episode.puzzle.rule)) == 4
     assert "exactly 6 pieces" in session.episode.prompt
 

@@ -12,7 +12,7 @@ from avr_gym.families.zendo.board import read_scene
 from avr_gym.families.zendo.levels import LADDER
 from avr_gym.families.zendo.metrics import information
 from avr_gym.families.zendo.proof import Example, Survivors, inquiry, survivors
-from avr_gym.families.zendo.rules import AND, OR, atoms_at, chain_truths
+from avr_gym.families.zendo.rules import AND, OR, XOR, atoms_at, chain_truths
 from avr_gym.scene_rules import holds
 from avr_gym.testing import solver_accuracy
 
@@ -24,7 +24,7 @@ def run(agent, episodes, **settings):
 @pytest.mark.parametrize("length", [1, 2, 3])
 def test_the_search_finds_the_rules_that_a_plain_listing_finds(length):
     puzzle = avr_gym.Session("Zendo-v0", 0, difficulty=3, atoms=length).episode.puzzle
-    atoms = atoms_at(*puzzle.level.language[1:])
+    atoms = atoms_at(*puzzle.level.language[1:4])
     scenes = atoms.pool.scenes[100 :: 2048 // (2, 8, 14)[length - 1]]
     examples = tuple(Example(scene, holds(puzzle.rule, scene)) for scene in scenes)
 
@@ -52,9 +52,26 @@ def test_the_search_finds_the_rules_that_a_plain_listing_finds(length):
     assert set(map(tidy, known.chains.tolist())) == set(map(tidy, fair))
 
 
+@pytest.mark.parametrize(("length", "count"), [(2, 0), (2, 6), (3, 3), (3, 12), (3, 70)])
+def test_the_search_finds_the_odd_rules_that_a_plain_listing_finds(length, count):
+    puzzle = avr_gym.Session("Zendo-v0", 0, difficulty=3, atoms=length, parity=True).episode.puzzle
+    atoms = atoms_at(*puzzle.level.language[1:4])
+    examples = tuple(Example(scene, holds(puzzle.rule, scene)) for scene in atoms.pool.scenes[::-29][:count])
+    truths = np.array([[holds(atom, scene) for scene, _ in examples] for atom in atoms.atoms], int)
+    labels, fitting = np.array([follows for _, follows in examples], int), []
+    for *firsts, last in combinations(range(len(truths)), length):
+        errors = (truths[[*firsts, last]].sum(axis=0) + labels) % 2
+        start = [item for first in firsts for item in (2 * first, XOR)]
+        fitting += [[*start, 2 * last + sign] for sign in (0, 1) if (errors == sign).all()]
+    fair = np.array(fitting)[atoms.fair(np.array(fitting))].tolist()
+    known = survivors(puzzle.level.language, examples, 10**6)
+    assert known.whole
+    assert sorted(known.chains.tolist()) == sorted(fair) != []
+
+
 def test_rules_that_agree_on_the_whole_pool_are_still_told_apart():
     language = LADDER.rows[4].language
-    atoms = atoms_at(*language[1:])
+    atoms = atoms_at(*language[1:4])
     pairs = np.array([[0, AND, literal] for literal in range(len(atoms.truths))])
     by_truth = defaultdict(list)
     for first in range(0, len(atoms.truths), 100):
@@ -142,6 +159,16 @@ def test_an_illegal_scene_gets_no_label_and_uses_no_test(scene, cause, placebo):
     assert step.status == "invalid"
     assert cause in step.text
     assert session.episode.calls("test") == 0
+
+
+def test_an_unbalanced_scene_is_told_what_it_has():
+    session = avr_gym.Session("Zendo-v0", 0, difficulty=9)
+    scene = ["a1 small red circle", "b1 small red circle", "c1 small blue square", "a2 large blue square"]
+    step = session.reply(call("test", scene=[*scene, "b2 large yellow triangle", "c2 large yellow circle"]))
+    assert step.status == "invalid"
+    assert "3 circle, 2 square, 1 triangle" in step.text
+    step = session.reply(call("test", scene=[*scene, "b2 large yellow triangle", "c2 large yellow triangle"]))
+    assert step.status == "tool"
 
 
 def test_reflect_says_the_same_on_every_puzzle():

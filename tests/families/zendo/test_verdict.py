@@ -7,8 +7,8 @@ import pytest
 
 import avr_gym
 from avr_gym.core.teacher import answer
-from avr_gym.families.zendo.board import ATTRIBUTES, MIRRORS, PIECES, VOCABULARY, Board, Scene, read_scene
-from avr_gym.families.zendo.equivalence import counterexample
+from avr_gym.families.zendo.board import ATTRIBUTES, BALANCED, MIRRORS, PIECES, VOCABULARY, Board, Scene, read_scene
+from avr_gym.families.zendo.equivalence import _balanced_rows, counterexample
 from avr_gym.families.zendo.tables import pool_of, unpacked
 from avr_gym.scene_rules import holds, rule_from_json
 
@@ -34,6 +34,8 @@ def plainly(rule, pieces):
     """The prompt's words, on the answer's JSON, with none of the family's code."""
     if "not" in rule:
         return not plainly(rule["not"], pieces)
+    if "odd" in rule:
+        return [plainly(part, pieces) for part in rule["odd"]].count(True) in (1, 3, 5, 7)
     if "kind" not in rule:
         return (all if "and" in rule else any)(plainly(part, pieces) for part in rule.get("and") or rule["or"])
     chosen = [piece for piece in pieces if rule.get("of", {}).items() <= piece.items()]
@@ -51,6 +53,9 @@ def plainly(rule, pieces):
         case "related":
             pairs = [(a, b) for a, b in permutations(pieces, 2) if a in chosen and rule["to"].items() <= b.items()]
             return any(RELATIONS[rule["relation"]](a, b) for a, b in pairs)
+        case "even_related":
+            pairs = [(a, b) for a, b in permutations(pieces, 2) if a in chosen and rule["to"].items() <= b.items()]
+            return len({(a["x"], a["y"]) for a, b in pairs if RELATIONS[rule["relation"]](a, b)}) % 2 == 0
         case "all_equal" | "all_different":
             same = [a[rule["attribute"]] == b[rule["attribute"]] for a, b in combinations(chosen, 2)]
             return all(same) if rule["kind"] == "all_equal" else not any(same)
@@ -74,7 +79,11 @@ def random_atoms(rng, some_filter, attributes):
         *(atom(kind, some_filter()) for kind in ("even", "in_line")),
         atom("more", some_filter(), than=some_filter()),
         atom("every", some_filter(), are=some_filter()),
-        *(atom("related", some_filter(), relation=relation, to=some_filter()) for relation in RELATIONS),
+        *(
+            atom(kind, some_filter(), relation=relation, to=some_filter())
+            for kind in ("related", "even_related")
+            for relation in RELATIONS
+        ),
         *(atom(kind, some_filter(), attribute=rng.choice(attributes)) for kind in ("all_equal", "all_different")),
         *({"kind": "mirrored", "axis": axis} for axis in MIRRORS),
     ]
@@ -99,7 +108,7 @@ def test_the_tables_and_the_labels_agree_with_the_plain_judge():
         assert [holds(read(rule), scene) for scene in scenes] == expected, rule
 
 
-def agrees_with_every_scene(scenes, atoms, boards):
+def agrees_with_every_scene(scenes, atoms, boards, pairs=120):
     """Random pairs of rules that differ in one atom, which often changes little or nothing."""
     rng, listed, sizes = random.Random(1), list(map(pieces_of, scenes)), np.array(list(map(len, scenes)))
     column = cache(lambda index: np.array([plainly(atoms[index], pieces) for pieces in listed]))
@@ -110,12 +119,13 @@ def agrees_with_every_scene(scenes, atoms, boards):
         if len(indices) == 1:
             return rule, truth
         rest, rest_truth = joined(indices[1:], signs[1:], words[1:])
-        return {words[0]: [rule, rest]}, truth & rest_truth if words[0] == "and" else truth | rest_truth
+        both = {"and": truth & rest_truth, "or": truth | rest_truth, "odd": truth != rest_truth}
+        return {words[0]: [rule, rest]}, both[words[0]]
 
     verdicts = []
-    for _ in range(120):
+    for _ in range(pairs):
         board, indices = rng.choice(boards), rng.sample(range(len(atoms)), rng.randint(3, 6))
-        signs, words = rng.choices([0, 1], k=6), rng.choices(["and", "or"], k=6)
+        signs, words = rng.choices([0, 1], k=6), rng.choices(["and", "or", "odd"], k=6)
         one, one_truth = joined(indices[:-1], signs, words)
         other, other_truth = joined([*indices[:-2], indices[-1]], signs, words)
         differ = (one_truth != other_truth)[(sizes >= board.fewest) & (sizes <= board.most)].any()
@@ -147,6 +157,48 @@ def test_the_verdict_agrees_with_all_scenes_of_the_played_board_for_rules_about_
     agrees_with_every_scene(scenes, atoms, [FULL, Board(5, 6), Board(3, 4)])
 
 
+@pytest.mark.parametrize("name", ATTRIBUTES)
+def test_the_verdict_agrees_with_all_balanced_scenes_for_rules_about_one_attribute(name):
+    rng, values = random.Random(4), ATTRIBUTES[name]
+    kind_of = {piece[name]: kind for kind, piece in PIECES.items()}
+    rows = sorted(set(permutations([kind_of[value] for value in values] * (6 // len(values)))))
+    fillings = (dict(zip(cells, row)) for cells in combinations(range(9), 6) for row in rows)
+    scenes = [Scene(tuple(filling.get(cell, 0) for cell in range(9))) for filling in fillings]
+    atoms = random_atoms(rng, lambda: rng.choice([{}, *({name: value} for value in values)]), [name])
+    atoms = [one for one in atoms if name == "size" or one.get("relation") != "larger than"]
+    agrees_with_every_scene(scenes, atoms, [BALANCED], pairs=40)
+
+
+def test_the_verdict_goes_through_every_balanced_row_of_pieces():
+    rows = _balanced_rows().T
+    assert len(np.unique(rows @ 19 ** np.arange(6))) == 20 * 90 * 90
+    for name, values in ATTRIBUTES.items():
+        for value in values:
+            kinds = [kind for kind, piece in PIECES.items() if piece[name] == value]
+            assert (np.isin(rows, kinds).sum(axis=1) == 6 // len(values)).all()
+
+
+def test_only_balanced_scenes_count_on_the_balanced_board():
+    one, other = read(at_least(RED | SMALL, 1)), read({"not": at_least(RED | {"size": "large"}, 2)})
+    assert counterexample(one, other, BALANCED) is None
+    assert counterexample(one, other, Board(6, 6)) is not None
+
+
+def test_a_rule_that_errs_on_few_balanced_scenes_is_wrong():
+    session = avr_gym.Session("Zendo-v0", 0, difficulty=9)
+    truth = session.episode.puzzle.to_dict()["answer"]["rule"]
+    first, second, third = truth["odd"]
+    assert submitted(session, {"odd": [{"not": third}, {"odd": [second, {"not": first}]}]}).correct
+    square, circle = RED | SMALL | {"shape": "square"}, BLUE | {"size": "large", "shape": "circle"}
+    twins = [atom("related", one, relation="touching", to=one) for one in (square, circle)]
+    near = {"odd": [truth, {"and": [*twins, {"kind": "mirrored", "axis": "left to right"}]}]}
+    episode = submitted(session, near)
+    scene = read_scene(episode.judgement.mistakes[0].partition(": ")[2].split(", "))
+    assert not episode.correct
+    assert BALANCED.allows(scene)
+    assert plainly(near, pieces_of(scene)) != plainly(truth, pieces_of(scene))
+
+
 def at_least(of, number):
     return atom("at_least", of, number=number)
 
@@ -172,7 +224,7 @@ def submitted(session, rule):
     return played.episode
 
 
-@pytest.mark.parametrize("difficulty", [0, 4, 9])
+@pytest.mark.parametrize("difficulty", [0, 4, 6])
 def test_a_rewording_is_right_and_a_rule_that_errs_on_the_rarest_scenes_is_not(difficulty):
     session = avr_gym.Session("Zendo-v0", 0, difficulty=difficulty)
     truth = session.episode.puzzle.to_dict()["answer"]["rule"]
