@@ -1,7 +1,8 @@
 """Whether a rule does to a scene something that a person would read in only one way."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from avr_gym.families.arc import rules, scenes, tracing
@@ -11,6 +12,9 @@ from avr_gym.families.arc.tracing import Trace
 
 ANY = -1
 """Stands for the culprit of a fault that is no single object's."""
+_DIRECTED = ("place", "mark")
+_DELICATE = frozenset((*EXTREMES, "commonest", "upper", "left", "touches"))
+"""The tests that can be unclear without asking about another object."""
 
 
 class Fair(NamedTuple):
@@ -31,32 +35,39 @@ class Trial(NamedTuple):
     fair: Fair | None = None
 
 
-def trial(rule: Rule, before: Scene, known: Collection[Hashable] | None = None) -> Trial:
+def trial(rule: Rule, before: Scene, known: Collection[Hashable] | None = None, best: Trial | None = None) -> Trial:
     """Apply a rule, and stop at the first step with a fault.
 
     Args:
         rule: The true one.
         before: An input whose objects do not overlap.
         known: For a test input, the only situations that it may have.
+        best: The trial to match. The search for faults ends as soon as this one is worse.
     """
     scene, origins, passed = before, list(range(len(before.pieces))), []
+    whole, may_mislead = known is not None or len(rule.steps) == 1, rule.crops
     for number, step in enumerate(rule.steps):
-        view = View(scene)
-        results = view.results(step)
-        faults = list(_faults(view, step, results, known is not None or len(rule.steps) == 1))
+        enough = None
+        if best and number <= best.progress:
+            enough = len(best.culprits) + 1 if number == best.progress else 1
+        view, aspect = View(scene), step.aspect
+        faults = [index for term in step.condition.terms for index in _unclear_test(view, term.test)]
+        if enough is None or len(faults) < enough:
+            results = view.results(step)
+            faults += islice(_faults(view, step, results, whole), enough and enough - len(faults))
         if not faults:
-            scene = rules.after(scene, step.aspect, results)
-            faults = [] if step.aspect == "presence" else list(_collisions(scene))
+            scene = rules.after(scene, aspect, results)
+            faults = [] if aspect == "presence" else list(islice(_collisions(scene), enough))
         if faults:
             return Trial(number, [ANY if index == ANY else origins[index] for index in faults])
         passed.append((view, step, results, origins))
-        if step.aspect == "presence":
+        may_mislead = may_mislead or aspect in _DIRECTED
+        if aspect == "presence":
             origins = [origin for origin, stays in zip(origins, results) if stays]
     finals = dict(zip(origins, scene.pieces))
     trace = Trace(before, tuple(map(finals.get, range(len(before.pieces)))))
     output = scenes.cropped(scene) if rule.crops else scene
-    bare = output._replace(pieces=tuple(Piece(*piece[:4]) for piece in output.pieces))
-    if (rule.crops and output[:2] == before[:2]) or tracing.trace(before, bare, scenes.grey_cells(output)) != trace:
+    if (rule.crops and output[:2] == before[:2]) or (may_mislead and _read_back(before, output) != trace):
         return Trial(len(rule.steps), [ANY])
     met = [
         (origins[index], (step.aspect, what))
@@ -67,26 +78,35 @@ def trial(rule: Rule, before: Scene, known: Collection[Hashable] | None = None) 
     return Trial(len(rule.steps) + 1, new, Fair(trace, output, frozenset(situation for _, situation in met)))
 
 
+def _read_back(before: Scene, output: Scene) -> Trace | None:
+    """The trace as the grids tell it. It is in doubt only after a move, a mark or cropping."""
+    bare = tuple([Piece(*piece[:4]) if piece.mark else piece for piece in output.pieces])
+    return tracing.trace(before, Scene(output.height, output.width, bare), scenes.grey_cells(output))
+
+
 def _faults(view: View, step: Step, results: list[Any], whole: bool) -> Iterator[int]:
     """A step must change something. If `whole` is set, it must also show what it does to objects of both kinds."""
-    selected, pieces = view.selected(step.condition), view.pieces
-    for term in step.condition.terms:
-        yield from _unclear_test(view, term.test)
-    changed = sum(1 << index for index, piece in enumerate(pieces) if results[index] != VALUE_OF[step.aspect](piece))
+    selected, aspect, changed = view.selected(step.condition), step.aspect, 0
+    for index, value in enumerate(map(VALUE_OF[aspect], view.pieces)):
+        if results[index] != value:
+            changed |= 1 << index
     rest = view.everything & ~selected
     shows_rest = not step.condition.terms or rest & (changed if step.otherwise else rest)
     if not (changed & selected and shows_rest if whole else changed):
         yield ANY
-    if step.aspect == "presence" and rest.bit_count() < 2:
+    if aspect == "presence" and rest.bit_count() < 2:
         yield ANY
-    for action, mask in zip(step.actions, (selected, rest)):
-        unclear = _unclear_ref(view, action.ref, _READ_BY.get(step.aspect, _heading), mask) if action.ref else []
+    for action, mask in ((step.action, selected), (step.otherwise, rest)):
+        if not action or not mask:
+            continue
+        unclear = _unclear_ref(view, action.ref, _READ_BY.get(aspect, _heading), mask) if action.ref else []
         yield from unclear
-        for index in range(len(pieces)):
-            if (mask >> index & 1 and index not in unclear) and (
-                results[index] == UNDEFINED or not _is_plain(view, action, index, results, changed)
-            ):
-                yield index
+        if aspect in _DIRECTED:
+            for index, result in enumerate(results):
+                if (mask >> index & 1 and index not in unclear) and (
+                    result == UNDEFINED or not _is_plain(view, action, index, results, changed)
+                ):
+                    yield index
 
 
 def _is_plain(view: View, action: Action, index: int, results: list[Any], changed: int) -> bool:
@@ -120,7 +140,10 @@ def _unclear_test(view: View, test: Test) -> list[int]:
                 if to is not None and REACH[pieces[to].shape][axis] != REACH[pieces[index].shape][axis]:
                     unclear += [index] if abs(pieces[to][:2][axis] - pieces[index][:2][axis]) < 2 else []
         return unclear
-    passing = [index for index in range(len(pieces)) if view.passing(test) >> index & 1]
+    if test.name not in _DELICATE:
+        return []
+    mask = view.passing(test)
+    passing = [index for index in range(len(pieces)) if mask >> index & 1]
     if test.name in EXTREMES:
         return passing[1:]
     if test.name == "commonest":
@@ -131,10 +154,8 @@ def _unclear_test(view: View, test: Test) -> list[int]:
         return [
             i for i, piece in enumerate(pieces) if abs(2 * piece[:2][axis] - middle) <= 2 * REACH[piece.shape][axis]
         ]
-    if test.name == "touches":
-        occupied, cells = scenes.union(pieces), map(scenes.cells_of, pieces)
-        return [i for i, own in enumerate(cells) if i not in passing and scenes.with_corners(own) & occupied & ~own]
-    return []
+    occupied, cells = scenes.union(pieces), map(scenes.cells_of, pieces)
+    return [i for i, own in enumerate(cells) if i not in passing and scenes.with_corners(own) & occupied & ~own]
 
 
 def _heading(piece: Piece, other: Piece) -> int:
@@ -164,31 +185,35 @@ def _unclear_ref(view: View, ref: Ref, reading: _Reading, asked: int) -> list[in
         if len(candidates) < 2 or not asked >> index & 1:
             continue
         piece, best = pieces[index], pieces[candidates[0]]
-        for other in candidates[1:]:
-            if (is_extreme or not _is_ahead(piece, best, pieces[other], sign)) and (
-                reading(piece, pieces[other]) != reading(piece, best)
-            ):
+        for other in candidates[1:] if is_extreme else _close_behind(pieces, piece, candidates, sign):
+            if reading(piece, pieces[other]) != reading(piece, best):
                 unclear.append(other if is_extreme else index)
                 break
     return list(dict.fromkeys(unclear))
 
 
-def _is_ahead(piece: Piece, best: Piece, other: Piece, sign: int) -> bool:
-    """Whether `best` is nearer than `other` by every measure, or with a `sign` of -1 farther."""
-    row, column, shape = piece[:3]
-    rows, columns, other_rows, other_columns = best[0] - row, best[1] - column, other[0] - row, other[1] - column
-    lead = sign * (abs(other_rows) + abs(other_columns) - abs(rows) - abs(columns))
-    if lead <= 0 or rows * rows + columns * columns == other_rows * other_rows + other_columns * other_columns:
-        return False
-    # A gap is at most four steps shorter than the way between the middles.
-    if lead >= 4:
-        return True
-    return sign * (_gap(shape, other.shape, other_rows, other_columns) - _gap(shape, best.shape, rows, columns)) >= 0
+def _close_behind(pieces: Sequence[Piece], piece: Piece, candidates: list[int], sign: int) -> list[int]:
+    """The candidates than which the first is not nearer by every measure, or with a `sign` of -1 not farther."""
+    row, column, shape, _, _ = piece
+    best, close = pieces[candidates[0]], []
+    rows, columns = best.row - row, best.column - column
+    steps, square = abs(rows) + abs(columns), rows * rows + columns * columns
+    for index in candidates[1:]:
+        other = pieces[index]
+        down, across = other.row - row, other.column - column
+        lead = sign * (abs(down) + abs(across) - steps)
+        if lead <= 0 or square == down * down + across * across:
+            close.append(index)
+        # A gap is at most four steps shorter than the way between the middles.
+        elif lead < 4 and sign * (_gap(shape, other.shape, down, across) - _gap(shape, best.shape, rows, columns)) < 0:
+            close.append(index)
+    return close
 
 
 def _gap(shape: int, other: int, rows: int, columns: int) -> int:
     """The fewest steps from a cell of one shape to a cell of another, whose middle is so far off."""
-    near_rows, near_columns = max(min(rows, 2), -2), max(min(columns, 2), -2)
+    near_rows = 2 if rows > 2 else -2 if rows < -2 else rows
+    near_columns = 2 if columns > 2 else -2 if columns < -2 else columns
     return _near_gap(shape, other, near_rows, near_columns) + abs(rows - near_rows) + abs(columns - near_columns)
 
 
@@ -220,14 +245,14 @@ def _collisions(scene: Scene) -> Iterator[int]:
 
 def _situations(view: View, step: Step, results: list[Any]) -> Iterator[tuple[int, Hashable]]:
     """What each object shows: the truth of each term, and the value and the event of its action."""
-    selected, scene = view.selected(step.condition), view.scene
+    selected, scene, aspect = view.selected(step.condition), view.scene, step.aspect
     masks = [view.meeting(term) for term in step.condition.terms]
     for ref in (term.test.ref for term in step.condition.terms if term.test.ref):
         yield from ((index, (ref, "none")) for index, to in enumerate(view.picked(ref)) if to is None)
     for index, piece in enumerate(view.pieces):
-        yield index, tuple(mask >> index & 1 for mask in masks)
+        yield index, tuple([mask >> index & 1 for mask in masks])
         action, result = step.action if selected >> index & 1 else step.otherwise, results[index]
-        if step.aspect in ("color", "shape"):
+        if aspect in ("color", "shape"):
             yield index, result
         if action is None:
             continue
@@ -239,9 +264,9 @@ def _situations(view: View, step: Step, results: list[Any]) -> Iterator[tuple[in
             yield index, (action, result != piece.color)
         elif action.name == "outline":
             yield index, (action, scenes.has_hole(piece.shape))
-        elif step.aspect == "shape":
+        elif aspect == "shape":
             yield index, (action, piece.shape)
-        elif step.aspect != "presence" and (direction := view.directions(action)[index]) is not None:
+        elif aspect != "presence" and (direction := view.directions(action)[index]) is not None:
             yield index, (action, direction)
             if action.counted:
                 yield index, (action, "count", view.counts(action.counted)[index])

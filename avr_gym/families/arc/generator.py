@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
+from itertools import islice
 
 from avr_gym.core.errors import UserError
 from avr_gym.core.generation import LadderGenerator, Order
@@ -74,7 +75,8 @@ def _prove(rule: Rule, level: Level, maker: "_SceneMaker") -> list[Fair] | None:
                 test, example = example, None
                 evidence.set_test(test.trace)
         if example is None and (test or _FREE_EXAMPLES <= len(examples) < level.examples):
-            rivals = list(proof.rivals(rule, evidence, chained))
+            # With no room for another example, one rival ends it.
+            rivals = list(islice(proof.rivals(rule, evidence, chained), 1 if len(examples) == most else None))
             if test and not rivals:
                 return [*examples, test]
         if len(examples) == most:
@@ -103,8 +105,8 @@ class _SceneMaker:
             rivals: Steps of which it rules out as many as it can, and at least one.
         """
 
-        def tried(scene: Scene) -> Trial:
-            found = trial(self.rule, scene, known)
+        def tried(scene: Scene, best: Trial | None = None) -> Trial:
+            found = trial(self.rule, scene, known, best)
             if found.fair and rivals:
                 return found._replace(culprits=[ANY for rival in rivals if rival.survives(found.fair.trace)])
             return found
@@ -112,10 +114,12 @@ class _SceneMaker:
         draw, level = self.draw, self.level
         colors = pick_distinct(draw, self.cast.colors, len(self.cast.colors)) if self.cast.keyed else []
         key = tuple(pick_distinct(draw, list(zip(colors, colors[1:] + colors[:1])), _KEY_PAIRS)) if colors else ()
-        empty = scene = Scene(level.side - int(draw() * 2), level.side - int(draw() * 2 * (level.side > 8)), (), key)
-        while len(scene.pieces) < level.objects:
-            piece = self._new_piece(scene, scene.pieces)
-            scene = Scene(scene.height, scene.width, (*scene.pieces, piece), key) if piece else empty
+        empty = Scene(level.side - int(draw() * 2), level.side - int(draw() * 2 * (level.side > 8)), (), key)
+        pieces: tuple[Piece, ...] = ()
+        while len(pieces) < level.objects:
+            piece = self._new_piece(empty, pieces)
+            pieces = (*pieces, piece) if piece else ()
+        scene = Scene(empty.height, empty.width, pieces, key)
         best, spare = tried(scene), self.patience // 4
         for _ in range(self.patience):
             # Once it rules out some rivals, the rest may wait for the next example.
@@ -128,7 +132,7 @@ class _SceneMaker:
             others = scene.pieces[:index] + scene.pieces[index + 1 :]
             if piece := self._new_piece(scene, others, scene.pieces[index]):
                 other_scene = Scene(scene.height, scene.width, (*others, piece), key)
-                other = tried(other_scene)
+                other = tried(other_scene, best)
                 if (other.progress, -len(other.culprits)) >= (best.progress, -len(best.culprits)):
                     scene, best = other_scene, other
         scene = scene._replace(pieces=tuple(sorted(scene.pieces)))
@@ -142,20 +146,21 @@ class _SceneMaker:
         draw = self.draw
         shape = old.shape if old and draw() < 0.5 else pick(draw, self.cast.shapes)
         color = old.color if old and draw() < 0.5 else pick(draw, self.cast.colors)
-        apart = [other for other in others if other.color == color] if self.may_touch else others
-        taken = scenes.with_corners(scenes.union(apart))
-        down, across = REACH[shape]
-        rows, columns = range(down, scene.height - down), range(across, scene.width - across)
+        apart = boxes = 0
+        for other in others:
+            cells, box = scenes.cells_and_box(other.row, other.column, other.shape)
+            boxes |= box
+            if other.color == color or not self.may_touch:
+                apart |= cells
+        taken = scenes.with_corners(apart)
+        top, left = REACH[shape]
+        bottom, right = scene.height - top, scene.width - left
         if old and draw() < 0.4:
-            rows = range(max(old.row - 1, rows.start), min(old.row + 2, rows.stop))
-            columns = range(max(old.column - 1, columns.start), min(old.column + 2, columns.stop))
+            top, bottom = max(old.row - 1, top), min(old.row + 2, bottom)
+            left, right = max(old.column - 1, left), min(old.column + 2, right)
         for _ in range(_TRIES_A_PLACE):
-            piece = Piece(pick(draw, rows), pick(draw, columns), shape, color)
-            if not scenes.cells_of(piece) & taken and not any(_boxes_overlap(piece, other) for other in others):
-                return piece
+            row, column = top + int(draw() * (bottom - top)), left + int(draw() * (right - left))
+            cells, box = scenes.cells_and_box(row, column, shape)
+            if not cells & taken and not box & boxes:
+                return Piece(row, column, shape, color)
         return None
-
-
-def _boxes_overlap(piece: Piece, other: Piece) -> bool:
-    (down, across), (other_down, other_across) = REACH[piece.shape], REACH[other.shape]
-    return abs(piece.row - other.row) <= down + other_down and abs(piece.column - other.column) <= across + other_across

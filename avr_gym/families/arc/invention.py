@@ -134,19 +134,22 @@ def _draw_condition(draw: Draw, level: Level, cast: Cast, exclusive: bool) -> Co
     size = 2 if exclusive else level.terms
     terms: list[Term] = []
     for reach in (level.reach, *[min(level.reach, 1)] * (size - 1)):
-        tests = language.tests(cast, reach) if reach else language.own_tests(cast)
-        taken = [*(_ONLY_ALONE if size > 1 else ()), *(term.test.name for term in terms)]
-        tests = [test for test in tests if test.name not in taken and (level.reach or test.name != "edge" or size > 1)]
-        tests = [test for test in tests if not (test.ref and test.ref.among and test.ref.among.name in _OFTEN_NONE)]
-        # Two tests of one property mostly say what a single one does.
-        tests = [test for test in tests if not any(_is_akin(test, term.test) for term in terms)]
+        taken = {*(_ONLY_ALONE if size > 1 else ()), *(name for term in terms for name in _akin_to(term.test.name))}
+        if not level.reach and size == 1:
+            taken.add("edge")
+        tests = [
+            test
+            for test in (language.tests(cast, reach) if reach else language.own_tests(cast))
+            if test.name not in taken and not (test.ref and test.ref.among and test.ref.among.name in _OFTEN_NONE)
+        ]
         terms.append(Term(_pick_by_name(draw, tests), exclusive or draw() < (0.7 if size > 1 else 0.85)))
     joins = ("xor",) if exclusive else tuple(pick_distinct(draw, ("and", "or"), size - 1))
     return Condition(tuple(terms), joins)
 
 
-def _is_akin(test: Test, other: Test) -> bool:
-    return any(test.name in _READS[aspect] and other.name in _READS[aspect] for aspect in ("color", "shape"))
+def _akin_to(name: str) -> tuple[str, ...]:
+    """Two tests of one property mostly say what a single one does."""
+    return next((_READS[aspect] for aspect in ("color", "shape") if name in _READS[aspect]), (name,))
 
 
 def _draw_action(draw: Draw, aspect: str, cast: Cast, depth: int, name: str | None = None) -> Action:

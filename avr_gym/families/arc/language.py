@@ -1,11 +1,12 @@
 """Every test and action of the language. The generator draws from these lists, and the proof goes through them."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from avr_gym.families.arc.rules import AWAY, EXTREMES, TO_EDGE, TOWARDS, Action, Ref, Test
 
 DISTANCES = (1, 2, 3, 4)
+_HOLE, _EDGE = Test("hole"), Test("edge")
 
 
 class Cast(NamedTuple):
@@ -18,7 +19,12 @@ class Cast(NamedTuple):
 
 def own_tests(cast: Cast) -> list[Test]:
     """Those that can be told from an object alone."""
-    return [*_color_tests(cast.colors), *(Test("shape", shape) for shape in cast.shapes), Test("hole"), Test("edge")]
+    return [*_color_tests(cast.colors), *map(_shape_test, cast.shapes), _HOLE, _EDGE]
+
+
+@cache
+def _shape_test(shape: int) -> Test:
+    return Test("shape", shape)
 
 
 @lru_cache(maxsize=512)
@@ -65,12 +71,17 @@ def _comparisons(colors: tuple[int, ...], length: int) -> tuple[Test, ...]:
     )
 
 
-def tests(cast: Cast, length: int) -> list[Test]:
+@lru_cache(maxsize=16)
+def tests(cast: Cast, length: int) -> tuple[Test, ...]:
     """All tests of one length, which is 1, 2 or 3."""
     if length == 1:
-        return [*own_tests(cast), *_SCENE_TESTS, *(Test("keyed", side) for side in (0, 1) if cast.keyed)]
-    of_nearest = [Test(name, value, Ref("nearest")) for name, value, _ in own_tests(cast)] if length == 2 else []
-    return [*of_nearest, *_comparisons(cast.colors, length)]
+        return (*own_tests(cast), *_SCENE_TESTS, *(Test("keyed", side) for side in (0, 1) if cast.keyed))
+    return (*map(_of_nearest, own_tests(cast) if length == 2 else ()), *_comparisons(cast.colors, length))
+
+
+@cache
+def _of_nearest(test: Test) -> Test:
+    return test._replace(ref=Ref("nearest"))
 
 
 @lru_cache(maxsize=512)
@@ -83,20 +94,26 @@ def _ways(colors: tuple[int, ...], length: int) -> tuple[tuple[int, Ref | None],
 
 def actions(aspect: str, cast: Cast, length: int) -> list[Action]:
     """All actions on an aspect that have one length, which is 1 to 4."""
-    colors = cast.colors
+    shapes = cast.shapes if aspect == "shape" and length == 1 else ()
+    return [*_actions(aspect, cast.colors, cast.keyed, length), *(Action("reshape", shape) for shape in shapes)]
+
+
+@lru_cache(maxsize=2048)
+def _actions(aspect: str, colors: tuple[int, ...], keyed: bool, length: int) -> list[Action]:
+    """Those that name no shape."""
     if aspect == "presence":
         return [Action("delete")] if length == 1 else []
     if aspect == "color":
         if length == 1:
             return [Action("recolor", color) for color in colors]
         read = [None] if length == 2 else refs(colors, length - 2)
-        translations = [Action("translate", back, ref=ref) for ref in read for back in (0, 1)] if cast.keyed else []
+        translations = [Action("translate", back, ref=ref) for ref in read for back in (0, 1)] if keyed else []
         return [*(Action("recolor", ref=ref) for ref in refs(colors, length - 1)), *translations]
     if aspect == "shape":
         if length > 1:
             return [Action("reshape", ref=ref) for ref in refs(colors, length - 1)]
         turns = [Action("turn", 1), Action("turn", 2), Action("turn", 3), Action("mirror"), Action("mirror", 1)]
-        return [*turns, Action("fill"), Action("hollow"), *(Action("reshape", shape) for shape in cast.shapes)]
+        return [*turns, Action("fill"), Action("hollow")]
     ways = _ways(colors, length)
     if aspect == "mark":
         directed = [Action(name, 0, way, ref) for name in ("ray", "copy") for way, ref in ways]

@@ -40,13 +40,15 @@ class Stage:
                     piece = rules.changed(piece, aspect, VALUE_OF[aspect](final))
             pieces.append(piece)
             self.finals.append(final)
-        self.view = View(trace.before._replace(pieces=tuple(pieces)))
+        self.view = View(trace.before._replace(pieces=tuple(pieces)) if done else trace.before)
         self._wanted: dict[str, list[Any]] = {}
         self._right: dict[Action, int] = {}
+        self._unchanged: dict[str, int] = {}
+        self._kept = sum(1 << index for index, final in enumerate(self.finals) if final)
 
     def seen(self, aspect: str) -> int:
         """The objects of which the output shows this aspect."""
-        return sum(1 << index for index, final in enumerate(self.finals) if final or aspect == "presence")
+        return self.view.everything if aspect == "presence" else self._kept
 
     def agreeing(self, aspect: str, values: Sequence[Any]) -> int:
         """The objects for which these are the values in the output."""
@@ -60,7 +62,9 @@ class Stage:
         return mask
 
     def unchanged(self, aspect: str) -> int:
-        return self.agreeing(aspect, list(map(VALUE_OF[aspect], self.view.pieces)))
+        if aspect not in self._unchanged:
+            self._unchanged[aspect] = self.agreeing(aspect, list(map(VALUE_OF[aspect], self.view.pieces)))
+        return self._unchanged[aspect]
 
     def right(self, aspect: str, action: Action) -> int:
         mask = self._right.get(action)
@@ -78,11 +82,15 @@ class Evidence:
     def __init__(self, examples: Sequence[Trace] = ()) -> None:
         self.examples = list(examples)
         self.test: Trace | None = None
+        self.settled: set[tuple[Step, Done, Cast]] = set()
+        """The searches that found no rival to a step. More examples cannot bring one, unless they add to the cast."""
         self._stages: dict[Done, list[Stage]] = defaultdict(list)
+        self._casts: dict[int, Cast] = {}
 
     def set_test(self, test: Trace) -> None:
         """Give the test, once."""
         self.test = test
+        self.settled.clear()
         for done, stages in self._stages.items():
             stages.insert(0, Stage(test, done))
 
@@ -93,9 +101,12 @@ class Evidence:
         return stages
 
     def cast(self) -> Cast:
-        pieces = [piece for trace in self.examples for piece in (*trace.before.pieces, *trace.after) if piece]
-        colors, shapes = sorted({piece.color for piece in pieces}), sorted({piece.shape for piece in pieces})
-        return Cast(tuple(colors), tuple(shapes), bool(self.examples[0].before.key))
+        count = len(self.examples)
+        if count not in self._casts:
+            pieces = [piece for trace in self.examples for piece in (*trace.before.pieces, *trace.after) if piece]
+            colors, shapes = sorted({piece.color for piece in pieces}), sorted({piece.shape for piece in pieces})
+            self._casts[count] = Cast(tuple(colors), tuple(shapes), bool(self.examples[0].before.key))
+        return self._casts[count]
 
     def changes(self, aspect: str) -> bool:
         return any(stage.seen(aspect) & ~stage.unchanged(aspect) for stage in self.stages(()))
@@ -112,14 +123,16 @@ class _Search:
     def __init__(self, evidence: Evidence, aspect: str, done: Done, longest: int) -> None:
         self.aspect, self.longest, self.cast = aspect, longest, evidence.cast()
         self.stages: list[tuple[Stage, int]] = []
+        """Each with the place of its objects in a mask, from the highest."""
         seen = self.kept = offset = 0
         for stage in evidence.stages(done):
             self.stages.append((stage, offset))
             seen |= stage.seen(aspect) << offset
             self.kept |= stage.unchanged(aspect) << offset
             offset += len(stage.finals)
+        self.stages.reverse()
         self.everything = (1 << offset) - 1
-        self.tested = self.stages[0][0].seen(aspect) if evidence.test else 0
+        self.tested = self.stages[-1][0].seen(aspect) if evidence.test else 0
         self.shown = seen & ~self.tested
         self._terms: list[_Term] = []
         self._masks: set[int] = set()
@@ -145,23 +158,33 @@ class _Search:
         """Those that explain some change, each with its length and the objects that it gets right."""
         found: dict[int, tuple[int, int, Action]] = {}
         for length in range(1, min(self.longest, LONGEST_ACTION) + 1):
-            # With no room for a second action it must explain every change, and with none for a condition, everything.
-            room = self.longest - length
-            needed = 0 if room > 1 else self.shown & ~self.kept if room else self.shown
+            needs = self._needs(length, list(found.values()))
             for action in self._plausible(language.actions(self.aspect, self.cast, length)):
                 right = 0
-                for stage, offset in reversed(self.stages):
+                for stage, offset in self.stages:
                     right |= stage.right(self.aspect, action) << offset
-                    if (needed & ~right) >> offset:
+                    for needed in needs:
+                        if not (needed & ~right) >> offset:
+                            break
+                    else:
                         break
                 else:
                     if right & self.shown & ~self.kept:
                         found.setdefault(right, (length, right, action))
         return list(found.values())
 
-    def _plausible(self, actions: list[Action]) -> list[Action]:
+    def _needs(self, length: int, shorter: list[tuple[int, int, Action]]) -> list[int]:
+        """Sets of objects. An action of this length is of use only if it gets all of one set right."""
+        room = self.longest - length
+        if room > length:
+            return [0]
+        # A condition leaves room only for a shorter second action, and those are known.
+        partners = [self.kept, *(right for more, right, _ in shorter if more < room)] if room else [0]
+        return [self.shown & ~right for right in partners]
+
+    def _plausible(self, actions: Sequence[Action]) -> Sequence[Action]:
         """Without the marks that no object has, and the distances that none moved."""
-        pairs = [pair for stage, _ in self.stages for pair in zip(stage.view.pieces, stage.finals)]
+        pairs = (pair for stage, _ in self.stages for pair in zip(stage.view.pieces, stage.finals))
         if self.aspect == "mark":
             names = {final.mark[0] for _, final in pairs if final and final.mark}
             return [action for action in actions if action.name in names]
@@ -186,8 +209,11 @@ class _Search:
 
     def _conditions(self, inside: int, outside: int, longest: int) -> Iterator[tuple[Condition, int]]:
         """Those that select all objects of `inside` and none of `outside`, each with its mask."""
-        terms = [term for term in self._terms_up_to(longest) if term[0] <= longest]
-        for size in range(1, min(MOST_TERMS, longest) + 1):
+        terms = [term for term in self._terms_up_to(longest - 1) if term[0] < longest]
+        yield from _chains(terms, inside, outside, longest, 1)
+        if longest <= LONGEST_TEST:
+            yield from self._lone_terms(inside, outside, longest)
+        for size in range(2, min(MOST_TERMS, longest) + 1):
             yield from _chains(terms, inside, outside, longest, size)
         if longest >= 3:
             decided, by_mask = inside | outside, defaultdict(list)
@@ -197,6 +223,22 @@ class _Search:
                 for more, other_mask, other, holds in by_mask.get(mask & decided ^ inside, ()):
                     if length + more < longest:
                         yield Condition((Term(test), Term(other, holds)), ("xor",)), mask ^ other_mask
+
+    def _lone_terms(self, inside: int, outside: int, length: int) -> Iterator[tuple[Condition, int]]:
+        """A test that fills the whole length must select the objects alone, so one scene rules out nearly all."""
+        decided = inside | outside
+        for test in language.tests(self.cast, length):
+            mask = 0
+            for stage, offset in self.stages:
+                mask |= stage.view.passing(test) << offset
+                chosen = (mask & decided) >> offset
+                if chosen != inside >> offset and chosen != outside >> offset:
+                    break
+            else:
+                if chosen == inside:
+                    yield Condition((Term(test),)), mask
+                if chosen == outside:
+                    yield Condition((Term(test, False),)), mask ^ self.everything
 
 
 def _chains(terms: list[_Term], inside: int, outside: int, longest: int, size: int) -> Iterator[tuple[Condition, int]]:
@@ -245,7 +287,12 @@ def rivals(rule: Rule, evidence: Evidence, chained: int = 0) -> Iterator[Rival]:
     for number, true in enumerate(rule.steps):
         is_chained = number >= len(aspects) - chained
         for done in _histories(true.aspect, aspects):
+            search = true, done, evidence.cast()
+            if search in evidence.settled:
+                continue
             for step, agrees in evidence.fitting(true.aspect, done, true.length):
                 if not agrees or step.length < true.length or (is_chained and not done):
                     yield Rival(step, done)
                     break
+            else:
+                evidence.settled.add(search)

@@ -137,12 +137,17 @@ RELATIONS: dict[str, Callable[[Piece, Piece], bool]] = {
 }
 
 
-def _lies_beyond(piece: Piece, other: Piece, direction: int) -> bool:
-    """Whether a straight line from some cell of an object, in a direction, meets the other one."""
-    down, across = scenes.DIRECTIONS[direction]
-    rows, columns, side = other.row - piece.row, other.column - piece.column, 1 - direction % 2
-    aside = abs(columns if side else rows)
-    return rows * down + columns * across > 0 and aside <= REACH[piece.shape][side] + REACH[other.shape][side]
+def _facing(pieces: Sequence[Piece], direction: int) -> list[bool]:
+    """For each object, whether a straight line from one of its cells, in a direction, meets another object."""
+    (down, across), side = scenes.DIRECTIONS[direction], 1 - direction % 2
+    lanes = [(piece.row * down + piece.column * across, piece[side], REACH[piece.shape][side]) for piece in pieces]
+    facing = [False] * len(pieces)
+    for index, (ahead, lane, reach) in enumerate(lanes):
+        for other_ahead, other_lane, other_reach in lanes:
+            if other_ahead > ahead and abs(other_lane - lane) <= reach + other_reach:
+                facing[index] = True
+                break
+    return facing
 
 
 @lru_cache(maxsize=64)
@@ -192,7 +197,7 @@ class View:
             occupied = scenes.union(pieces)
             return [scenes.with_sides(cells) & occupied & ~cells for cells in map(scenes.cells_of, pieces)]
         if name == "faces":
-            return [any(_lies_beyond(piece, other, value) for other in pieces) for piece in pieces]
+            return _facing(pieces, value)
         if name in ("only color", "only shape"):
             return [number == 1 for number in self.counts(Test(name.replace("only", "same")))]
         scores = self.counts(Test("same color")) if name == "commonest" else self._scores(name)
@@ -245,9 +250,10 @@ class View:
         return self.passing(term.test) ^ (0 if term.holds else self.everything)
 
     def selected(self, condition: Condition) -> int:
-        mask = self.meeting(condition.terms[-1]) if condition.terms else self.everything
-        for term, join in reversed(list(zip(condition.terms, condition.joins))):
-            other = self.meeting(term)
+        terms, joins = condition
+        mask = self.meeting(terms[-1]) if terms else self.everything
+        for place in range(len(joins) - 1, -1, -1):
+            other, join = self.meeting(terms[place]), joins[place]
             mask = mask & other if join == "and" else mask | other if join == "or" else mask ^ other
         return mask
 
@@ -309,9 +315,14 @@ class View:
 
     def results(self, step: Step) -> list[Any]:
         """For each object, the step's aspect after the step."""
-        selected, done = self.selected(step.condition), self.outcomes(step.action)
-        rest = self.outcomes(step.otherwise) if step.otherwise else list(map(VALUE_OF[step.aspect], self.pieces))
-        return [done[index] if selected >> index & 1 else rest[index] for index in range(len(self.pieces))]
+        selected = self.selected(step.condition)
+        rest = self.outcomes(step.otherwise) if step.otherwise else map(VALUE_OF[step.aspect], self.pieces)
+        results = list(rest)
+        if selected:
+            for index, done in enumerate(self.outcomes(step.action)):
+                if selected >> index & 1:
+                    results[index] = done
+        return results
 
 
 def reshaped(shape: int, action: Action) -> int:
@@ -336,10 +347,11 @@ def changed(piece: Piece, aspect: str, value: Any) -> Piece:
 
 
 def after(scene: Scene, aspect: str, results: Sequence[Any]) -> Scene:
+    read, pairs = VALUE_OF[aspect], zip(scene.pieces, results)
     if aspect == "presence":
-        pieces = tuple(piece for piece, stays in zip(scene.pieces, results) if stays)
+        pieces = tuple([piece for piece, stays in pairs if stays])
     else:
-        pieces = tuple(changed(piece, aspect, value) for piece, value in zip(scene.pieces, results))
+        pieces = tuple([old if read(old) == value else changed(old, aspect, value) for old, value in pairs])
     return Scene(scene.height, scene.width, pieces, scene.key)
 
 

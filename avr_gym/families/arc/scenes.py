@@ -4,7 +4,7 @@ A set of cells is one integer with a bit for each cell, and a margin of one cell
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 Grid = tuple[bytes, ...]
@@ -18,6 +18,7 @@ COLORS = (1, 2, 3, 4, 6, 7, 8, 9)
 STRIDE = 32
 DIRECTIONS = ((-1, 0), (0, 1), (1, 0), (0, -1))
 """Up, right, down and left. Opposites are two apart."""
+_STRIDES = tuple(down * STRIDE + across for down, across in DIRECTIONS)
 MARKS: tuple[Mark, ...] = (("outline", 0), *((name, way) for name in ("ray", "copy") for way in range(4)))
 KEY_ROWS = 2
 
@@ -56,6 +57,7 @@ REACH = [(int(bool(shape & 0o707)), int(bool(shape & 0o555))) for shape in SHAPE
 """How far each shape reaches from its middle, down and across."""
 _BITS = [sum(1 << ((down + 1) * STRIDE + across + 1) for down, across in offsets) for offsets in OFFSETS]
 BLOCK, RING, _AROUND = shape_of("### ### ###"), shape_of("### #.# ###"), shape_of(".#. #.# .#.")
+_BOXES = [_BITS[((16, 0o070), (0o222, BLOCK))[down][across]] for down, across in REACH]
 
 
 def has_hole(shape: int) -> bool:
@@ -75,6 +77,12 @@ def mirrored(shape: int, upside_down: int) -> int:
 
 def cells_of(piece: Piece) -> int:
     return _BITS[piece.shape] << (piece.row * STRIDE + piece.column)
+
+
+def cells_and_box(row: int, column: int, shape: int) -> tuple[int, int]:
+    """The cells of a shape with its middle at a place, and those of the box around it."""
+    place = row * STRIDE + column
+    return _BITS[shape] << place, _BOXES[shape] << place
 
 
 def cell_at(row: int, column: int) -> int:
@@ -114,20 +122,14 @@ def with_corners(cells: int) -> int:
 
 def edge_gaps(piece: Piece, scene: Scene) -> tuple[int, int, int, int]:
     """The rows or columns between an object and the edge in each direction; negative if it sticks out."""
-    down, across = REACH[piece.shape]
-    row, column = piece.row, piece.column
+    row, column, shape, _, _ = piece
+    down, across = REACH[shape]
     return row - down, scene.width - 1 - column - across, scene.height - 1 - row - down, column - across
-
-
-def shifted(piece: Piece, direction: int, distance: int) -> Piece:
-    down, across = DIRECTIONS[direction]
-    return Piece(piece.row + down * distance, piece.column + across * distance, piece.shape, piece.color)
 
 
 def free_run(piece: Piece, direction: int, scene: Scene, others: int) -> int:
     """How many cells an object can move before the edge or one of the cells `others` stops it."""
-    down, across = DIRECTIONS[direction]
-    cells, stride, most = cells_of(piece), down * STRIDE + across, edge_gaps(piece, scene)[direction]
+    cells, stride, most = cells_of(piece), _STRIDES[direction], edge_gaps(piece, scene)[direction]
     for distance in range(most):
         cells = cells << stride if stride > 0 else cells >> -stride
         if cells & others:
@@ -138,21 +140,40 @@ def free_run(piece: Piece, direction: int, scene: Scene, others: int) -> int:
 def mark_cells(piece: Piece, mark: Mark, scene: Scene, occupied: int) -> int:
     """The cells of a mark, or 0 if there is no room for it. `occupied` holds the cells of all objects."""
     name, direction = mark
-    own, inside = cells_of(piece), area(scene.height, scene.width)
+    if name == "ray":
+        cells = _ray(piece.row, piece.column, _tip(piece.shape, direction), direction, scene.height, scene.width)
+        blocked = cells & occupied
+        # It ends before the first blocked cell: the lowest bit on the way right or down, and else the highest.
+        cells &= (blocked & -blocked) - 1 if direction in (1, 2) else -1 << blocked.bit_length()
+        return cells if cells.bit_count() > 1 else 0
+    own = cells_of(piece)
     if name == "outline":
         cells = with_corners(own) & ~own
-        return 0 if cells & (occupied | ~inside) else cells
-    if name == "copy":
-        copy = shifted(piece, direction, 2 * REACH[piece.shape][direction % 2] + 2)
-        fits = min(edge_gaps(copy, scene)) >= 0 and not cells_of(copy) & occupied
-        return cells_of(copy) if fits else 0
+        return 0 if cells & (occupied | ~area(scene.height, scene.width)) else cells
+    distance = 2 * REACH[piece.shape][direction % 2] + 2
+    if edge_gaps(piece, scene)[direction] < distance:
+        return 0
+    stride = _STRIDES[direction] * distance
+    cells = own << stride if stride > 0 else own >> -stride
+    return 0 if cells & occupied else cells
+
+
+@cache
+def _tip(shape: int, direction: int) -> int:
+    """How far from the middle a shape's last cell lies, on the straight line in a direction."""
+    down, across = DIRECTIONS[direction]
+    return max((far for far in (-1, 0, 1) if (down * far, across * far) in OFFSETS[shape]), default=1)
+
+
+@lru_cache(maxsize=32768)
+def _ray(row: int, column: int, tip: int, direction: int, height: int, width: int) -> int:
+    """The cells from a tip to the edge."""
     (down, across), cells = DIRECTIONS[direction], 0
-    start = max((far for far in (-1, 0, 1) if (down * far, across * far) in OFFSETS[piece.shape]), default=1)
-    row, column = piece.row + down * (start + 1), piece.column + across * (start + 1)
-    while 0 <= row < scene.height and 0 <= column < scene.width and not cell_at(row, column) & occupied:
+    row, column = row + down * (tip + 1), column + across * (tip + 1)
+    while 0 <= row < height and 0 <= column < width:
         cells |= cell_at(row, column)
         row, column = row + down, column + across
-    return cells if cells.bit_count() > 1 else 0
+    return cells
 
 
 def grey_cells(scene: Scene) -> int:

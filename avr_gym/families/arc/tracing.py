@@ -75,13 +75,16 @@ def trace(before: Scene, output: Scene, grey: int) -> Trace | None:
 def _with_marks(scene: Scene, grey: int) -> list[Piece] | None:
     occupied, explained, pieces = scenes.union(scene.pieces), 0, []
     for piece in scene.pieces:
-        drawn = [(mark, scenes.mark_cells(piece, mark, scene, occupied)) for mark in MARKS]
-        fitting = [(mark, cells) for mark, cells in drawn if cells and not cells & ~grey]
+        fitting = [
+            (mark, cells)
+            for mark in MARKS
+            if (cells := scenes.mark_cells(piece, mark, scene, occupied)) and not cells & ~grey
+        ]
         mark, cells = fitting[0] if fitting else (None, 0)
         if len(fitting) > 1 or cells & explained:
             return None
         explained |= cells
-        pieces.append(piece._replace(mark=mark))
+        pieces.append(piece._replace(mark=mark) if mark else piece)
     return pieces if explained == grey else None
 
 
