@@ -40,7 +40,7 @@ def trial(rule: Rule, before: Scene, known: Collection[Hashable] | None = None, 
 
     Args:
         rule: The true one.
-        before: An input whose objects do not overlap.
+        before: An input whose objects do not overlap, and do not touch any of their colour.
         known: For a test input, the only situations that it may have.
         best: The trial to match. The search for faults ends as soon as this one is worse.
     """
@@ -51,16 +51,21 @@ def trial(rule: Rule, before: Scene, known: Collection[Hashable] | None = None, 
         if best and number <= best.progress:
             enough = len(best.culprits) + 1 if number == best.progress else 1
         view, aspect = View(scene), step.aspect
-        faults = [index for term in step.condition.terms for index in _unclear_test(view, term.test)]
-        if enough is None or len(faults) < enough:
-            results = view.results(step)
-            faults += islice(_faults(view, step, results, whole), enough and enough - len(faults))
+        faults: list[int] = []
+        for term in step.condition.terms:
+            faults += _unclear_test(view, term.test)
+            if enough and len(faults) >= enough:
+                break
+        else:
+            selected = view.selected(step.condition)
+            results = view.applied(step, selected)
+            faults += islice(_faults(view, step, selected, results, whole), enough and enough - len(faults))
         if not faults:
             scene = rules.after(scene, aspect, results)
-            faults = [] if aspect == "presence" else list(islice(_collisions(scene), enough))
+            faults = [] if aspect == "presence" else list(islice(_collisions(scene, aspect), enough))
         if faults:
             return Trial(number, [ANY if index == ANY else origins[index] for index in faults])
-        passed.append((view, step, results, origins))
+        passed.append((view, step, aspect, results, origins))
         may_mislead = may_mislead or aspect in _DIRECTED
         if aspect == "presence":
             origins = [origin for origin, stays in zip(origins, results) if stays]
@@ -70,12 +75,12 @@ def trial(rule: Rule, before: Scene, known: Collection[Hashable] | None = None, 
     if (rule.crops and output[:2] == before[:2]) or (may_mislead and _read_back(before, output) != trace):
         return Trial(len(rule.steps), [ANY])
     met = [
-        (origins[index], (step.aspect, what))
-        for view, step, results, origins in passed
+        (origins[index], (aspect, what))
+        for view, step, aspect, results, origins in passed
         for index, what in _situations(view, step, results)
     ]
-    new = [origin for origin, situation in met if known is not None and situation not in known]
-    return Trial(len(rule.steps) + 1, new, Fair(trace, output, frozenset(situation for _, situation in met)))
+    new = [] if known is None else [origin for origin, situation in met if situation not in known]
+    return Trial(len(rule.steps) + 1, new, Fair(trace, output, frozenset([situation for _, situation in met])))
 
 
 def _read_back(before: Scene, output: Scene) -> Trace | None:
@@ -84,9 +89,9 @@ def _read_back(before: Scene, output: Scene) -> Trace | None:
     return tracing.trace(before, Scene(output.height, output.width, bare), scenes.grey_cells(output))
 
 
-def _faults(view: View, step: Step, results: list[Any], whole: bool) -> Iterator[int]:
+def _faults(view: View, step: Step, selected: int, results: list[Any], whole: bool) -> Iterator[int]:
     """A step must change something. If `whole` is set, it must also show what it does to objects of both kinds."""
-    selected, aspect, changed = view.selected(step.condition), step.aspect, 0
+    aspect, changed = step.aspect, 0
     for index, value in enumerate(map(VALUE_OF[aspect], view.pieces)):
         if results[index] != value:
             changed |= 1 << index
@@ -163,7 +168,7 @@ def _heading(piece: Piece, other: Piece) -> int:
     rows, columns = other.row - piece.row, other.column - piece.column
     if abs(abs(rows) - abs(columns)) < 2:
         return ANY
-    return (2 if rows > 0 else 0) if abs(rows) > abs(columns) else (1 if columns > 0 else 3)
+    return rules.main_direction(rows, columns)
 
 
 _Reading = Callable[[Piece, Piece], object]
@@ -193,7 +198,7 @@ def _unclear_ref(view: View, ref: Ref, reading: _Reading, asked: int) -> list[in
 
 
 def _close_behind(pieces: Sequence[Piece], piece: Piece, candidates: list[int], sign: int) -> list[int]:
-    """The candidates than which the first is not nearer by every measure, or with a `sign` of -1 not farther."""
+    """The later candidates that the first does not beat by every measure. `sign` is -1 if the farthest wins."""
     row, column, shape, _, _ = piece
     best, close = pieces[candidates[0]], []
     rows, columns = best.row - row, best.column - column
@@ -202,10 +207,11 @@ def _close_behind(pieces: Sequence[Piece], piece: Piece, candidates: list[int], 
         other = pieces[index]
         down, across = other.row - row, other.column - column
         lead = sign * (abs(down) + abs(across) - steps)
-        if lead <= 0 or square == down * down + across * across:
-            close.append(index)
+        is_ahead = lead > 0 and square != down * down + across * across
         # A gap is at most four steps shorter than the way between the middles.
-        elif lead < 4 and sign * (_gap(shape, other.shape, down, across) - _gap(shape, best.shape, rows, columns)) < 0:
+        if is_ahead and lead < 4:
+            is_ahead = sign * (_gap(shape, other.shape, down, across) - _gap(shape, best.shape, rows, columns)) >= 0
+        if not is_ahead:
             close.append(index)
     return close
 
@@ -222,25 +228,27 @@ def _near_gap(shape: int, other: int, rows: int, columns: int) -> int:
     return min([abs(rows + c - a) + abs(columns + d - b) for a, b in OFFSETS[shape] for c, d in OFFSETS[other]])
 
 
-def _collisions(scene: Scene) -> Iterator[int]:
+def _collisions(scene: Scene, aspect: str) -> Iterator[int]:
     """The objects that stick out, overlap, merge with one of their colour, or have no room for their mark."""
+    if aspect == "mark":
+        occupied, grey = scenes.union(scene.pieces), 0
+        for index, piece in enumerate(scene.pieces):
+            if piece.mark:
+                cells = scenes.mark_cells(piece, piece.mark, scene, occupied)
+                if not cells or scenes.with_sides(cells) & grey:
+                    yield index
+                grey |= cells
+        return
     occupied, by_color = 0, [0] * 10
     for index, piece in enumerate(scene.pieces):
-        if min(scenes.edge_gaps(piece, scene)) < 0:
+        if aspect != "color" and min(scenes.edge_gaps(piece, scene)) < 0:
             yield index
             continue
-        cells = scenes.cells_of(piece)
-        if cells & occupied or scenes.with_corners(cells) & by_color[piece.color]:
+        cells, alike = scenes.cells_of(piece), by_color[piece.color]
+        if cells & occupied or (alike and scenes.with_corners(cells) & alike):
             yield index
         occupied |= cells
-        by_color[piece.color] |= cells
-    grey = 0
-    for index, piece in enumerate(scene.pieces):
-        if piece.mark:
-            cells = scenes.mark_cells(piece, piece.mark, scene, occupied)
-            if not cells or scenes.with_sides(cells) & grey:
-                yield index
-            grey |= cells
+        by_color[piece.color] = alike | cells
 
 
 def _situations(view: View, step: Step, results: list[Any]) -> Iterator[tuple[int, Hashable]]:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from avr_gym.families.arc import language, rules
 from avr_gym.families.arc.language import Cast
-from avr_gym.families.arc.rules import VALUE_OF, Action, Condition, Rule, Step, Term, Test, View
+from avr_gym.families.arc.rules import TO_EDGE, VALUE_OF, Action, Condition, Rule, Step, Term, Test, View
 from avr_gym.families.arc.tracing import Trace
 
 LONGEST_TEST, LONGEST_ACTION, MOST_TERMS = 3, 4, 3
@@ -31,16 +31,16 @@ class Stage:
     """One trace, after the steps on some aspects."""
 
     def __init__(self, trace: Trace, done: Done) -> None:
-        pieces, self.finals = [], []
-        for piece, final in zip(trace.before.pieces, trace.after):
-            if final is None and "presence" in done:
-                continue
-            for aspect in done:
-                if final and aspect != "presence":
-                    piece = rules.changed(piece, aspect, VALUE_OF[aspect](final))
-            pieces.append(piece)
-            self.finals.append(final)
-        self.view = View(trace.before._replace(pieces=tuple(pieces)) if done else trace.before)
+        scene, self.finals = trace
+        for aspect in done:
+            read = VALUE_OF[aspect]
+            shown = (
+                final if final or aspect == "presence" else piece for piece, final in zip(scene.pieces, self.finals)
+            )
+            scene = rules.after(scene, aspect, list(map(read, shown)))
+            if aspect == "presence":
+                self.finals = tuple(filter(None, self.finals))
+        self.view = View(scene)
         self._wanted: dict[str, list[Any]] = {}
         self._right: dict[Action, int] = {}
         self._unchanged: dict[str, int] = {}
@@ -82,7 +82,7 @@ class Evidence:
     def __init__(self, examples: Sequence[Trace] = ()) -> None:
         self.examples = list(examples)
         self.test: Trace | None = None
-        self.settled: set[tuple[Step, Done, Cast]] = set()
+        self.settled: set[tuple[Step, Done, bool, Cast]] = set()
         """The searches that found no rival to a step. More examples cannot bring one, unless they add to the cast."""
         self._stages: dict[Done, list[Stage]] = defaultdict(list)
         self._casts: dict[int, Cast] = {}
@@ -134,6 +134,9 @@ class _Search:
         self.everything = (1 << offset) - 1
         self.tested = self.stages[-1][0].seen(aspect) if evidence.test else 0
         self.shown = seen & ~self.tested
+        read = VALUE_OF[aspect]
+        pairs = (pair for stage, _ in self.stages for pair in zip(stage.view.pieces, stage.finals))
+        self._changes = [(piece, to) for piece, to in pairs if to and read(to) != read(piece)]
         self._terms: list[_Term] = []
         self._masks: set[int] = set()
         self._listed = 0
@@ -183,15 +186,19 @@ class _Search:
         return [self.shown & ~right for right in partners]
 
     def _plausible(self, actions: Sequence[Action]) -> Sequence[Action]:
-        """Without the marks that no object has, and the distances that none moved."""
-        pairs = (pair for stage, _ in self.stages for pair in zip(stage.view.pieces, stage.finals))
+        """Without those that name a colour, a shape, a mark or a move which no change shows."""
+        changes = self._changes
         if self.aspect == "mark":
-            names = {final.mark[0] for _, final in pairs if final and final.mark}
-            return [action for action in actions if action.name in names]
+            marks = {to.mark for _, to in changes if to.mark}
+            marks |= {(name, TO_EDGE) for name, _ in marks}
+            return [action for action in actions if (action.name, min(action.way, TO_EDGE)) in marks]
         if self.aspect == "place":
-            moved = {abs(to.row - piece.row) + abs(to.column - piece.column) for piece, to in pairs if to}
-            return [action for action in actions if not action.value or action.value in moved]
-        return actions
+            moves = [(to.row - piece.row, to.column - piece.column) for piece, to in changes]
+            distances = {0, *(abs(rows) + abs(columns) for rows, columns in moves)}
+            ways = {TO_EDGE, *(rules.main_direction(*move) for move in moves)}
+            return [action for action in actions if action.value in distances and min(action.way, TO_EDGE) in ways]
+        values = {VALUE_OF[self.aspect](to) for _, to in changes}
+        return [one for one in actions if one.ref or one.name not in ("recolor", "reshape") or one.value in values]
 
     def _terms_up_to(self, longest: int) -> list[_Term]:
         """From the shortest, and only the first of those that select the same objects."""
@@ -287,7 +294,7 @@ def rivals(rule: Rule, evidence: Evidence, chained: int = 0) -> Iterator[Rival]:
     for number, true in enumerate(rule.steps):
         is_chained = number >= len(aspects) - chained
         for done in _histories(true.aspect, aspects):
-            search = true, done, evidence.cast()
+            search = true, done, is_chained, evidence.cast()
             if search in evidence.settled:
                 continue
             for step, agrees in evidence.fitting(true.aspect, done, true.length):

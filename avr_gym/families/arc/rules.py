@@ -106,6 +106,9 @@ class Rule(NamedTuple):
     crops: bool = False
 
 
+_EXTREME_TESTS = {name: Test(name) for name in EXTREMES}
+_AMONG_ALL = {name: Ref(name) for name in ("nearest", "farthest")}
+
 VALUE_OF: dict[str, Callable[[Any], Any]] = {
     "presence": lambda piece: piece is not None,
     "color": attrgetter("color"),
@@ -137,10 +140,15 @@ RELATIONS: dict[str, Callable[[Piece, Piece], bool]] = {
 }
 
 
+def main_direction(rows: int, columns: int) -> int:
+    """That in which an offset mostly points."""
+    return (2 if rows > 0 else 0) if abs(rows) > abs(columns) else (1 if columns > 0 else 3)
+
+
 def _facing(pieces: Sequence[Piece], direction: int) -> list[bool]:
     """For each object, whether a straight line from one of its cells, in a direction, meets another object."""
     (down, across), side = scenes.DIRECTIONS[direction], 1 - direction % 2
-    lanes = [(piece.row * down + piece.column * across, piece[side], REACH[piece.shape][side]) for piece in pieces]
+    lanes = [(piece.row * down + piece.column * across, piece[:2][side], REACH[piece.shape][side]) for piece in pieces]
     facing = [False] * len(pieces)
     for index, (ahead, lane, reach) in enumerate(lanes):
         for other_ahead, other_lane, other_reach in lanes:
@@ -206,7 +214,8 @@ class View:
 
     def _scores(self, extreme: str) -> list[int]:
         if extreme in ("largest", "smallest"):
-            return [piece.shape.bit_count() * (1 if extreme == "largest" else -1) for piece in self.pieces]
+            sign = 1 if extreme == "largest" else -1
+            return [piece.shape.bit_count() * sign for piece in self.pieces]
         direction = EXTREMES.index(extreme) - 2
         return [-scenes.edge_gaps(piece, self.scene)[direction] for piece in self.pieces]
 
@@ -224,18 +233,18 @@ class View:
             return found
         pieces, among = self.pieces, ref.among
         if ref.name in EXTREMES:
-            mask = self.passing(Test(ref.name))
+            mask = self.passing(_EXTREME_TESTS[ref.name])
             best = [index for index in range(len(pieces)) if mask >> index & 1]
-            found = [sorted(best, key=lambda index: pieces[index][:2])] * len(pieces)
+            found = [sorted(best, key=pieces.__getitem__)] * len(pieces)
         elif among is None:
             nearest = _by_distance(tuple([piece[:2] for piece in pieces]))
             found = nearest if ref.name == "nearest" else [row[::-1] for row in nearest]
         elif related := RELATIONS.get(among.name):
-            rows = zip(pieces, self.candidates(Ref(ref.name)))
+            rows = zip(pieces, self.candidates(_AMONG_ALL[ref.name]))
             found = [[other for other in row if related(pieces[other], piece)] for piece, row in rows]
         else:
             mask = self.passing(among)
-            found = [[other for other in row if mask >> other & 1] for row in self.candidates(Ref(ref.name))]
+            found = [[other for other in row if mask >> other & 1] for row in self.candidates(_AMONG_ALL[ref.name])]
         self._candidates[ref] = found
         return found
 
@@ -247,7 +256,8 @@ class View:
         return found
 
     def meeting(self, term: Term) -> int:
-        return self.passing(term.test) ^ (0 if term.holds else self.everything)
+        test, holds = term
+        return self.passing(test) if holds else self.passing(test) ^ self.everything
 
     def selected(self, condition: Condition) -> int:
         terms, joins = condition
@@ -275,7 +285,7 @@ class View:
         rows, columns = self.pieces[to].row - piece.row, self.pieces[to].column - piece.column
         if abs(rows) == abs(columns):
             return None
-        towards = (2 if rows > 0 else 0) if abs(rows) > abs(columns) else (1 if columns > 0 else 3)
+        towards = main_direction(rows, columns)
         return towards if way == TOWARDS else (towards + 2) % 4
 
     def free_run(self, index: int, direction: int) -> int:
@@ -315,7 +325,10 @@ class View:
 
     def results(self, step: Step) -> list[Any]:
         """For each object, the step's aspect after the step."""
-        selected = self.selected(step.condition)
+        return self.applied(step, self.selected(step.condition))
+
+    def applied(self, step: Step, selected: int) -> list[Any]:
+        """The step's results, given the objects that meet its condition."""
         rest = self.outcomes(step.otherwise) if step.otherwise else map(VALUE_OF[step.aspect], self.pieces)
         results = list(rest)
         if selected:
