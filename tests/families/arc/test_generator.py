@@ -55,6 +55,54 @@ def test_no_short_rule_that_fits_gives_another_output():
     assert checked > 10_000
 
 
+def short_steps(cast, aspect):
+    short, long = (language.actions(aspect, cast, length) for length in (1, 2))
+    plain = [Step(Condition(), action) for action in short + long]
+    return plain + [Step(Condition((term,)), action) for term in terms_of(cast, 1) for action in short]
+
+
+def fitting_pairs(cast, examples):
+    """The rules with a step on colour and one on shape, in either order and each up to length 2, that fit."""
+    for aspect, other in (("color", "shape"), ("shape", "color")):
+        read, seconds = rules.VALUE_OF[aspect], short_steps(cast, other)
+        wanted = [(before, [read(piece) for piece in after.pieces]) for before, after in examples]
+        # The second step cannot mend what the first got wrong.
+        firsts = [
+            step
+            for step in short_steps(cast, aspect)
+            if all(rules.View(before).results(step) == values for before, values in wanted)
+        ]
+        halfway = [
+            (rules.after(before, aspect, values), after) for (before, values), (_, after) in zip(wanted, examples)
+        ]
+        seconds = [
+            step for step in seconds if all(rules.stages(Rule((step,)), one) == [after] for one, after in halfway)
+        ]
+        yield from map(Rule, product(firsts, seconds))
+
+
+def test_the_proof_of_two_steps_misses_no_rule_that_gives_another_output():
+    """With all examples no such rule fits. With fewer, the proof must object whenever one does."""
+    chosen = [
+        one for one in puzzles(60, difficulty=3) if {step.aspect for step in one.rule.steps} == {"color", "shape"}
+    ]
+    unproved = 0
+    for puzzle in chosen[:4]:
+        examples, test = [tuple(map(scene_of, pair)) for pair in puzzle.examples], scene_of(puzzle.test)
+        evidence = proof.Evidence()
+        evidence.set_test(fairness.trial(puzzle.rule, test).fair.trace)
+        for count, (before, _) in enumerate(examples, 1):
+            evidence.examples.append(fairness.trial(puzzle.rule, before).fair.trace)
+            fitting = list(fitting_pairs(cast_of(puzzle), examples[:count]))
+            is_open = any(output_of(rule, test) != puzzle.output for rule in fitting)
+            assert puzzle.rule in fitting
+            assert any(proof.rivals(puzzle.rule, evidence)) or not is_open
+            unproved += is_open
+        assert not is_open
+    assert len(chosen) >= 4
+    assert unproved >= 4
+
+
 def test_the_search_finds_whatever_a_joined_condition_can_do_to_the_test():
     """With two examples many conditions fit. The search must reach each selection that enumeration does."""
     for puzzle in puzzles(3, difficulty=4):
