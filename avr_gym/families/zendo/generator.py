@@ -34,6 +34,8 @@ def generator(split: Split, controls: ZendoControls) -> LadderGenerator[ZendoPuz
     for difficulty, level in made.levels.items():
         if level.balanced and {controls.fewest, controls.most} - {None, MOST_PIECES}:
             raise UserError(f"at difficulty {difficulty}, fewest and most can only be 6, unless balanced is off")
+        if level.balanced and level.words < 2:
+            raise UserError(f"at difficulty {difficulty}, words must be 2 or more, as balance fixes simpler counts")
         if level.fewest > level.most:
             raise UserError(f"at difficulty {difficulty}, fewest is {level.fewest} and most only {level.most}")
     return made

@@ -86,3 +86,8 @@ def test_the_dials_go_past_the_ladder():
 def test_settings_that_contradict_each_other_are_refused(settings):
     with pytest.raises(UserError, match="fewest"):
         puzzles(1, **settings)
+
+
+def test_a_balanced_board_with_nothing_to_count_is_refused():
+    with pytest.raises(UserError, match="words must be 2 or more"):
+        puzzles(1, difficulty=3, balanced=True)
