@@ -9,9 +9,11 @@ import avr_gym
 from avr_gym.registry import task_type
 
 GOLDEN = {
+    "Arc-v0": ("3e7bcf2088e45b4f", "35c3c1475dce0729"),
     "Bongard-v0": ("6eb80cb0c3412251", "994bacb37f5a082d"),
     "LogicMatrix-v0": ("a5ec850d7410f868", "c9c369bae04b28a4"),
     "LongMatrix-v0": ("9f88a49f46d92047", "c52c41b975c5dfe9"),
+    "ZoomSearch-v0": ("ae25f065ea880701", "c8e99465b04bcf27"),
 }
 
 
