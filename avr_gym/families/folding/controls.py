@@ -11,6 +11,7 @@ from avr_gym.families.folding.levels import MOST_FOLDS, MOST_TURNS, SIZES, Level
 Regime = Literal["more_folds", "diagonal", "larger_sheet"]
 
 _TRAINED_FOLDS = 4
+_TRAINED_PAIRED_FOLDS = 6
 _TRAINED_SIZE = 12
 _ROOMY_SIZE = 8
 
@@ -28,9 +29,8 @@ class FoldingControls(LadderControls):
     test_sheet: TestSheet | None = Field(
         None, description="its holes shown: whole, patched (some) or paired (one a punch)"
     )
-    depth: int | None = Field(
-        None, ge=1, le=3, description="if paired: folds that move each hole, and that part any two"
-    )
+    depth: int | None = Field(None, ge=1, le=3, description="if paired: the fewest hidden folds that part two holes")
+    crossings: int | None = Field(None, ge=1, le=5, description="if paired: the fewest hidden folds that move a hole")
     regime: Regime | None = Field(None, description="held out for test: more_folds, diagonal or larger_sheet")
 
 
@@ -45,5 +45,9 @@ def played(level: Level, regime: Regime | None, split: Split) -> Level:
         level = level._replace(diagonals=test)
     elif regime == "larger_sheet":
         level = level._replace(size=SIZES[-1] if test else min(level.size, _TRAINED_SIZE))
+    if regime and not test and level.test_sheet == "paired":
+        # What is held out leaves too few deep layers for the top levels, and each pair needs one of its own.
+        folds = min(level.folds, _TRAINED_PAIRED_FOLDS)
+        level = level._replace(folds=folds, crossings=min(level.crossings, (folds + 1) // 2))
     hidden, turns = min(level.hidden, level.folds), min(level.turns, level.folds)
     return level._replace(hidden=hidden, turns=turns, hidden_turn=level.hidden_turn and min(hidden, turns) > 0)

@@ -65,7 +65,9 @@ def random_steps(draw: Draw, level: Level) -> tuple[tuple[Step, ...], paper.Plac
     places = paper.flat(level.size)
     turned = pick_distinct(draw, range(level.folds), level.turns)
     for number in range(level.folds):
-        fold = random_fold(draw, level.size, places, level.diagonals)
+        # A diagonal keeps a cell's checkerboard colour, so the shown folds that end a paired sheet are straight.
+        straight = level.test_sheet == "paired" and 0 < level.hidden <= number
+        fold = random_fold(draw, level.size, places, level.diagonals and not straight)
         if fold is None:
             return None
         for step in (fold, pick(draw, TURNS)) if number in turned else (fold,):
@@ -167,7 +169,8 @@ def _with_hidden_steps(
 def _hide(draw: Draw, level: Level, steps: Sequence[Step]) -> tuple[Step | Hidden, ...]:
     shown: list[Step | Hidden] = list(steps)
     folds = [at for at, step in enumerate(steps) if isinstance(step, Fold)]
-    for at in pick_distinct(draw, folds, level.hidden):
+    # Shown folds come last on a paired sheet, where they leave open which cell the hidden ones brought a hole to.
+    for at in folds[: level.hidden] if level.test_sheet == "paired" else pick_distinct(draw, folds, level.hidden):
         shown[at] = Hidden("fold")
     if level.hidden_turn:
         shown[pick(draw, [at for at in range(len(steps)) if at not in folds])] = Hidden("turn")

@@ -28,7 +28,10 @@ class Level(NamedTuple):
     test_punches: int = 2
     test_sheet: TestSheet = "whole"
     depth: int = 1
+    crossings: int = 1
 
+
+_PAIRED = Level(12, 5, 0, True, "triangles", 1, test_punches=5, test_sheet="paired", depth=2)
 
 LADDER = Ladder(
     [
@@ -39,8 +42,8 @@ LADDER = Ladder(
         Level(10, 3, 0, True, "triangles", 2, hidden=2),
         Level(8, 3, 1, True, "triangles", 1, hidden=3, hidden_turn=True, test_punches=4, test_sheet="patched"),
         Level(12, 4, 1, True, "triangles", 1, hidden=4, hidden_turn=True, test_punches=5, test_sheet="patched"),
-        Level(10, 4, 0, True, "triangles", 1, hidden=4, test_punches=4, test_sheet="paired"),
-        Level(12, 4, 1, True, "triangles", 1, hidden=4, hidden_turn=True, test_punches=4, test_sheet="paired", depth=2),
-        Level(12, 5, 1, True, "triangles", 1, hidden=5, hidden_turn=True, test_punches=5, test_sheet="paired", depth=2),
+        _PAIRED._replace(size=12, folds=5, turns=1, hidden=5, hidden_turn=True, crossings=2),
+        _PAIRED._replace(size=14, folds=6, hidden=5, crossings=3),
+        _PAIRED._replace(size=16, folds=7, hidden=6, crossings=4),
     ]
 )

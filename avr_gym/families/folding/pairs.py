@@ -1,7 +1,7 @@
 """Makes a paired test sheet, which shows one hole of each punch and gives no step away on its own.
 
 No two holes ever lie on each other, so no crease is their bisector. No two keep their distance, so no layer shows how
-it lies. At a `depth` of 2, each hole is moved by two folds or more, and no two lie in layers that just one fold parts.
+it lies. At least `crossings` hidden folds move each hole, and at least `depth` part the layers of any two.
 """
 
 from collections.abc import Sequence
@@ -22,16 +22,19 @@ from avr_gym.families.folding.rules import (
     Step,
     all_cells,
     index_of,
+    on_table,
     opened,
     squared_distance,
 )
+
+_TRIES = 30
 
 
 class Pair(NamedTuple):
     hole: Cell
     punch: Cell
     layer: int
-    """A bit for each fold that moves the hole."""
+    """A bit for each hidden fold that moves the hole."""
 
     def goes_with(self, other: "Pair", depth: int) -> bool:
         closer = 0 < squared_distance(self.punch, other.punch) < squared_distance(self.hole, other.hole)
@@ -63,15 +66,15 @@ def question(
     if level.diagonals and min(diagonal, len(hidden) - diagonal) < min(len(hidden) // 2, 2):
         return None
     free = punchable - {punch.cell for punch in asked[0]}
-    spare = [pair for pair in _pairs(size, steps) if pair.punch in free and pair.layer.bit_count() >= level.depth]
-    first: list[Pair] = []
-    while len(first) < level.test_punches:
-        if not spare:
-            return None
-        # Layers that many folds move are small, and would seldom come up if cells were drawn evenly.
-        layer = pick(draw, sorted({pair.layer for pair in spare}))
-        first.append(pick(draw, [pair for pair in spare if pair.layer == layer]))
-        spare = [pair for pair in spare if pair.goes_with(first[-1], level.depth)]
+    if isinstance(shown[-1], Fold):
+        # Undoing a shown last fold must leave two cells that the hole may have come from.
+        free = {cell for cell in free if on_table(shown[-1].mirror(cell), size)}
+    spare = [pair for pair in _pairs(size, steps, shown) if pair.punch in free]
+    spare = [pair for pair in spare if pair.layer.bit_count() >= level.crossings]
+    drawn = next(filter(None, (_first_pairs(draw, level, spare) for _ in range(_TRIES))), None)
+    if drawn is None:
+        return None
+    first, spare = drawn
     found = proof.fits(size, shown, _lettered(first), proof.MOST_RIVALS)
     if found is None:
         return None
@@ -86,13 +89,27 @@ def question(
     return None
 
 
-def _pairs(size: int, steps: Sequence[Step]) -> list[Pair]:
+def _first_pairs(draw: Draw, level: Level, spare: list[Pair]) -> tuple[list[Pair], list[Pair]] | None:
+    """The fewest pairs that a level shows, and those that could still join them. None if they ran out."""
+    first: list[Pair] = []
+    while len(first) < level.test_punches:
+        layers = sorted({pair.layer for pair in spare})
+        if len(first) + len(layers) < level.test_punches:
+            return None
+        # Layers that many folds move are small, and would seldom come up if cells were drawn evenly.
+        layer = pick(draw, layers)
+        first.append(pick(draw, [pair for pair in spare if pair.layer == layer]))
+        spare = [pair for pair in spare if pair.goes_with(first[-1], level.depth)]
+    return first, spare
+
+
+def _pairs(size: int, steps: Sequence[Step], shown: Sequence[Step | Hidden]) -> list[Pair]:
     """Each cell of the flat sheet that no crease cuts, with where it ends."""
     cells = all_cells(size)
     places, layers = np.arange(len(cells)), np.zeros(len(cells), np.intp)
-    for step in steps:
+    for step, seen in zip(steps, shown):
         before, places = places, proof.slot_of(size, step).maps[0][places]
-        if isinstance(step, Fold):
+        if seen == Hidden("fold"):
             layers = 2 * layers + (places != before)
     ends = zip(cells, places.tolist(), layers.tolist())
     return [Pair(cell, cells[end], layer) for cell, end, layer in ends if end < len(cells)]

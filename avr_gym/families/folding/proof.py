@@ -3,6 +3,9 @@
 The search meets in the middle: the first steps carry the holes forward, the last ones carry the punches back, and
 bit sets tell which halves fit. It covers a little more than the language, such as folds that move no paper, so whatever
 all of its sequences agree on, those of the language agree on too.
+
+With six hidden folds, halves of three are too many to compare. One fold between them is then a bridge, over which only
+those first halves are carried whose holes, taken three at a time, can still reach their punches.
 """
 
 import math
@@ -33,6 +36,8 @@ Maps = NDArray[np.int16]
 
 MOST_RIVALS = 30_000
 """A test sheet that leaves more candidates than this is too weak to be worth mending."""
+BRIDGED_FOLDS = 6
+"""From so many hidden folds, the search of a paired sheet uses a bridge."""
 _WORDS_AT_ONCE = 1 << 16
 
 
@@ -110,7 +115,10 @@ def fits(size: int, steps: Sequence[Step | Hidden], evidence: Evidence, limit: f
     counts = [len(slot.options) for slot in slots]
     middle = min(range(1, len(slots) + 1), key=lambda at: math.prod(counts[:at]) + 2 * math.prod(counts[at:]))
     holes = [index_of(hole.cell, size) for hole in evidence.holes]
-    tails, reached = _backward(slots[middle:], _numbered(evidence.punches, size))
+    hidden = [at for at, step in enumerate(steps) if step == Hidden("fold")]
+    bridged = evidence.kind == "paired" and len(holes) >= 3 and len(hidden) >= BRIDGED_FOLDS
+    middle, resume = (hidden[-3], hidden[-3] + 1) if bridged else (middle, middle)
+    tails, reached = _backward(slots[resume:], _numbered(evidence.punches, size))
     if evidence.kind == "paired":
         letters = [punch.shape for punch in evidence.punches]
         own = [letters.index(hole.shape) for hole in evidence.holes]
@@ -120,10 +128,10 @@ def fits(size: int, steps: Sequence[Step | Hidden], evidence: Evidence, limit: f
     else:
         gaps, reaches = [], [_packed(reached)] * len(holes)
     heads, carried = _forward(size, slots[:middle], holes, sorted(gaps, key=lambda gap: -gap[2]))
-    pairs = _joined(carried, reaches, limit)
-    if pairs is None:
+    joins = _bridged(carried, slots[middle], reaches, limit) if bridged else _joined(carried, reaches, limit)
+    if joins is None:
         return None
-    choices = np.hstack([heads[pairs[0]], tails[pairs[1]]])
+    choices = np.column_stack([heads[joins[0]], *joins[1:-1], tails[joins[-1]]])
     ends = slots[0].maps[choices[:, 0], : size * size]
     for slot, column in zip(slots[1:], choices.T[1:]):
         ends = slot.maps[column[:, None], ends]
@@ -200,3 +208,45 @@ def _joined(carried: Maps, reaches: list[NDArray[np.uint64]], limit: float) -> t
         heads.append(start + row[which])
         tails.append(64 * word[which] + bit)
     return np.concatenate(heads), np.concatenate(tails)
+
+
+def _bridged(
+    carried: Maps, bridge: Slot, reaches: list[NDArray[np.uint64]], limit: float
+) -> tuple[Numbers, Numbers, Numbers] | None:
+    """As `_joined`, with a step between the halves: the first halves, the options of that step, and the second."""
+    # Many first halves leave the holes in the same cells. A byte holds a cell, and there are at most eight holes.
+    keys = carried.astype(np.uint64) @ (np.uint64(256) ** np.arange(len(reaches), dtype=np.uint64))
+    order = np.argsort(keys)
+    _, starts, repeats = np.unique(keys[order], return_index=True, return_counts=True)
+    states, count = carried[order[starts]].T.astype(np.intp, order="C"), len(reaches)
+    trios = [[(first + step) % count for step in range(3)] for first in range(0, count, 2)]
+    tables = [_reachable(*(reaches[hole] for hole in trio)) for trio in trios]
+    passed, side = [], bridge.maps.shape[1]
+    for targets in bridge.maps.astype(np.int32):
+        alive, left = np.arange(len(starts)), states
+        for (one, two, three), table in zip(trios, tables):
+            at = (targets * side * side).take(left[one]) + (targets * side).take(left[two]) + targets.take(left[three])
+            alive = alive[table.take(at)]
+            left = states.take(alive, axis=1)
+        passed.append(alive)
+    state, option = np.concatenate(passed), np.repeat(np.arange(len(passed)), [len(alive) for alive in passed])
+    joins = _joined(bridge.maps[option[:, None], states.T[state]], reaches, limit)
+    if joins is None:
+        return None
+    state, option = state[joins[0]], option[joins[0]]
+    copies = repeats[state]
+    if copies.sum() > limit:
+        return None
+    within = np.arange(copies.sum()) - np.repeat(np.cumsum(copies) - copies, copies)
+    return order[np.repeat(starts[state], copies) + within], np.repeat(option, copies), np.repeat(joins[1], copies)
+
+
+def _reachable(*reaches: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    """For any places of three holes, whether one second half takes all three to their punches."""
+    one, two, three = (np.unpackbits(words.view(np.uint8), axis=1) for words in reaches)
+    two, three = two.T.copy(), three.T.copy()
+    table = np.zeros((len(one),) * 3, np.bool_)
+    for place in np.flatnonzero(one.any(axis=1)):
+        halves = np.flatnonzero(one[place])
+        table[place] = two[halves].T.astype(np.float32) @ three[halves].astype(np.float32) > 0
+    return table

@@ -19,6 +19,8 @@ from avr_gym.families.folding.rules import SHAPE_SETS
 from avr_gym.imaging.images import Image
 
 _DRAFTS = 2
+_MOST_ATTEMPTS = 40_000
+"""Few foldings have enough deep layers for the top level, and the others are quickly dropped."""
 
 
 class FoldingTask(DrawnTask[FoldingPuzzle, OpenedSheet]):
@@ -39,7 +41,7 @@ class FoldingTask(DrawnTask[FoldingPuzzle, OpenedSheet]):
     }
 
     def generator(self, split: Split, controls: FoldingControls) -> LadderGenerator[FoldingPuzzle]:
-        return LadderGenerator(generator.attempt, LADDER, split, controls)
+        return LadderGenerator(generator.attempt, LADDER, split, controls, _MOST_ATTEMPTS)
 
     def level(self, puzzle: FoldingPuzzle) -> Level:
         return puzzle.level

@@ -12,7 +12,8 @@ TASK = (
     "and opened by undoing every step, so that it lies as it did at first. Say where its holes are then.\n"
     "A cell is (row, column), counted from 1 at the table's top left; the table never moves. A fold mirrors all paper "
     "on one side of a crease onto the other side. The flap may reach past the other paper, but never past the table. "
-    "A turn rotates all paper around the centre of the table. Each punch hits paper and touches no crease."
+    "A turn rotates all paper around the centre of the table. Each punch hits paper and touches no crease, "
+    "old or new, in any layer."
 )
 PICTURE = "The frames read row by row. Holes are black."
 _SHOWN_FOLDS = (

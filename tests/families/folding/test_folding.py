@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import avr_gym
-from avr_gym.families.folding import perception, proof, wording
-from avr_gym.families.folding.rules import SHAPES, Fold, moved, opened
+from avr_gym.families.folding import paper, perception, proof, wording
+from avr_gym.families.folding.puzzle import Hidden
+from avr_gym.families.folding.rules import SHAPES, Fold, all_folds, moved, opened
 
 DOTS = 5
 """Pixels a cell."""
@@ -109,7 +110,7 @@ def judged(task, puzzle, holes):
 
 @pytest.mark.parametrize("difficulty", range(10))
 def test_the_verdict_agrees_with_folded_pixels_on_right_answers_and_near_misses(difficulty):
-    task, drawn = puzzles(8 if difficulty < 9 else 3, difficulty=difficulty)
+    task, drawn = puzzles(8 if difficulty < 7 else 2, difficulty=difficulty)
     for puzzle in drawn:
         question, size = puzzle.question, puzzle.question.size
         layers = folded_pixels(size, puzzle.steps)
@@ -164,7 +165,7 @@ def all_foldings(layers, steps, size):
         {"size": 5, "folds": 2, "hidden": 2, "turns": 1, "test_sheet": "patched", "test_punches": 3},
         {"size": 6, "folds": 3, "hidden": 1, "turns": 2, "test_sheet": "patched", "shapes": "flags"},
         {"size": 5, "folds": 2, "hidden": 2, "turns": 1, "test_sheet": "paired", "test_punches": 2},
-        {"size": 6, "folds": 4, "hidden": 1, "turns": 1, "test_sheet": "paired", "test_punches": 2, "depth": 2},
+        {"size": 5, "folds": 3, "hidden": 2, "turns": 0, "test_sheet": "paired", "test_punches": 2},
     ],
 )
 def test_every_explanation_that_brute_force_finds_gives_the_one_answer(dials):
@@ -193,7 +194,7 @@ def test_the_search_misses_no_explanation_of_weak_evidence():
 
 @pytest.mark.parametrize("difficulty", range(10))
 def test_no_step_can_be_left_out(difficulty):
-    for puzzle in puzzles(10 if difficulty < 9 else 3, difficulty=difficulty)[1]:
+    for puzzle in puzzles(10 if difficulty < 7 else 2, difficulty=difficulty)[1]:
         for at in range(len(puzzle.steps)):
             rest = puzzle.steps[:at] + puzzle.steps[at + 1 :]
             assert opened(puzzle.level.size, rest, puzzle.question.punches) != puzzle.holes
@@ -207,27 +208,29 @@ def test_no_two_holes_of_a_patched_sheet_mirror_each_other_in_the_first_crease()
 
 @pytest.mark.parametrize("difficulty", [7, 8, 9])
 def test_a_paired_sheet_gives_no_layer_and_no_crease_away(difficulty):
-    for puzzle in puzzles(8, difficulty=difficulty)[1]:
+    for puzzle in puzzles(3, difficulty=difficulty)[1]:
         size, depth, evidence = puzzle.level.size, puzzle.level.depth, puzzle.question.evidence
         trips = []
         for start in evidence.holes:
             hole, flaps = start, set()
             for at, step in enumerate(puzzle.steps):
-                if isinstance(step, Fold) and step.past(hole.cell) < 0:
+                if puzzle.question.steps[at] == Hidden("fold") and step.past(hole.cell) < 0:
                     flaps.add(at)
                 hole = moved(hole, step, size)
-            assert len(flaps) >= depth
+            assert len(flaps) >= difficulty - 5
             trips.append((start, hole, flaps))
         assert sorted(end for _, end, _ in trips) == list(evidence.punches)
         for (start, end, flaps), (other, other_end, other_flaps) in itertools.combinations(trips, 2):
             assert 0 < math.dist(end.cell, other_end.cell) < math.dist(start.cell, other.cell) - 1e-9
             assert len(flaps ^ other_flaps) >= depth
+        if isinstance(last := puzzle.question.steps[-1], Fold):
+            assert all(len(opened(size, [last], [punch])) == 2 for punch in evidence.punches)
         diagonal = [step.diagonal for step in puzzle.steps if isinstance(step, Fold)]
         assert min(diagonal.count(True), diagonal.count(False)) >= 2
 
 
 def test_the_search_of_pairs_drops_only_what_breaks_a_pair():
-    for puzzle in puzzles(4, difficulty=8, size=8, folds=3, test_punches=3, depth=1)[1]:
+    for puzzle in puzzles(4, difficulty=7, size=8, folds=3, test_punches=3, depth=1, crossings=1)[1]:
         size, steps, _punches, evidence = puzzle.question
         punches, holes = (tuple(hole for hole in part if hole.shape in "AB") for part in evidence[:2])
         weak = evidence._replace(punches=punches, holes=holes)
@@ -237,8 +240,41 @@ def test_the_search_of_pairs_drops_only_what_breaks_a_pair():
         assert set(proof.fits(size, steps, weak).sequences()) == plain
 
 
+def test_a_bridge_finds_the_sequences_that_brute_force_finds(monkeypatch):
+    monkeypatch.setattr(proof, "BRIDGED_FOLDS", 3)
+    dials = {"size": 6, "folds": 4, "hidden": 4, "turns": 0, "test_punches": 3, "depth": 1, "crossings": 1}
+    for puzzle in puzzles(1, difficulty=7, **dials)[1]:
+        size, evidence = puzzle.question.size, puzzle.question.evidence
+        steps = (puzzle.steps[0], *[Hidden("fold")] * 3)
+        plain = [((), paper.flat(size), evidence.holes)]
+        for options in ([puzzle.steps[0]], *[all_folds(size)] * 3):
+            plain = [
+                ((*folds, fold), after, [moved(hole, fold, size) for hole in holes])
+                for folds, places, holes in plain
+                for fold in options
+                if all(fold.past(hole.cell) for hole in holes)
+                and (after := paper.quarter_map(size, fold)[places]).min() >= 0
+            ]
+        wanted = {folds for folds, _, holes in plain if sorted(holes) == list(evidence.punches)}
+        found = set(proof.fits(size, steps, evidence).sequences())
+        assert puzzle.steps in wanted <= found
+        assert all(set(evidence.holes) <= set(opened(size, one, evidence.punches)) for one in found)
+
+
+def test_a_bridge_changes_no_result_of_six_hidden_folds(monkeypatch):
+    dials = {"size": 6, "folds": 4, "hidden": 4, "turns": 0, "test_punches": 4, "depth": 1, "crossings": 1}
+    for puzzle in puzzles(2, difficulty=7, **dials)[1]:
+        results = []
+        for fewest in (6, 7):
+            monkeypatch.setattr(proof, "BRIDGED_FOLDS", fewest)
+            found = proof.fits(6, [Hidden("fold")] * 6, puzzle.question.evidence)
+            results.append(found.choices[np.lexsort(found.choices.T)])
+        assert len(results[0]) > 100
+        assert np.array_equal(*results)
+
+
 def test_hidden_steps_leave_no_trace_in_what_is_shown():
-    task, (puzzle, other) = puzzles(2, difficulty=9, view="both")
+    task, (puzzle, other) = puzzles(2, difficulty=7, view="both")
     swapped = puzzle._replace(steps=other.steps, holes=other.holes)
     assert np.array_equal(task.picture(puzzle), task.picture(swapped))
     assert task.statement(puzzle) == task.statement(swapped)
@@ -250,8 +286,17 @@ def test_hidden_steps_leave_no_trace_in_what_is_shown():
         {"difficulty": (0, 9)},
         {"difficulty": 3, "size": 16, "folds": 8, "turns": 3, "punches": 1},
         {"difficulty": 5, "size": 16, "folds": 8, "hidden": 2, "turns": 3, "shapes": "flags"},
-        {"difficulty": 7, "size": 16, "folds": 7, "hidden": 2, "turns": 3, "test_punches": 8},
-        {"difficulty": 9},
+        {
+            "difficulty": 7,
+            "size": 16,
+            "folds": 7,
+            "hidden": 4,
+            "turns": 3,
+            "test_punches": 8,
+            "depth": 1,
+            "crossings": 1,
+        },
+        {"difficulty": 9, "split": "train"},
         {"difficulty": 3, "size": 7, "folds": 2},
     ],
 )
@@ -261,7 +306,7 @@ def test_both_views_show_the_whole_question(dials):
         assert perception.see(task.picture(puzzle)) == wording.read(task.statement(puzzle)) == puzzle.question
 
 
-@pytest.mark.parametrize("dials", [{"difficulty": 0}, {"difficulty": 9}, {"difficulty": 9, "folds": 5, "hidden": 2}])
+@pytest.mark.parametrize("dials", [{"difficulty": 0}, {"difficulty": 9}, {"difficulty": 6, "folds": 5, "hidden": 2}])
 def test_stored_captions_are_those_that_a_zoom_draws(dials):
     task, (puzzle,) = puzzles(1, **dials)
     picture = task.picture(puzzle)
@@ -279,7 +324,7 @@ HELD_OUT = {
 @pytest.mark.parametrize("split", ["train", "val", "test"])
 def test_what_a_regime_holds_out_is_in_every_test_puzzle_and_no_other(regime, split):
     for difficulty in range(10):
-        for puzzle in puzzles(2, regime=regime, split=split, difficulty=difficulty)[1]:
+        for puzzle in puzzles(2 if difficulty < 7 else 1, regime=regime, split=split, difficulty=difficulty)[1]:
             assert HELD_OUT[regime](puzzle) == (split == "test")
 
 

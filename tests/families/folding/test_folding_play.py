@@ -60,7 +60,7 @@ def test_the_solver_needs_neither_our_prompt_nor_tools(view):
     assert played.reward == 1
 
 
-@pytest.mark.parametrize(("difficulty", "told"), [(0, True), (4, True), (5, False), (8, False)])
+@pytest.mark.parametrize(("difficulty", "told"), [(0, True), (4, True), (5, False), (7, False), (8, True)])
 def test_the_prompt_tells_how_creases_are_drawn_only_where_one_is_shown(difficulty, told):
     assert ("dashed" in session(difficulty=difficulty).observation["text"]) == told
 
