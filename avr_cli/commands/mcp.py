@@ -31,7 +31,4 @@ def command(
         balance=balance,
         hide_verdicts=True,
     ) as run:
-        try:
-            serve(run, run.env.tool_schemas)
-        finally:
-            run.save()
+        serve(run, run.env.tool_schemas)

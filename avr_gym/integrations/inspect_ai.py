@@ -9,7 +9,7 @@ from inspect_ai.scorer import Score, mean, scorer, stderr
 from inspect_ai.solver import TaskState, solver
 from inspect_ai.tool import ToolInfo
 
-from avr_gym import ENV_IDS, Session, Turn
+from avr_gym import ENV_IDS, Session, Turn, UserError
 from avr_gym.core.messages import reply_of
 from avr_gym.imaging.png import data_uri, to_png
 from avr_gym.integrations.puzzles import ONE_STEP, Puzzles, figures
@@ -31,6 +31,8 @@ def play(env_id: str, settings: dict[str, Any], native_tools: bool = True) -> An
         while not session.done:
             state.output = await get_model().generate(state.messages, tools)
             if state.output.stop_reason == "model_length":
+                if not session.replies:
+                    raise UserError("the first prompt does not fit in the model's context")
                 break
             state.messages.append(state.output.message)
             step = session.reply(_reply(state.output))

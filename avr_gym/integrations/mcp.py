@@ -1,5 +1,8 @@
 """A run as the tools of an MCP server on standard input and output."""
 
+import asyncio
+import os
+import signal
 import sys
 from collections.abc import AsyncIterator
 from typing import Any, Protocol
@@ -11,7 +14,6 @@ from avr_gym.core.limits import MAX_REQUEST_BYTES
 from avr_gym.integrations.puzzles import png_base64
 
 with needs_extra("mcp"):
-    import anyio
     from mcp import types
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
@@ -42,6 +44,8 @@ class Run(Protocol):
 
     def advance(self) -> None: ...
 
+    def save(self) -> None: ...
+
 
 class Player:
     """Turns calls into steps. A call counts only on a puzzle that this client has been shown."""
@@ -53,6 +57,7 @@ class Player:
         """What the client sees next."""
         run = self._run
         if name == NEXT and self._shown and arguments.get("give_up") is True:
+            self._shown = False
             run.give_up()
             run.advance()
         if run.index is None:
@@ -74,7 +79,7 @@ class Player:
 
 
 def serve(run: Run, tool_schemas: list[dict[str, Any]]) -> None:
-    """Serve until the client closes standard input.
+    """Serve until the client closes standard input or ends the process, and then write the verdicts.
 
     Args:
         run: What the calls are played into.
@@ -97,19 +102,31 @@ def serve(run: Run, tool_schemas: list[dict[str, Any]]) -> None:
             content.append(types.TextContent(type="text", text=text))
         return types.CallToolResult(content=content)
 
+    def stop() -> None:
+        run.save()
+        # The thread that waits for standard input would hold up an ordinary exit.
+        os._exit(0)
+
     async def main() -> None:
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            # By way of the loop, so that no step is cut in two.
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
         server = Server(
             "avr-gym", version=__version__, instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
         )
         async with stdio_server(_requests()) as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
 
-    anyio.run(main)
+    try:
+        asyncio.run(main())
+    finally:
+        run.save()
 
 
 async def _requests() -> AsyncIterator[str]:
     """The lines of standard input. One that is past the limit ends the connection."""
-    while line := await anyio.to_thread.run_sync(sys.stdin.buffer.readline, MAX_REQUEST_BYTES + 1):
+    while line := await asyncio.to_thread(sys.stdin.buffer.readline, MAX_REQUEST_BYTES + 1):
         if len(line) > MAX_REQUEST_BYTES:
             print(f"error: a request is over the limit of {MAX_REQUEST_BYTES:,} bytes", file=sys.stderr)
             return

@@ -16,11 +16,13 @@ with needs_extra("verifiers"):
     import openai
     import verifiers.v1 as vf
     from verifiers.v1.configs.client import PRIME_INFERENCE_HOST
+    from verifiers.v1.harnesses.utils.compaction import is_context_overflow
 
 # By default verifiers uploads each run.
 os.environ.setdefault("PRIME_RUNS_MODE", "disabled")
 
 _REPLIES = "replies"
+_RETRIES = 6
 
 
 class PuzzleTasksetConfig(vf.TasksetConfig):
@@ -95,14 +97,17 @@ class PuzzleHarness(vf.Harness[PuzzleHarnessConfig]):
         system = [{"role": "system", "content": data.system_prompt}] if data.system_prompt else []
         messages: Any = [*system, *session.messages(json_safe=True)]
         tools: Any = session.tool_schemas if self.config.native_tools else openai.omit
-        # The endpoint is verifiers' own server in this process, which no proxy is to see. It retries by itself.
+        # The endpoint is verifiers' own server in this process, which no proxy is to see.
         http = openai.DefaultAsyncHttpxClient(trust_env=False, verify=False, timeout=None)
-        async with openai.AsyncOpenAI(base_url=endpoint, api_key=secret, http_client=http, max_retries=0) as client:
+        client = openai.AsyncOpenAI(base_url=endpoint, api_key=secret, http_client=http, max_retries=_RETRIES)
+        async with client:
             while not session.done:
                 try:
                     response = await client.chat.completions.create(model=ctx.model, messages=messages, tools=tools)
-                except openai.APIStatusError:
-                    if trace.stop_condition is None:
+                except openai.APIStatusError as error:
+                    # verifiers leaves an error out of its mean, which would drop just the longest episodes.
+                    outgrown = bool(session.replies) and is_context_overflow(error)
+                    if trace.stop_condition is None and not outgrown:
                         raise
                     break
                 message = response.choices[0].message.model_dump(exclude_none=True)

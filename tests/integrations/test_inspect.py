@@ -89,6 +89,12 @@ def test_a_sample_that_inspect_stops_has_no_answer_and_counts():
     assert [(value["reward"], value["answered"], value["tile"]) for value in values(log)] == [(0, 0, 0)]
 
 
+def test_a_full_context_leaves_the_episode_unanswered():
+    too_long = Raw({"error": {"code": "context_length_exceeded", "message": "The context is full."}}, 400)
+    log, _ = run("ZoomSearch-v0", ["I do not know.", too_long], {"episodes": 1})
+    assert [(value["reward"], value["steps"]) for value in values(log)] == [(0, 1)]
+
+
 def test_a_call_that_is_no_json_runs_no_tool():
     call = {"id": "a", "type": "function", "function": {"name": "canny", "arguments": '{"bbox": [1, 2'}}
     choice = {"index": 0, "message": {"role": "assistant", "tool_calls": [call]}, "finish_reason": "tool_calls"}

@@ -2,6 +2,7 @@ import asyncio
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 
@@ -62,12 +63,27 @@ def test_a_host_that_leaves_and_comes_back_gets_no_step_back(tmp_path):
     play(arguments, [*calls_of(first), *calls_of(second)[:2]])
     assert [record["reward"] for record in Run(tmp_path / "run").episodes()] == [1]
     unseen, give_up = second.replies[-1].calls[0], ("next_puzzle", {"give_up": True})
-    _, texts, _ = play(arguments, [unseen, give_up, *calls_of(second)[2:], ("next_puzzle", {}), give_up, unseen])
+    _, texts, _ = play(arguments, [unseen, give_up, *calls_of(second)[2:], ("next_puzzle", {}), give_up, give_up])
     assert "no step was taken" in texts[0]
     assert second.results[0] in texts[1]
     assert texts[-1] == texts[-2] == "All puzzles have been played, and the run is saved."
     records = Run(tmp_path / "run").episodes()
     assert [(record["reward"], len(record["steps"])) for record in records] == [(1, 2), (second.reward, 3), (0, 0)]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_host_that_ends_the_process_gets_the_verdicts(tmp_path, number):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}}
+    calls = [{"name": name, "arguments": given} for name, given in calls_of(games("ZoomSearch-v0")[0])]
+    arguments = [sys.executable, *command("ZoomSearch-v0", tmp_path / "run")]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        for place, (method, given) in enumerate([("initialize", hello), *(("tools/call", call) for call in calls)]):
+            request = {"jsonrpc": "2.0", "id": place, "method": method, "params": given}
+            print(json.dumps(request), file=server.stdin, flush=True)
+            assert "result" in json.loads(server.stdout.readline())
+        server.send_signal(number)
+        assert server.wait(60) == 0
+    assert [record["reward"] for record in Run(tmp_path / "run").episodes()] == [1]
 
 
 def test_a_request_past_the_limit_ends_the_connection(tmp_path):

@@ -67,6 +67,13 @@ def test_a_server_that_fails_is_an_error_and_no_score(tmp_path):
     assert not any(trace["rewards"].values())
 
 
+def test_a_busy_server_is_asked_again_and_a_full_context_leaves_the_episode_unanswered(tmp_path):
+    too_long = Status(400, "This model's maximum context length is 4096 tokens.")
+    with ScriptedServer([Status(429, retry_after=0), Status(503), "I do not know.", too_long]) as server:
+        [trace] = run(tmp_path, "ZoomSearch-v0", 1, server.openai_url)
+    assert (reward_of(trace), trace["metrics"]["steps"], server.count) == (0, 1, 4)
+
+
 def test_the_hosted_default_is_not_called(tmp_path):
     [trace] = run(tmp_path, "ZoomSearch-v0", 1, None)
     assert "--client.base-url" in trace["errors"][0]["message"]

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,10 +17,10 @@ from avr_agents.evaluation.resuming import folder_name
 from avr_agents.evaluation.series import Cost, TokenBudget
 from avr_agents.runs.reader import SETTINGS, Run
 from avr_gym.core.errors import UserError
-from avr_gym.core.family import family_of
+from avr_gym.core.family import ENV_IDS, family_of
 from avr_gym.core.randomness import stable_hash
-from avr_gym.core.settings import EpisodeSettings
-from avr_gym.registry import task_type
+from avr_gym.core.settings import EpisodeSettings, as_list
+from avr_gym.registry import shared_env, task_type
 
 SOLVER = "solver"
 _NOT_FOR_THE_SUITE = ("env", "runs", "balance", "source", "difficulty", "view")
@@ -175,6 +175,8 @@ class SuitePlan:
         task, known = task_type(env_id), _settings_of(env_id)
         asked = self._given["env_settings"] | {"view": view} | ({"difficulty": level} if task.ladder else {})
         settings = {name: value for name, value in asked.items() if name in known}
+        if settings.get("tools") and settings["tools"] is not True:
+            settings["tools"] = _tools_for(env_id, settings)
         options = EvalOptions.read(self._given | {"env": env_id, "env_settings": settings})
         # With one seed, an agent that draws at random would have the same luck at every level.
         changes: dict[str, Any] = {"seed": stable_hash(f"{options.seed}/{env_id}/{level}") % 2**31}
@@ -192,6 +194,17 @@ class SuitePlan:
         plan.settings["episodes"] = episodes = max([count, *(index + 1 for index in _verdicts(folder))])
         plan.options = plan.options.model_copy(update={"episodes": episodes, "runs": 1})
         return plan
+
+
+def _tools_for(env_id: str, settings: dict[str, Any]) -> Any:
+    """The tools that were asked for, less those that belong only to other families or views."""
+    asked = settings["tools"]
+    if isinstance(asked, str):
+        asked = [] if asked.lower() == "none" else as_list(asked)
+    offered = shared_env(env_id, {name: settings[name] for name in settings.keys() & {"view"}}).tool_types
+    elsewhere = {name for other in ENV_IDS for name in shared_env(other, {}).tool_types} - offered.keys()
+    kept = [tool for tool in asked if tool not in elsewhere]
+    return {tool: asked[tool] for tool in kept} if isinstance(asked, Mapping) else kept
 
 
 def suite(

@@ -86,6 +86,20 @@ def test_the_estimate_bounds_the_calls_of_a_model_and_makes_none(tmp_path):
         assert plan.costs(tmp_path) == ((0, 0, 0), (0, 0, 0))
 
 
+def test_each_family_and_view_gets_those_of_the_named_tools_that_it_has(tmp_path):
+    given = {"envs": ["Zendo-v0", "Folding-v0"], "levels": 0, "episodes": 1}
+    suite("random", out=tmp_path / "some", tools="test,zoom", **given)
+    tools = {path.parent.relative_to(tmp_path / "some").as_posix(): path for path in tmp_path.glob("*/*/*/run.json")}
+    assert {name: list(Run(path.parent).settings["env_settings"]["tools"]) for name, path in tools.items()} == {
+        "Zendo-v0/image-0": ["test", "zoom"],
+        "Zendo-v0/text-0": ["test"],
+        "Folding-v0/image-0": ["zoom"],
+        "Folding-v0/text-0": [],
+    }
+    with pytest.raises(UserError, match="unknown tool 'zom'"):
+        suite("random", out=tmp_path / "typo", tools=["zom"], **given)
+
+
 def test_solver_is_each_familys_own():
     result = suite("solver", levels=0, episodes=1)
     assert {climb.env_id for climb in result.climbs} == {next(iter(f.tasks)) for f in avr_gym.FAMILIES.values()}
