@@ -114,7 +114,8 @@ class SuitePlan:
 
     def costs(self, root: Path) -> tuple[Cost, Cost]:
         """What is left to play if the agent fails every puzzle from here on, and if it solves every one."""
-        least, most = [], []
+        least: list[Any] = []
+        most: list[Any] = []
         for (env_id, view), plans in self._plans.items():
             failing: list[Tally] = []
             solving: list[Tally] = []
