@@ -34,6 +34,7 @@ def test_the_version_is_shown_without_heavy_imports(cli):
     assert "numpy" not in done.stderr
 
 
+@pytest.mark.extras
 def test_the_temperature_of_the_preset_can_be_unset(cli, tmp_path):
     with ScriptedServer(lambda request: Reply("No idea.")) as server:
         for name, option in {"preset": [], "unset": ["--temperature", "none"]}.items():

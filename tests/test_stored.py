@@ -7,6 +7,7 @@ import hashlib
 import json
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -28,6 +29,10 @@ def test_a_run_folder():
     )
 
 
+# The stored hashes were made with OpenCV 5. Version 0.1 draws this scene otherwise with OpenCV 4.
+WITH_OPENCV_4 = {"292f2858cd04": "3c2f3b8ca142"}
+
+
 @pytest.mark.parametrize("name", ["choice", "panel", "scene"])
 def test_a_run_whose_replies_would_be_read_otherwise_today_keeps_its_steps_and_verdicts(name):
     run = Run(V1 / "read-otherwise" / name)
@@ -43,6 +48,8 @@ def test_a_run_whose_replies_would_be_read_otherwise_today_keeps_its_steps_and_v
             (s["action"], s["status"], s["text"]) for s in record["steps"]
         ]
         drawn = [s.image is not None and hashlib.sha256(s.image.tobytes()).hexdigest()[:12] for s in episode.steps]
+        if cv2.__version__.startswith("4."):
+            hashes = [WITH_OPENCV_4.get(digest, digest) for digest in hashes]
         assert drawn == [digest or False for digest in hashes]
 
 
