@@ -15,7 +15,8 @@ Group = Literal["families", "tools", "rewards", "agents"]
 @cache
 def installed(group: Group) -> dict[str, str]:
     """The references that installed packages offer in the entry-point group `avr_gym.GROUP`, by name."""
-    return {point.name: point.value for point in reversed(_entry_points().select(group=f"avr_gym.{group}"))}
+    points = list(_entry_points().select(group=f"avr_gym.{group}"))
+    return {point.name: point.value for point in reversed(points)}
 
 
 @cache
