@@ -1,9 +1,12 @@
 """What import-linter cannot see: the names of families in text, and what an import loads."""
 
+import importlib
 import re
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 import avr_gym
 
@@ -64,3 +67,11 @@ def test_importing_the_suite_loads_only_the_declarations_of_the_families():
 def test_the_command_line_starts_without_the_heavy_libraries():
     loaded = loaded_by("import avr_cli.main; avr_cli.main.build_app()")
     assert {"numpy", "gymnasium", "pydantic", "torch"}.isdisjoint(loaded)
+
+
+def test_a_module_of_a_family_is_the_same_under_both_names():
+    short = importlib.import_module("avr_gym.raven.formats.json_lines")
+    assert short is importlib.import_module("avr_gym.families.raven.formats.json_lines")
+    assert short.__name__ == short.__spec__.name == "avr_gym.families.raven.formats.json_lines"
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module("avr_gym.raven.nothing")

@@ -5,17 +5,29 @@ puzzle from a file is `<task>/file/<relative path>#<content hash>`.
 """
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from avr_gym.core.errors import DataError, UserError, unknown
 from avr_gym.core.randomness import SPLITS, Split, stable_hash
 from avr_gym.core.settings import Controls
 from avr_gym.core.sources import Entry, parse_generated_id
 from avr_gym.core.task import Task
+
+EVALUATED = 200
+"""How many generated puzzles an evaluation plays, unless the user says."""
+
+_INDICES = 2**53
+
+
+def evaluated_split(settings: Mapping[str, Any]) -> str:
+    """The split that an evaluation plays under these settings of `gym.make`: theirs, else test or all of a source."""
+    return settings.get("split") or ("test" if settings.get("source") is None else "all")
 
 
 def check_split(split: Any, valid: Iterable[str] = SPLITS) -> Split:
@@ -163,6 +175,21 @@ class Stored:
     def _load(self, entry: Entry) -> tuple[str, Any]:
         puzzle = entry.load()
         return f"{self.task.name}/file/{entry.name}#{puzzle.digest()}", puzzle
+
+
+class Draws:
+    """Indices at random. A source is drawn in shuffled passes, so that no puzzle comes twice before all came."""
+
+    def __init__(self) -> None:
+        self._catalog: Generated | Stored | None = None
+        self._unplayed: list[int] = []
+
+    def index(self, catalog: Generated | Stored, chance: np.random.Generator) -> int:
+        if catalog.size is None:
+            return int(chance.random() * _INDICES)
+        if catalog is not self._catalog or not self._unplayed:
+            self._catalog, self._unplayed = catalog, chance.permutation(catalog.size).tolist()
+        return self._unplayed.pop()
 
 
 def _rebuild(task: Task, puzzle_id: str, at_hand: Generated | None = None) -> tuple[str, Any]:

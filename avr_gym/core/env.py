@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from avr_gym.core import references
-from avr_gym.core.catalog import Generated, Stored
+from avr_gym.core.catalog import Draws, Generated, Stored
 from avr_gym.core.episode import Conditions, Episode
 from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.family import default_env_id
@@ -27,8 +27,6 @@ from avr_gym.core.task import DiscreteTask, Task
 from avr_gym.core.tools import Tool
 from avr_gym.imaging.images import fresh_rgb
 from avr_gym.replies import SUBMIT, format_action
-
-_INDICES = 2**53
 
 
 class PuzzleEnv(gym.Env[Any, Any]):
@@ -77,7 +75,7 @@ class PuzzleEnv(gym.Env[Any, Any]):
         self.loop = Loop(self.task, self.settings, self._shown(task))
         self.observation_space, self.action_space = self._spaces()
         self._episode: Episode | None = None
-        self._unplayed: list[int] = []
+        self._draws = Draws()
 
     @property
     def episode(self) -> Episode:
@@ -169,7 +167,7 @@ class PuzzleEnv(gym.Env[Any, Any]):
         """
         if seed is not None:
             super().reset(seed=seed)
-            self._unplayed = []
+            self._draws = Draws()
         self._episode = episode = self.loop.start(*self._choose(options or {}))
         info = {"puzzle_id": episode.puzzle_id, "new_image": self.task.shows_image, "ignored_actions": 0.0}
         return self.observe(episode, episode.prompt), info
@@ -239,21 +237,15 @@ class PuzzleEnv(gym.Env[Any, Any]):
                 raise unknown("reset option", name, valid)
             controls = self.catalog.controls.changed(changes)
             if controls != self.catalog.controls:
-                self.catalog, self._unplayed = self.catalog.narrowed(controls), []
+                self.catalog = self.catalog.narrowed(controls)
         index, puzzle_id = options.get("index"), options.get("puzzle_id")
         if puzzle_id is not None:
             if index is not None:
                 raise UserError("give index or puzzle_id, not both")
             return self.catalog.find(bare_id(str(puzzle_id)))
-        return self.catalog.get(self._draw_index() if index is None else checked_index(index))
-
-    def _draw_index(self) -> int:
-        """Any generated puzzle; or a source's puzzles in shuffled passes, so that none comes twice before all came."""
-        if self.catalog.size is None:
-            return int(self.np_random.random() * _INDICES)
-        if not self._unplayed:
-            self._unplayed = self.np_random.permutation(self.catalog.size).tolist()
-        return self._unplayed.pop()
+        if index is None:
+            return self.catalog.get(self._draws.index(self.catalog, self.np_random))
+        return self.catalog.get(checked_index(index))
 
 
 class DiscreteEnv(PuzzleEnv):

@@ -1,9 +1,11 @@
 """The declaration of a family of puzzles, and the table of those that are registered."""
 
+import importlib
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib.machinery import PathFinder
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
 from typing import Any
 
 import gymnasium as gym
@@ -84,6 +86,26 @@ def register(family: Family) -> Family:
         ENV_IDS[env_id] = family
         gym.register(env_id, ENTRY_POINT, kwargs={"task": family.reference(task)})
     return family
+
+
+class _FamilyModules:
+    """Makes `import avr_gym.NAME.task` give the family's own module. Python would else load a second copy of it."""
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        parts = name.split(".", 2)
+        if len(parts) < 3 or parts[0] != "avr_gym" or parts[1] not in FAMILIES:
+            return None
+        return ModuleSpec(name, self, loader_state=f"{FAMILIES[parts[1]].package}.{parts[2]}")  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """An empty module will do, since it is replaced."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        assert module.__spec__ is not None
+        sys.modules[module.__name__] = importlib.import_module(module.__spec__.loader_state)
+
+
+sys.meta_path.insert(0, _FamilyModules())
 
 
 def _is_taken(name: str) -> bool:

@@ -1,11 +1,14 @@
 """The one PNG encoder."""
 
 import base64
+import weakref
 
 import cv2
 import numpy as np
 
 from avr_gym.imaging.images import Image
+
+_encoded: dict[int, str] = {}
 
 
 def to_png(image: Image, *, small: bool = False) -> bytes:
@@ -28,6 +31,14 @@ def to_png(image: Image, *, small: bool = False) -> bytes:
 def _is_grey(image: Image) -> bool:
     first, *others = cv2.split(image)
     return all(np.array_equal(first, plane) for plane in others)
+
+
+def png_base64(image: Image) -> str:
+    """An episode sends each of its images many times, so the result is kept for as long as the array lives."""
+    if id(image) not in _encoded:
+        _encoded[id(image)] = base64.b64encode(to_png(image)).decode("ascii")
+        weakref.finalize(image, _encoded.pop, id(image))
+    return _encoded[id(image)]
 
 
 def data_uri(content: bytes, media_type: str = "image/png") -> str:

@@ -11,7 +11,7 @@ from avr_gym import Session, Turn, __version__
 from avr_gym.core.episode import Step
 from avr_gym.core.errors import needs_extra
 from avr_gym.core.limits import MAX_REQUEST_BYTES
-from avr_gym.integrations.puzzles import png_base64
+from avr_gym.imaging.png import png_base64
 
 with needs_extra("mcp"):
     from mcp import types

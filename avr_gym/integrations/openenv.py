@@ -1,18 +1,20 @@
 """An environment behind OpenEnv's WebSocket protocol. Each connection has an episode of its own."""
 
 import os
-import random
 import socket
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
 from pydantic import Field
 
 from avr_gym import Session, UserError
+from avr_gym.core.catalog import Draws
 from avr_gym.core.errors import needs_extra, unknown
 from avr_gym.core.limits import MAX_REQUEST_BYTES
-from avr_gym.integrations.puzzles import Puzzles, png_base64
+from avr_gym.imaging.png import png_base64
+from avr_gym.integrations.puzzles import Puzzles
 from avr_gym.replies import cut_off
 
 # OpenEnv imports both libraries, which would else report to their makers.
@@ -25,7 +27,6 @@ with needs_extra("openenv"):
     from openenv.core.env_server.interfaces import Environment
     from openenv.core.env_server.types import Action, Observation, State
 
-_INDICES = 2**53
 # The other routes make a new environment for each request, or open one that no connection's end would close.
 _ROUTES = ("/ws", "/health", "/metadata", "/schema")
 
@@ -54,7 +55,8 @@ class PuzzleEnvironment(Environment):
 
     def __init__(self, env_id: str, settings: Mapping[str, Any]) -> None:
         super().__init__()
-        self._env_id, self._settings, self._chance = env_id, settings, random.Random()
+        self._env_id, self._settings = env_id, settings
+        self._draws, self._chance = Draws(), np.random.default_rng()
         self._session: Session | None = None
         self._episode_id: str | None = None
 
@@ -68,13 +70,13 @@ class PuzzleEnvironment(Environment):
     ) -> PuzzleObservation:
         for name in others:
             raise unknown("argument of reset", name[:40], ["seed", "episode_id", "index", "difficulty"])
-        if any(type(value) is not int for value in (seed, index, difficulty) if value is not None):
-            raise UserError("seed, index and difficulty are whole numbers")
+        if any(type(value) is not int or value < 0 for value in (seed, index, difficulty) if value is not None):
+            raise UserError("seed, index and difficulty are whole numbers from 0")
         level = {} if difficulty is None else {"difficulty": difficulty}
         env = Puzzles(self._env_id, {**self._settings, **level}, training=True).env
         if seed is not None:
-            self._chance.seed(seed)
-        session = Session(env, self._chance.randrange(env.num_puzzles or _INDICES) if index is None else index)
+            self._draws, self._chance = Draws(), np.random.default_rng(seed)
+        session = Session(env, self._draws.index(env.catalog, self._chance) if index is None else index)
         self._session, self._episode_id = session, episode_id
         _, text, image = session.episode.turns[0]
         return PuzzleObservation(

@@ -1,18 +1,15 @@
 """What the adapters share: the puzzles that a framework's configuration names, and the figures for its log."""
 
-import base64
 from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import Any
 
+from avr_gym.core.catalog import EVALUATED, evaluated_split
 from avr_gym.core.metrics import declared
 from avr_gym.datasets import checked_size
-from avr_gym.imaging.images import Image
-from avr_gym.imaging.png import to_png
 from avr_gym.registry import shared_env
 from avr_gym.session import Session
 
-EVALUATED = 200
 ONE_STEP = "A reply is one step. The result of the first call is that of the whole reply."
 """The result of each further call of a reply, since the APIs demand one for each."""
 
@@ -27,8 +24,8 @@ class Puzzles:
     """
 
     def __init__(self, env_id: str, settings: Mapping[str, Any], *, training: bool = False) -> None:
-        usual = "train" if training else "test" if settings.get("source") is None else "all"
-        self.settings = {**settings, "split": settings.get("split") or usual}
+        split = (settings.get("split") or "train") if training else evaluated_split(settings)
+        self.settings = {**settings, "split": split}
         self.env = shared_env(env_id, self.settings)
 
     def sample(self, size: int | None) -> range:
@@ -60,7 +57,3 @@ def figures(session: Session) -> dict[str, float]:
     }
     own = {f"task/{name}" if name in common else name: episode.metrics.get(name, float("nan")) for name in names}
     return common | own
-
-
-def png_base64(image: Image) -> str:
-    return base64.b64encode(to_png(image)).decode("ascii")

@@ -103,6 +103,9 @@ def test_256_episodes_at_once_and_no_more_and_clients_that_vanish_leave_nothing(
 def test_a_client_chooses_the_seed_and_the_level_and_may_give_up(url):
     with client(url).sync() as env:
         assert env.reset(seed=1).observation == env.reset(seed=1).observation != env.reset().observation
+        gymnasium = avr_gym.make("ZoomSearch-v0", split="test")
+        for seed in (5, None):
+            assert digest(env.reset(seed=seed).observation["image"]) == digest(gymnasium.reset(seed=seed)[0]["image"])
         expected = avr_gym.Session("ZoomSearch-v0", 3, split="test", difficulty=7).observation
         assert digest(env.reset(index=3, difficulty=7).observation["image"]) == digest(expected["image"])
         result = env.step({"give_up": True})

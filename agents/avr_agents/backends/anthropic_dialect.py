@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 
 from avr_agents.backends.base import Chat, Ending, Reply
-from avr_agents.backends.dialect import IGNORED, Dialect, Json, as_text, decoded_arguments, png_base64, refusal_note
+from avr_agents.backends.dialect import IGNORED, Dialect, Json, as_text, decoded_arguments, refusal_note
 from avr_agents.backends.faults import ReportedError
 from avr_agents.backends.settings import ModelSettings
 from avr_gym.imaging.images import Image
+from avr_gym.imaging.png import png_base64
 
 DEFAULT_MAX_TOKENS = 8192
 """The API wants a limit."""

@@ -1,8 +1,6 @@
 """What differs between the APIs, and the pieces of a request or reply that they share."""
 
-import base64
 import json
-import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -11,7 +9,7 @@ from avr_agents.backends.base import Chat, Reply
 from avr_agents.backends.settings import ModelSettings
 from avr_gym.core.messages import to_messages
 from avr_gym.imaging.images import Image
-from avr_gym.imaging.png import to_png
+from avr_gym.imaging.png import png_base64
 from avr_gym.replies import closed, format_action, without_thinking
 
 Json = dict[str, Any]
@@ -22,8 +20,6 @@ BROKEN_CALL = "<tool_call>"
 
 DONE: Json = {"type": "done"}
 """Stands for `[DONE]`, the one event of a stream that is not JSON."""
-
-_encoded: dict[int, str] = {}
 
 
 class Dialect(ABC):
@@ -100,14 +96,6 @@ def refusal_note(category: str) -> str:
 
 def data_url(image: Image) -> str:
     return f"data:image/png;base64,{png_base64(image)}"
-
-
-def png_base64(image: Image) -> str:
-    """An episode sends each of its images many times, so the result is kept for as long as the array lives."""
-    if id(image) not in _encoded:
-        _encoded[id(image)] = base64.b64encode(to_png(image)).decode("ascii")
-        weakref.finalize(image, _encoded.pop, id(image))
-    return _encoded[id(image)]
 
 
 def as_text(thought: str, content: str, calls: list[tuple[str, Any]]) -> str:

@@ -16,7 +16,7 @@ from avr_agents.runs.redaction import public
 from avr_agents.runs.settings import describe_run
 from avr_gym import Session
 from avr_gym.core import references
-from avr_gym.core.catalog import Stored
+from avr_gym.core.catalog import EVALUATED, Stored, evaluated_split
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import DataError, UserError, unknown
 from avr_gym.core.family import Preset, family_of
@@ -24,7 +24,6 @@ from avr_gym.core.ladder import LadderControls
 from avr_gym.core.settings import Settings
 from avr_gym.registry import task_type
 
-DEFAULT_EPISODES = 200
 DEFAULT_CONCURRENCY = 16
 MODEL_SETTINGS = (
     "model",
@@ -191,8 +190,7 @@ class EvalPlan:
         self._notes = _notes_on(recorded, options.env_settings)
         trained_on = agent.training_split()
         holds_out = trained_on is not None and not options.env_settings.get("split")
-        if not self.env_settings.get("split"):
-            self.env_settings["split"] = "test" if self.env_settings.get("source") is None else "all"
+        self.env_settings["split"] = evaluated_split(self.env_settings)
         if holds_out:
             self._hold_out(str(trained_on))
         try:
@@ -214,7 +212,7 @@ class EvalPlan:
             seed=options.seed,
             balance=options.balance,
             notes=self.puzzles.notes + self._notes,
-            episodes=options.episodes or (DEFAULT_EPISODES if size is None else max(size - start, 1)),
+            episodes=options.episodes or (EVALUATED if size is None else max(size - start, 1)),
             runs=options.runs or 1,
             start=start,
         )

@@ -16,6 +16,7 @@ from avr_agents.backends.anthropic_dialect import AnthropicDialect
 from avr_agents.backends.context import ESTIMATED
 from avr_agents.backends.openai_dialect import READ_FROM_REASONING, OpenAIDialect
 from avr_gym import UserError
+from avr_gym.imaging import png
 from avr_gym.replies import Call, Parser
 
 ZOOM = ("zoom", {"bbox": [0, 0, 500, 500]})
@@ -34,10 +35,10 @@ def foresight(server, api, env_id="RavenFairChoice-v0"):
 @pytest.mark.parametrize("channels", [1, 3])
 def test_png_is_lossless_and_is_forgotten_with_its_image(channels):
     image = np.random.default_rng(0).integers(0, 256, (20, 30, channels), np.uint8).repeat(3 // channels, 2)
-    assert np.array_equal(decoded(dialect.png_base64(image)), image)
+    assert np.array_equal(decoded(png.png_base64(image)), image)
     place = id(image)
     del image
-    assert place not in dialect._encoded
+    assert place not in png._encoded
 
 
 PROSE = st.lists(
