@@ -9,7 +9,7 @@ from typing import Any
 
 from avr_agents.analysis.metrics import Description
 from avr_agents.analysis.statistics import Estimate
-from avr_agents.reports.naming import agent_options, board_setup, telling_settings, variant
+from avr_agents.reports.naming import agent_options, board_key, board_setup, run_keys, telling_settings, variant
 from avr_agents.reports.text import counted, one_line
 from avr_agents.runs.comparison import Comparison, paired_tests
 from avr_agents.runs.reader import Run
@@ -33,6 +33,8 @@ class RunEntry:
     """What a reader must know before comparing its metrics with the others'."""
     number: int = 0
     """Its place in the report."""
+    key: str = ""
+    """What links call it. Unlike `number`, it does not depend on the report's other runs."""
 
     @property
     def label(self) -> str:
@@ -69,6 +71,11 @@ class Board:
         return f"{self.env_id} ({', '.join(self.settings)})" if self.settings else self.env_id
 
     @property
+    def key(self) -> str:
+        """What links call it."""
+        return board_key(self.entries[0].run)
+
+    @property
     def metrics(self) -> dict[str, Description]:
         """The common metrics and those of its task, by key."""
         return {key: metric for entry in self.entries for key, metric in entry.run.summary["metrics"].items()}
@@ -100,8 +107,8 @@ class Standings:
         self.boards = sorted(boards, key=lambda board: (env_ids.index(board.env_id), -len(board.entries)))
         """The environments in the order in which their runs were given, and of each the fullest board first."""
         self.entries = [entry for board in self.boards for entry in board.entries]
-        for number, entry in enumerate(self.entries):
-            entry.number = number
+        for number, (entry, name) in enumerate(zip(self.entries, run_keys([entry.run for entry in self.entries]))):
+            entry.number, entry.key = number, name
         for board in self.boards:
             siblings = [other for other in self.boards if other.env_id == board.env_id and other is not board]
             # What one run spelled out, such as a checkpoint's copy of the default prompt, does not name the board.

@@ -35,10 +35,12 @@ def table_files(standings: Standings) -> dict[str, str]:
 
 
 def to_csv(rows: list[Row]) -> str:
+    """A row that lacks a column, such as that of another task, is empty there."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(rows[0])
-    writer.writerows([_inert(value) for value in row.values()] for row in rows)
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    writer.writerow(map(_inert, names))
+    writer.writerows([_inert(row.get(name, "")) for name in names] for row in rows)
     return text.getvalue()
 
 
@@ -70,7 +72,7 @@ def _spread(estimate: Estimate | None, names: Iterable[str] = ("value", "low", "
 
 def _leader_row(standings: Standings, entry: RunEntry) -> Row:
     summary, test = entry.run.summary, standings.against_best(entry)
-    return {
+    row = {
         **_who(standings, entry),
         "finished": summary["finished"],
         "episodes": summary["episodes"],
@@ -84,6 +86,17 @@ def _leader_row(standings: Standings, entry: RunEntry) -> Row:
         "coverage": summary["coverage"],
         "tokens_per_episode": entry.tokens,
     }
+    return row | {f"task_{name}" if name in row else name: value for name, value in _own_values(standings, entry)}
+
+
+def _own_values(standings: Standings, entry: RunEntry) -> Iterator[tuple[str, float | str | None]]:
+    """The task's own columns of the leaderboard. Where several metrics share one, another says which it holds."""
+    for heading, keys in tables.own_columns(standings.board_of[entry.number]).items():
+        name = "_".join(heading.lower().split())
+        measured = {key: estimate["value"] for key in keys if (estimate := entry.estimate(key))}
+        yield name, next(iter(measured.values()), None)
+        if len(keys) > 1:
+            yield f"{name}_metric", next(iter(measured), "")
 
 
 def _metric_rows(standings: Standings) -> Iterator[Row]:
@@ -104,7 +117,7 @@ def _breakdown_rows(standings: Standings) -> Iterator[Row]:
 
 
 def _test_row(standings: Standings, test: Comparison) -> Row:
-    row = test._asdict()
+    row = tables.turned(test)._asdict()
     for side in ("second", "first"):
         entry = standings.entries[row.pop(side)]
         row = {f"{side}_board": standings.board_of[entry.number].title, side: entry.label} | row

@@ -1,11 +1,14 @@
 """Names runs and boards by the settings that tell them apart."""
 
+import hashlib
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from avr_agents.reports.text import one_line, shortened
 from avr_agents.runs.reader import Run
+from avr_agents.runs.settings import decisive
 from avr_gym import UserError
 from avr_gym.registry import path_settings
 
@@ -15,6 +18,23 @@ _MOST_VALUE_CHARS = 64
 def board_setup(run: Run) -> dict[str, Any]:
     """What makes a board. The units of a box do not: each model is asked in those that it knows."""
     return {name: value for name, value in run.settings["setup"].items() if name != "coordinates"}
+
+
+def board_key(run: Run) -> str:
+    """What links call the board of a run."""
+    return _digest(run.settings["env_id"], board_setup(run))
+
+
+def run_keys(runs: list[Run]) -> list[str]:
+    """What links call each run. It stays when the run grows, when its parent folder moves and when others are added."""
+    keys = [_digest(decisive(run.settings), run.settings.get("created"), run.path.resolve().name) for run in runs]
+    uses = Counter(keys)
+    # No twin keeps the shared key, so that an earlier link to one of them cannot open the other.
+    return [key if uses[key] == 1 else _digest(key, str(run.path.resolve())) for key, run in zip(keys, runs)]
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:10]
 
 
 def agent_options(run: Run) -> dict[str, Any]:

@@ -97,7 +97,7 @@ def _entry(standings: Standings, entry: RunEntry) -> dict[str, Any]:
 def _test(test: Comparison) -> dict[str, Any]:
     """`sides` has the difference as each of the two runs sees it."""
     sides = []
-    for side in (test, test._replace(difference=-test.difference, low=-test.high, high=-test.low)):
+    for side in (test, tables.turned(test)):
         difference, interval, p, corrected = tables.test_texts(side)
         span = [round(number, 4) for number in (side.low, side.difference, side.high)]
         sides.append({"difference": difference, "interval": interval, "span": span})

@@ -12,6 +12,8 @@ from avr_agents.runs.comparison import Comparison
 from avr_gym.core.sources import natural_key
 
 _HEADINGS = ("Rank", "Agent", "Accuracy", "Against the first", "Best of N", "Reward", "Coverage", "Tokens", "Episodes")
+LOWERS_F1 = "lowers"
+"""The viewer's filter for the episodes that miss a label or name it wrongly. That for a trait is `by-TRAIT`."""
 
 
 class Cell(NamedTuple):
@@ -28,7 +30,7 @@ class Table(NamedTuple):
     header: list[Cell]
     rows: list[list[Cell]]
     kind: str = ""
-    """The trait that a breakdown is by."""
+    """The viewer's filter that opens the episodes of a breakdown's cell."""
 
 
 def leaderboard(standings: Standings, board: Board) -> Table:
@@ -37,7 +39,7 @@ def leaderboard(standings: Standings, board: Board) -> Table:
         "Accuracy": lambda entry: _estimate(entry.estimate("accuracy")),
         "Against the first": lambda entry: _against(standings.against_best(entry)),
         "Best of N": _best,
-        **{heading: partial(_first_measured, keys) for heading, keys in _own_columns(board).items()},
+        **{heading: partial(_first_measured, keys) for heading, keys in own_columns(board).items()},
         "Reward": lambda entry: _value(entry, "reward"),
         "Coverage": lambda entry: _value(entry, "coverage"),
         "Tokens": lambda entry: Cell(f"{entry.tokens:,.0f}" if entry.tokens else NOT_MEASURED),
@@ -53,7 +55,7 @@ def leaderboard(standings: Standings, board: Board) -> Table:
     return Table("Leaderboard", [Cell(name) for name in ("Rank", "Agent", *filled)], rows)
 
 
-def _own_columns(board: Board) -> dict[str, list[str]]:
+def own_columns(board: Board) -> dict[str, list[str]]:
     """The leaderboard's columns that the task asks for, each with the keys of its metrics."""
     columns: dict[str, list[str]] = {}
     for key, metric in board.metrics.items():
@@ -66,7 +68,7 @@ def legend(board: Board) -> dict[str, str]:
     """What the task's own columns mean, for those that some run fills."""
     return {
         heading: about
-        for heading, keys in _own_columns(board).items()
+        for heading, keys in own_columns(board).items()
         if (about := " ".join(board.metrics[key]["about"] for key in keys).strip())
         and any(entry.estimate(key) for entry in board.entries for key in keys)
     }
@@ -110,13 +112,26 @@ def breakdowns(board: Board) -> Iterator[Table]:
 
 
 def breakdown_estimates(board: Board) -> Iterator[tuple[str, str, list[dict[str, Estimate | None]]]]:
-    """The title of each breakdown, its trait, and every entry's groups."""
+    """The title of each breakdown, its filter in the viewer, and every entry's groups."""
     summaries = [entry.run.summary for entry in board.entries]
     for kind in dict.fromkeys(kind for summary in summaries for kind in summary["breakdowns"]):
-        yield f"Accuracy by {one_line(kind)}", one_line(kind), [s["breakdowns"].get(kind, {}) for s in summaries]
+        trait = one_line(kind)
+        yield f"Accuracy by {trait}", f"by-{trait}", [summary["breakdowns"].get(kind, {}) for summary in summaries]
     if any(parts := [summary["f1_by_feature"] for summary in summaries]):
-        noun = one_line(summaries[0]["label_noun"] or "label")
-        yield f"F1 by {noun}", noun, parts
+        yield f"F1 by {one_line(summaries[0]['label_noun'] or 'label')}", LOWERS_F1, parts
+
+
+def turned(test: Comparison) -> Comparison:
+    """The same test as its second run sees it. Every table gives a run less the one that stands above it."""
+    return test._replace(
+        first=test.second,
+        second=test.first,
+        difference=0.0 - test.difference,
+        low=-test.high,
+        high=-test.low,
+        adjusted_low=-test.adjusted_high,
+        adjusted_high=-test.adjusted_low,
+    )
 
 
 def paired_tests(standings: Standings, tests: list[Comparison], title: str, with_boards: bool = False) -> Table:
@@ -129,9 +144,10 @@ def paired_tests(standings: Standings, tests: list[Comparison], title: str, with
         )
 
     rows = [
-        [name(test.first), name(test.second), Cell(f"{test.puzzles:,}"), *map(Cell, test_texts(test))] for test in tests
+        [name(test.first), name(test.second), Cell(f"{test.puzzles:,}"), *map(Cell, test_texts(test))]
+        for test in map(turned, tests)
     ]
-    header = ("First", "Second", "Shared puzzles", "Difference, points", "95% interval", "p", "Corrected p")
+    header = ("Run", "Against", "Shared puzzles", "Difference, points", "95% interval", "p", "Corrected p")
     return Table(title, [Cell(text) for text in header], rows)
 
 
