@@ -12,18 +12,18 @@ LAPTOP, PHONE = {"width": 1366, "height": 800}, {"width": 375, "height": 740}
 HOSTILE = '=HYPERLINK("x")</script><script>window.hacked=1</script><!--<img src=x onerror=hacked=1> $\\frac$ | *b*'
 
 
-def _missing(what):
+def missing(what):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"the browser tests need {what}")
 
 
 @contextmanager
 def chromium():
     """The one on PATH, with the flags that keep it from reaching out."""
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or _missing("chromium on PATH")
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or missing("chromium on PATH")
     try:
         from playwright.sync_api import sync_playwright
     except ModuleNotFoundError:
-        _missing("playwright")
+        missing("playwright")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=[*FLAGS, "--disable-gpu", "--no-first-run"])
 

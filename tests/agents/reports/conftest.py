@@ -2,6 +2,7 @@ import json
 
 import pytest
 from browsing import HOSTILE, browser, visit  # noqa: F401
+from firefox import firefox, visit_in_firefox  # noqa: F401
 
 import avr_gym
 from avr_agents import Run, Usage
