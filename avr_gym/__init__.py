@@ -10,6 +10,7 @@ from avr_gym.core.family import ENV_IDS, FAMILIES, Family, register
 from avr_gym.core.messages import to_messages
 from avr_gym.curriculum import Curriculum
 from avr_gym.datasets import dataset
+from avr_gym.mixture import Mixture
 from avr_gym.registry import discover, make
 from avr_gym.session import Session, replay, score
 
@@ -21,6 +22,7 @@ __all__ = [
     "DataError",
     "Episode",
     "Family",
+    "Mixture",
     "Session",
     "Turn",
     "UserError",

@@ -6,7 +6,7 @@ from levelled import DISCRETE_ID, ID
 
 import avr_agents
 import avr_gym
-from avr_agents.model_folders import ModelRecord, TrainedStage, recorded_env_settings
+from avr_agents.model_folders import ModelRecord, recorded_env_settings
 from avr_gym.core.teacher import Habits
 from avr_training import grpo_inputs
 from avr_training.traces.pipeline import make_traces
@@ -19,8 +19,8 @@ OWN = {"tools": ["levelled:Hint"], "reward": "levelled:half_reward"}
     ("trained", "played", "is_kept"), [(0, 0, True), (0, 1, False), (0, None, False), (None, 0, False)]
 )
 def test_a_prompt_is_kept_only_for_the_level_that_it_describes(tmp_path, trained, played, is_kept):
-    stage = TrainedStage(env_id=ID, env_settings={"difficulty": trained})
-    ModelRecord.of_training(avr_gym.make(ID, difficulty=trained), [stage]).write(tmp_path)
+    mixture = avr_gym.Mixture.of(ID, {"difficulty": trained})
+    ModelRecord.of_training(mixture, [avr_gym.make(ID, difficulty=trained)]).write(tmp_path)
     settings = recorded_env_settings(f"hf/{tmp_path}", ID, {"difficulty": played})
     assert settings == ({"prompt": avr_gym.make(ID, difficulty=0).prompt, "exact_prompt": True} if is_kept else {})
 

@@ -8,8 +8,9 @@ import pytest
 
 import avr_agents
 import avr_gym
-from avr_agents.model_folders import ModelRecord, TrainedStage, recorded_env_settings
+from avr_agents.model_folders import ModelRecord, recorded_env_settings
 from avr_gym.core.teacher import Habits
+from avr_training.puzzles import training_envs
 from avr_training.traces.stream import TraceSource
 
 V1 = Path(__file__).parents[1] / "stored/v1"
@@ -19,8 +20,16 @@ OLD_TOKENS = [1, 4, 4, 4, 4, 4, 4, 4, 4, 4, 441, 2]
 
 
 def record_of(*stages):
-    stages = [TrainedStage(env_id=env_id, env_settings=settings) for env_id, settings in stages]
-    return ModelRecord.of_training(avr_gym.make(stages[-1].env_id, **stages[-1].env_settings), stages)
+    record = None
+    for stage in stages:
+        mixture = avr_gym.Mixture.of(*stage)
+        record = ModelRecord.of_training(mixture, training_envs(mixture), record)
+    return record
+
+
+def reworded(record, **changes):
+    record.rows[0].prompt = "An earlier wording."
+    return record.model_copy(update=changes)
 
 
 @pytest.mark.parametrize(
@@ -35,13 +44,13 @@ def record_of(*stages):
 def test_a_regime_is_claimed_only_if_every_stage_kept_to_it(earlier, is_held_out):
     later = ("RavenFair-v0", {"regime": "color", "max_steps": 2})
     record = record_of(earlier, later, later)
-    assert record.trained_on == (later[1] if is_held_out else {"max_steps": 2})
+    assert record.rows[0].trained_on == (later[1] if is_held_out else {"max_steps": 2})
 
 
 def test_a_model_keeps_our_wording_until_a_setting_that_it_describes_changes(tmp_path):
     record = record_of(("RavenFair-v0", {"tools": ["reflect"], "layouts": "out_in"}))
     assert record.prompt == avr_gym.make("RavenFair-v0", tools=["reflect"]).prompt
-    record.model_copy(update={"prompt": "An earlier wording."}).write(tmp_path)
+    reworded(record).write(tmp_path)
 
     def prompt(env_id="RavenFair-v0", **given):
         return avr_gym.make(env_id, **recorded_env_settings(f"hf/{tmp_path}", env_id, given) | given).prompt
@@ -53,7 +62,7 @@ def test_a_model_keeps_our_wording_until_a_setting_that_it_describes_changes(tmp
 
     # Coordinates change the prompt only where a tool or the answer takes a box.
     assert prompt(coordinates="pixels") == "An earlier wording."
-    record_of(("RavenFair-v0", {})).model_copy(update={"prompt": "An earlier wording."}).write(tmp_path)
+    reworded(record_of(("RavenFair-v0", {}))).write(tmp_path)
     assert prompt(coordinates="pixels") == avr_gym.make("RavenFair-v0", coordinates="pixels").prompt
 
 
@@ -90,7 +99,7 @@ def test_a_later_stage_keeps_the_prompt_and_claims_no_regime(tmp_path):
     record = ModelRecord.read(tmp_path)
     assert record.prompt == OLD_PROMPT
     assert "regime" not in record.trained_on
-    assert [stage.env_settings.get("regime") for stage in record.stages] == [None, "color"]
+    assert [row.settings.get("regime") for (row,) in record.stages] == [None, "color"]
 
 
 @pytest.mark.extras
@@ -124,7 +133,7 @@ def test_evaluation_shows_the_recorded_wording(tmp_path):
     pytest.importorskip("transformers")
     folder = shutil.copytree(V1 / "model", tmp_path / "model")
     record = record_of(("RavenFair-v0", {"tools": [], "max_steps": 1}))
-    record.model_copy(update={"prompt": "An earlier wording.", "max_tokens": 2}).write(folder)
+    reworded(record, max_tokens=2).write(folder)
     prompts = []
     for name, given in {"same": {}, "other": {"max_steps": 2}}.items():
         avr_agents.evaluate("foresight", "RavenFair-v0", model=f"hf/{folder}", episodes=1, out=tmp_path / name, **given)

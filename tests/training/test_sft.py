@@ -56,7 +56,7 @@ def test_only_the_assistants_tokens_carry_loss(processor, kind):
     from avr_training.vlm import collation
 
     played = episodes("RavenFair-v0", prompt="Look.")
-    batch = getattr(collation, kind)(processor, *[None] * (kind == "TemplateCollator"))(played)
+    batch = getattr(collation, kind)(processor)(played)
     for episode, ids, labels in zip(played, batch["input_ids"], batch["labels"], strict=True):
         assert len(episode.steps) > 1
         learned = labels != collation.IGNORED
@@ -69,7 +69,7 @@ def test_the_quick_collator_gives_what_the_processor_does(processor, env_id):
     from avr_training.vlm import collation
 
     played = episodes(env_id, prompt="Look.")
-    quick, plain = collation.ScratchCollator(processor)(played), collation.TemplateCollator(processor, None)(played)
+    quick, plain = collation.ScratchCollator(processor)(played), collation.TemplateCollator(processor)(played)
     assert (quick["input_ids"][:, : plain["input_ids"].shape[1]] == plain["input_ids"]).all()
     error = (collation.processed(quick["pixel_values"], processor.image_processor) - plain["pixel_values"]).abs().max()
     assert error * processor.image_processor.image_std[0] * 255 < 1.01

@@ -8,7 +8,7 @@ from typing import Any
 
 from trl import GRPOConfig, GRPOTrainer
 
-from avr_training.puzzles import training_env
+from avr_training.puzzles import training_envs
 from avr_training.recipes import Report, unreported
 from avr_training.rollouts import grpo_inputs
 from avr_training.vlm import models
@@ -27,18 +27,18 @@ def train(given: dict[str, Any], out: Path, report: Report = unreported) -> None
         report: Is given each line that tells how the run goes.
     """
     recipe = VLMRecipe.for_stage(given, "grpo")
-    env = training_env(recipe.env_id, recipe.env_settings)
+    most_steps = max(env.max_steps for env in training_envs(recipe.rows))
     # The last step must be an answer. TRL takes one limit for all, so each episode holds to its own level's.
-    arguments = recipe.trainer_arguments("grpo", GRPOConfig, out, max_tool_calling_iterations=env.max_steps - 1)
+    arguments = recipe.trainer_arguments("grpo", GRPOConfig, out, max_tool_calling_iterations=most_steps - 1)
     with opened("grpo", recipe, out, arguments, report) as folder:
         if folder.finished(arguments):
             return
-        inputs = grpo_inputs(recipe.env_id, seed=arguments.seed, **folder.env_settings)
-        env = inputs["environment_factory"].env
-        learner = models.prepare(folder.recipe, env, arguments, folder.checkpoint)
+        inputs = grpo_inputs(folder.mixture, seed=arguments.seed)
+        envs = inputs["environment_factory"].envs
+        learner = models.prepare(folder.recipe, envs, arguments, folder.checkpoint)
         os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
         folder.claim(arguments)
-        folder.train(_Trainer(**learner._asdict(), args=arguments, **inputs), learner, env)
+        folder.train(_Trainer(**learner._asdict(), args=arguments, **inputs), learner, envs)
 
 
 class _Trainer(GRPOTrainer):

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Mapping
+from copy import copy
 from pathlib import Path
 from typing import Any
 
 from avr_gym.core.errors import DataError, UserError
+from avr_gym.mixture import Mixture, rows_from_yaml
 from avr_gym.registry import env_settings_from_yaml
 from avr_gym.runtime.yaml_files import read_yaml
 
@@ -33,17 +35,29 @@ def load(name_or_path: str | os.PathLike[str], overrides: Mapping[str, Any] | No
     Args:
         name_or_path: A YAML file, or the name of a built-in recipe.
         overrides: Settings to change. A name may be dotted, as in `sft.max_steps`, to reach into a section.
+            A number picks a row of the mixture, from 0, as in `mixture.1.weight`.
     """
     path = _find(Path(name_or_path))
     recipe = read_yaml(path)
     if not isinstance(recipe, dict):
         raise DataError(path, "is not a recipe, which is a YAML mapping from setting to value")
     overrides = overrides or {}
+    # Either one, given here, takes the place of the other in the file.
+    for given, replaced in (("env", "mixture"), ("mixture", "env")):
+        if given in overrides:
+            recipe.pop(replaced, None)
     for name, value in overrides.items():
         _put(recipe, name, value)
     if isinstance(recipe.get("env_settings"), dict):
         typed_here = "env_settings.prompt" in overrides or "env_settings" in overrides
         recipe["env_settings"] = env_settings_from_yaml(recipe["env_settings"], Path() if typed_here else path.parent)
+    if isinstance(rows := recipe.get("mixture"), str):
+        file = (Path() if "mixture" in overrides else path.parent) / Path(rows).expanduser()
+        recipe["mixture"] = [row.model_dump(exclude_defaults=True) for row in Mixture.read(file)]
+    elif isinstance(rows, list):
+        for number, row in enumerate(rows):
+            places = ("mixture", f"mixture.{number}", f"mixture.{number}.settings", f"mixture.{number}.settings.prompt")
+            rows[number] = rows_from_yaml([row], path.parent if overrides.keys().isdisjoint(places) else Path())[0]
     return recipe
 
 
@@ -57,11 +71,23 @@ def _find(given: Path) -> Path:
 
 
 def _put(recipe: dict[str, Any], name: str, value: Any) -> None:
+    place: Any = recipe
     *sections, last = name.split(".")
     for section in sections:
-        if recipe.get(section) is None:
-            recipe[section] = {}
-        recipe = recipe[section]
-        if not isinstance(recipe, dict):
+        key = _key(place, section, name)
+        if isinstance(place, dict) and place.get(key) is None:
+            place[key] = {}
+        # A copy, since YAML's anchors let two rows share one section.
+        place[key] = copy(place[key])
+        place = place[key]
+        if not isinstance(place, dict | list):
             raise UserError(f"cannot set {name}: {section} is a value, not a section")
-    recipe[last] = value
+    place[_key(place, last, name)] = value
+
+
+def _key(place: Any, part: str, name: str) -> Any:
+    if not isinstance(place, list):
+        return part
+    if not part.isdecimal() or int(part) >= len(place):
+        raise UserError(f"cannot set {name}: in a list, {part} must be a number from 0 to {len(place) - 1}")
+    return int(part)

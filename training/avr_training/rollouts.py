@@ -4,8 +4,10 @@ TRL runs the tool calls of a rollout, but never shows the environment a turn's t
 So the tools here only supply observations, and the reward comes from replaying the assistant's turns.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
+from itertools import cycle, islice
 from typing import Any
 
 from avr_gym import Episode, Session, Turn, to_messages
@@ -14,9 +16,10 @@ from avr_gym.core.errors import UserError, needs_extra
 from avr_gym.core.ids import bare_id
 from avr_gym.core.messages import Message, reply_of
 from avr_gym.core.randomness import stable_hash
+from avr_gym.mixture import Envs, Mixture
 from avr_gym.registry import env_for
 from avr_gym.replies import cut_off, format_action
-from avr_training.puzzles import first_index, training_env
+from avr_training.puzzles import first_index, training_envs
 
 _GENERATED_ROWS = 200_000
 
@@ -25,49 +28,66 @@ _envs: dict[str, PuzzleEnv] = {}
 _factories: list["Factories"] = []
 
 
-def grpo_inputs(env_id: str, *, size: int | None = None, seed: int = 0, **settings: Any) -> dict[str, Any]:
+def grpo_inputs(env_id: Envs, *, size: int | None = None, seed: int = 0, **settings: Any) -> dict[str, Any]:
     """The `train_dataset`, `environment_factory` and `reward_funcs` of a `GRPOTrainer` that trains on an environment.
 
     The data sets of several calls can be concatenated, and then trained on with the factory and reward of any of them.
 
     Args:
-        env_id: An environment with text actions, or `my_module:MyTask`.
+        env_id: An environment with text actions, or `my_module:MyTask`; or a `Mixture` of such, its rows, or a YAML
+            file of them.
         size: The number of rows. Default: 200,000 generated puzzles, or all of a source's train split. Fewer than a
-            source holds are a sample that is spread over it.
+            source holds are a sample that is spread over it. In a mixture, a source is repeated to fill its share.
         seed: Chooses the generated puzzles.
-        **settings: Those of `gym.make`.
+        **settings: Those of `gym.make`, for each row of a mixture that does not set them itself.
     """
     with needs_extra("train"):
         from datasets import Dataset
 
     if size is not None and size < 1:
         raise UserError(f"size must be a whole number from 1, not {size!r}")
-    env = training_env(env_id, settings)
-    ids = [env.shown_id(puzzle_id) for puzzle_id in _puzzle_ids(env, size, seed)]
-    name = f"{env_id}/{stable_hash(repr(sorted(settings.items()))):x}"
-    _envs[name] = env
-    _factories.append(Factories(env))
+    mixture = Mixture.of(env_id, settings)
+    envs = training_envs(mixture)
+    keys = [
+        f"{name}/{stable_hash(repr((row.env, sorted(row.settings.items())))):x}"
+        for name, row in zip(mixture.names, mixture)
+    ]
+    _envs.update(zip(keys, envs))
+    _factories.append(Factories(envs, keys))
     for factories in _factories:
         factories.update({key: _factory(made) for key, made in _envs.items()})
+    # Enough for every source to come once.
+    whole = max(
+        math.ceil(env.num_puzzles / share) if env.num_puzzles else _GENERATED_ROWS
+        for env, share in zip(envs, mixture.shares)
+    )
+    size = min(size or whole, whole) if all(env.num_puzzles for env in envs) else size or whole
+    counts = mixture.counts(size)
+    ids = [list(_puzzle_ids(env, counts[row], first_index("grpo", seed, row))) for row, env in enumerate(envs)]
+    places = [mixture.place(number) for number in range(size)]
     # TRL adds what `reset` returns to this message. A text-only model's template takes a string, not blocks.
-    prompt = [{"role": "user", "content": [] if env.task.shows_image else ""}]
+    prompt = [{"role": "user", "content": [] if any(env.task.shows_image for env in envs) else ""}]
     # TRL picks a row's factory by `environment`, and keeps that column from `reset`.
-    same = {"prompt": prompt, "environment": name, "settings_id": name}
-    columns = {"puzzle_id": ids} | {column: [value] * len(ids) for column, value in same.items()}
+    made_by = [keys[row] for row, _ in places]
+    columns = {
+        "puzzle_id": [envs[row].shown_id(ids[row][number]) for row, number in places],
+        "prompt": [prompt] * size,
+        "environment": made_by,
+        "settings_id": made_by,
+    }
     return {
         "train_dataset": Dataset.from_dict(columns),
         "environment_factory": _factories[-1],
-        "reward_funcs": [EpisodeReward(env)],
+        "reward_funcs": [EpisodeReward(envs[0])],
     }
 
 
-def _puzzle_ids(env: PuzzleEnv, size: int | None, seed: int) -> Iterable[str]:
+def _puzzle_ids(env: PuzzleEnv, count: int, first: int) -> Iterable[str]:
     catalog = env.catalog
     if catalog.size is None:
-        first = first_index("grpo", seed)
-        return map(catalog.id_of, range(first, first + (size or _GENERATED_ROWS)))
-    indices = range(catalog.size) if size is None or size >= catalog.size else map(catalog.sampled, range(size))
-    return (catalog.get(index)[0] for index in indices)
+        return map(catalog.id_of, range(first, first + count))
+    indices = range(catalog.size) if count >= catalog.size else map(catalog.sampled, range(count))
+    return islice(cycle(catalog.get(index)[0] for index in indices), count)
 
 
 class Factories(dict[str, Callable[[], "Rollout"]]):
@@ -76,12 +96,12 @@ class Factories(dict[str, Callable[[], "Rollout"]]):
     Only from such a dict does TRL take each row's own tools, and write their schemas into that row's prompt.
     """
 
-    def __init__(self, env: PuzzleEnv) -> None:
+    def __init__(self, envs: list[PuzzleEnv], keys: list[str]) -> None:
         super().__init__()
-        self.env = env
+        self.envs, self.keys_of_rows = envs, keys
 
     def __call__(self) -> "Rollout":
-        return _factory(self.env)()
+        return _factory(self.envs[0])()
 
 
 @lru_cache(maxsize=256)

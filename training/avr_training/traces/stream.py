@@ -12,6 +12,7 @@ from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
 from avr_gym.core.family import family_of
 from avr_gym.core.teacher import Habits, Teacher
+from avr_gym.mixture import Mixture
 from avr_training.puzzles import training_env
 from avr_training.traces import store
 from avr_training.traces.cleaning import Trace, replayed
@@ -63,6 +64,11 @@ class TraceSource:
             if not trace.flaw:
                 return trace
         raise UserError(f"with these settings the built-in teacher writes no clean trace: each one {trace.flaw}")
+
+
+def trace_sources(mixture: Mixture, stored: str | None = None) -> list[TraceSource]:
+    """The traces of each row of a mixture."""
+    return mixture.each(lambda row: TraceSource(row.env, row.settings, Habits.read(row.teacher), stored))
 
 
 def stream_traces(env_id: str, *, teacher: dict[str, Any] | None = None, **settings: Any) -> Iterator[dict[str, Any]]:

@@ -1,7 +1,8 @@
 """Turns finished episodes into SFT batches in which only the assistant's tokens carry loss."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,33 +11,66 @@ from trl.chat_template_utils import get_training_chat_template
 from trl.trainer.sft_trainer import DataCollatorForLanguageModeling, DataCollatorForVisionLanguageModeling
 
 from avr_gym import Episode, to_messages
+from avr_gym.imaging.images import Image
 from avr_training.vlm import templates
 
 IGNORED = -100
 _LENGTH_STEP = 8
+_CHARACTERS_A_TOKEN, _PIXELS_A_TOKEN = 4, 32 * 32
+
+Schemas = list[dict[str, Any]]
 
 
-class TemplateCollator:
-    """For any model: TRL's collator, on the messages that evaluation shows."""
+class Example(NamedTuple):
+    episode: Episode
+    length: int
+    """Its number of tokens, or an estimate of that."""
+    encoded: Any
+    """What the collator keeps of it until it makes the batch."""
 
-    def __init__(self, processor: Any, tools: list[dict[str, Any]] | None) -> None:
-        self._processor, self._tools = processor, tools
-        self._template = get_training_chat_template(processor, require_prefix_preservation=False)
+
+class Collator(ABC):
+    """Works in two steps, so that episodes can be sorted by their length in between."""
+
+    @abstractmethod
+    def example(self, episode: Episode, tools: Schemas | None = None) -> Example:
+        """One episode, with the tools' schemas if the chat template is to write them into the prompt."""
+
+    @abstractmethod
+    def batch(self, examples: Sequence[Example]) -> dict[str, Any]:
+        """The model's inputs and labels."""
 
     def __call__(self, episodes: Sequence[Episode]) -> dict[str, Any]:
-        chats = [to_messages(episode, result_role="tool") for episode in episodes]
+        return self.batch([self.example(episode) for episode in episodes])
+
+
+class TemplateCollator(Collator):
+    """For any model: TRL's collator, on the messages that evaluation shows."""
+
+    def __init__(self, processor: Any) -> None:
+        self._processor = processor
+        self._template = get_training_chat_template(processor, require_prefix_preservation=False)
+
+    def example(self, episode: Episode, tools: Schemas | None = None) -> Example:
+        characters = len(str(tools or "")) + sum(len(turn.reply or "") + len(turn.text) for turn in episode.turns)
+        pixels = sum(image.shape[0] * image.shape[1] for image in _images(episode))
+        return Example(episode, characters // _CHARACTERS_A_TOKEN + pixels // _PIXELS_A_TOKEN, tools)
+
+    def batch(self, examples: Sequence[Example]) -> dict[str, Any]:
+        chats = [(to_messages(episode, result_role="tool"), tools) for episode, _, tools in examples]
         if not hasattr(self._processor, "tokenizer"):
-            return DataCollatorForLanguageModeling(self._processor.pad_token_id)(list(map(self._text_row, chats)))
+            rows = [self._text_row(chat, tools) for chat, tools in chats]
+            return DataCollatorForLanguageModeling(self._processor.pad_token_id)(rows)
         collate = DataCollatorForVisionLanguageModeling(
             self._processor, assistant_only_loss=True, chat_template=self._template
         )
         # The images stay inside the messages: TRL cannot fill a placeholder in a tool's message.
-        return dict(collate([{"messages": chat, "images": [], "tools": self._tools} for chat in chats]))
+        return dict(collate([{"messages": chat, "images": [], "tools": tools} for chat, tools in chats]))
 
-    def _text_row(self, chat: list[dict[str, Any]]) -> dict[str, Any]:
+    def _text_row(self, chat: list[dict[str, Any]], tools: Schemas | None) -> dict[str, Any]:
         row = self._processor.apply_chat_template(
             [message | {"content": message["content"][0]["text"]} for message in chat],
-            tools=self._tools,
+            tools=tools,
             chat_template=self._template,
             return_assistant_tokens_mask=True,
         )
@@ -44,10 +78,10 @@ class TemplateCollator:
         return {"input_ids": row["input_ids"], "labels": labels}
 
 
-class ScratchCollator:
+class ScratchCollator(Collator):
     """The same batch for our own small model, which trains faster than a processor can feed it.
 
-    Pixels stay bytes, and grey if they all are, until `processed` is called on the model's device.
+    Pixels stay bytes, each image in its own size and grey if it is, until `processed` is called on the model's device.
     """
 
     def __init__(self, processor: Any) -> None:
@@ -56,17 +90,20 @@ class ScratchCollator:
         self._user, self._assistant, self._end, image, self._pad = map(self._tokenizer.token_to_id, specials)
         self._image = [image] * (processor.image_processor.size["height"] // processor.patch_size) ** 2
 
-    def __call__(self, episodes: Sequence[Episode]) -> dict[str, Any]:
-        rows = [self._row(episode) for episode in episodes]
-        length = -(-max(len(ids) for ids, _ in rows) // _LENGTH_STEP) * _LENGTH_STEP
-        input_ids, labels = np.full((len(rows), length), self._pad), np.full((len(rows), length), IGNORED)
-        for number, (ids, learned) in enumerate(rows):
+    def example(self, episode: Episode, tools: Schemas | None = None) -> Example:
+        ids, labels = self._row(episode)
+        return Example(episode, len(ids), (ids, labels))
+
+    def batch(self, examples: Sequence[Example]) -> dict[str, Any]:
+        length = -(-max(example.length for example in examples) // _LENGTH_STEP) * _LENGTH_STEP
+        input_ids, labels = np.full((len(examples), length), self._pad), np.full((len(examples), length), IGNORED)
+        for number, (*_, (ids, learned)) in enumerate(examples):
             input_ids[number, : len(ids)], labels[number, : len(ids)] = ids, learned
         # Padding comes last, where causal attention hides it. A mask with no zeros lets the fastest kernel run.
         batch = {"input_ids": input_ids, "labels": labels, "attention_mask": np.ones_like(input_ids)}
-        tensors = {name: torch.from_numpy(array) for name, array in batch.items()}
-        if images := [np.atleast_3d(image) for episode in episodes for *_, image in episode.turns if image is not None]:
-            tensors["pixel_values"] = torch.from_numpy(np.stack(np.broadcast_arrays(*images)))
+        tensors: dict[str, Any] = {name: torch.from_numpy(array) for name, array in batch.items()}
+        if images := [np.atleast_3d(image) for example in examples for image in _images(example.episode)]:
+            tensors["pixel_values"] = _stacks(images)
         return tensors
 
     def _row(self, episode: Episode) -> tuple[list[int], list[int]]:
@@ -87,8 +124,56 @@ class ScratchCollator:
         return self._tokenizer.encode(text, add_special_tokens=False).ids
 
 
-def processed(pixels: Any, image_processor: Any) -> Any:
-    """What the image processor would have made of a batch of bytes, (images, height, width, channels)."""
+def by_length(lengths: Sequence[int], price: float, count: int | None = None) -> list[list[int]]:
+    """Cut a batch into parts of like length, so that padding each part to its longest costs the fewest tokens.
+
+    Args:
+        lengths: That of each example.
+        price: What one more pass through the model costs, in tokens.
+        count: The number of parts, if it is not free.
+
+    Returns:
+        The numbers of the examples in each part.
+    """
+    order = np.argsort(lengths, kind="stable")
+    longest = np.concatenate([[0], np.take(lengths, order)])
+    ends = np.arange(len(longest))
+    sizes = ends[None] - ends[:, None]
+    part = np.where(sizes > 0, sizes * longest[None] + price, np.inf)
+    # `cost[end]` is the least that the first `end` examples cost in so many parts, of which the last has `starts[end]`.
+    cost, all_starts = part[0], []
+    while len(all_starts) + 1 < (count or len(order)):
+        with_one_more = cost[:, None] + part
+        if count is None and with_one_more[:, -1].min() >= cost[-1]:
+            break
+        all_starts.append(with_one_more.argmin(0))
+        cost = with_one_more.min(0)
+    cuts = [len(order)]
+    for starts in reversed(all_starts):
+        cuts.insert(0, starts[cuts[0]])
+    return [sorted(numbers.tolist()) for numbers in np.split(order, cuts[:-1])]
+
+
+def _images(episode: Episode) -> list[Image]:
+    return [turn.image for turn in episode.turns if turn.image is not None]
+
+
+def _stacks(images: Sequence[Image]) -> list[list[Any]]:
+    """For each shape, the places of the images that have it, and those images as one tensor."""
+    places: dict[tuple[int, ...], list[int]] = {}
+    for place, image in enumerate(images):
+        places.setdefault(image.shape, []).append(place)
+    return [[torch.tensor(same), torch.from_numpy(np.stack([images[i] for i in same]))] for same in places.values()]
+
+
+def processed(stacks: Sequence[Sequence[Any]], image_processor: Any) -> Any:
+    """What the image processor would have made of the `pixel_values` of a `ScratchCollator`."""
+    made = [_processed(pixels, image_processor) for _, pixels in stacks]
+    return made[0] if len(made) == 1 else torch.cat(made)[torch.cat([places for places, _ in stacks]).argsort()]
+
+
+def _processed(pixels: Any, image_processor: Any) -> Any:
+    """`pixels` are bytes, (images, height, width, channels)."""
     pixels, size = pixels.permute(0, 3, 1, 2), (image_processor.size["height"], image_processor.size["width"])
     if pixels.shape[2:] != size:
         pixels = interpolate(pixels.float(), size, mode="bilinear", antialias=True).round_()

@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from fnmatch import fnmatch
 from functools import partial
@@ -12,15 +12,17 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
-from transformers import TrainerCallback
+from transformers import PrinterCallback, ProgressCallback, TrainerCallback
 
-from avr_agents.model_folders import RECORD_NAME, ModelRecord, TrainedStage, settings_of_format_1
+from avr_agents.model_folders import RECORD_NAME, ModelRecord, TrainedRow, settings_of_format_1
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import DataError, UserError
+from avr_gym.mixture import Mixture
 from avr_gym.runtime.files import write_json
 from avr_gym.runtime.locks import locked
 from avr_gym.runtime.resume import check_same
 from avr_training import curves
+from avr_training.puzzles import BY_ROW
 from avr_training.recipes import RECIPE_NAME, Report
 from avr_training.vlm.models import Learner
 from avr_training.vlm.recipe import Stage, VLMRecipe
@@ -54,14 +56,14 @@ class TrainingFolder(TrainerCallback):
         begun = ModelRecord.read(self.checkpoint or out)
         self.recipe = self._resumed(recipe) if begun else recipe
         earlier = ModelRecord.read(Path(recipe.model)) if recipe.model else None
-        if begun and begun.format > 1:
-            self._earlier_stages = begun.stages[:-1]
-        else:
-            self._earlier_stages = earlier.stages if earlier else []
+        # The model that a run started from may be gone by the time that it is resumed.
+        self._before = begun.model_copy(update={"stages": begun.stages[:-1]}) if begun and begun.format > 1 else earlier
         seen = begun or earlier
-        kept = seen.kept_prompt(recipe.env_id, self.recipe.env_settings) if seen else {}
-        self.env_settings = self.recipe.env_settings | kept
-        """The recipe's, with the prompt that the model has seen so far if it still fits."""
+        self.mixture = Mixture(
+            row.changed(settings=row.settings | (seen.kept_prompt(row.env, row.settings) if seen else {}))
+            for row in self.recipe.rows
+        )
+        """The recipe's, each row with the prompt that the model has seen so far if it still fits."""
 
     def finished(self, arguments: Any) -> bool:
         done = ModelRecord.read(self._out)
@@ -70,13 +72,14 @@ class TrainingFolder(TrainerCallback):
         self._report(f"{self._out} has already been trained for {done.steps:,} steps.")
         return True
 
-    def train(self, trainer: Any, learner: Learner, env: PuzzleEnv) -> None:
+    def train(self, trainer: Any, learner: Learner, envs: Sequence[PuzzleEnv]) -> None:
         recipe, out = self.recipe, self._out
-        this_stage = TrainedStage(env_id=recipe.env_id, env_settings=recipe.env_settings)
         playing = {"result_role": "tool", "pass_tools": learner.takes_tools, "max_tokens": recipe.max_tokens}
-        described = ModelRecord.of_training(env, [*self._earlier_stages, this_stage])
+        described = ModelRecord.of_training(recipe.rows, envs, self._before)
         self._record = described.model_copy(update=playing | {"stage": self._stage})
+        printer = trainer.pop_callback(ProgressCallback) or trainer.pop_callback(PrinterCallback)
         trainer.add_callback(self)
+        trainer.add_callback(printer)
         try:
             with _resumable(learner.model):
                 trainer.train(resume_from_checkpoint=self.checkpoint and str(self.checkpoint))
@@ -86,11 +89,14 @@ class TrainingFolder(TrainerCallback):
         except SafetensorError as error:
             raise DataError(out, f"{error}; the last whole checkpoint is intact") from None
         if trainer.is_world_process_zero():
-            if not_kept := [name for name in recipe.env_settings if name not in self._record.trained_on]:
-                self._report(
-                    f"An earlier stage did not keep to this one's {', '.join(not_kept)}, so nothing is held out by it."
-                )
-            self._report(f"Saved {out}. To test it on puzzles like those of its training:\n  {self._eval_command()}")
+            rows = self._record.rows[: len(envs)]
+            for name, row in zip(self.mixture.names, rows):
+                if not_kept := ", ".join(name for name in row.settings if name not in row.trained_on):
+                    self._report(
+                        f"{name}: nothing is held out by {not_kept}, which another row or stage set otherwise."
+                    )
+            commands = "".join(f"\n  {command}" for command in dict.fromkeys(map(self._eval_command, rows)))
+            self._report(f"Saved {out}. To test it on puzzles like those of its training:{commands}")
 
     def claim(self, arguments: Any) -> None:
         """Mark the folder as this run's, before the trainer writes into it."""
@@ -109,13 +115,19 @@ class TrainingFolder(TrainerCallback):
             self._record.model_copy(update={"steps": state.global_step}).write(checkpoint)
             self._write_log(state.log_history)
 
-    def _eval_command(self) -> str:
-        settings = self._record.trained_on
-        settings = settings | {"split": "test" if settings.get("source") else None, "reward": None}
-        command = ["avr-gym", "eval", self.recipe.env_id, "--agent", "foresight", "--model", f"hf/{self._out}"]
-        for name, value in settings.items():
-            if value is not None and name not in self._record.env_settings:
-                command += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
+    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
+        """Keep the figures of each row and level out of the terminal. log.json and TensorBoard have them already."""
+        for name in [name for name in logs if name.startswith(BY_ROW)]:
+            del logs[name]
+
+    def _eval_command(self, row: TrainedRow) -> str:
+        settings = row.settings | {"split": "test" if row.settings.get("source") else None, "reward": None}
+        asked = {name: value for name, value in settings.items() if value is not None and name not in row.env_settings}
+        if (taken := self._record.row_for(row.env_id, asked)) and taken is not row:
+            asked |= {name: value for name, value in row.env_settings.items() if taken.env_settings.get(name) != value}
+        command = ["avr-gym", "eval", str(row.env_id), "--agent", "foresight", "--model", f"hf/{self._out}"]
+        for name, value in asked.items():
+            command += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
         return shlex.join(command)
 
     def _resumed(self, recipe: VLMRecipe) -> VLMRecipe:
@@ -127,12 +139,12 @@ class TrainingFolder(TrainerCallback):
             if stored["format"] == 1:
                 settings["env_settings"] = settings_of_format_1(settings["env_settings"])
             # Reading it again fills in the defaults of settings that were added after it was written.
-            stage, before = settings.pop("stage"), VLMRecipe.read(settings)
+            stage, before = settings.pop("stage"), VLMRecipe.read(settings).as_mixture()
             then = _settings_of(stage, before)
         except (ValueError, KeyError, TypeError, AttributeError):
             raise DataError(path, "is damaged, or a later avr-gym wrote it") from None
-        recipe = recipe.after(before.env_settings)
-        check_same(self._out, then, _settings_of(self._stage, recipe), _FREE_ON_RESUME)
+        recipe = recipe.after(before.rows)
+        check_same(self._out, _by_row(then), _by_row(_settings_of(self._stage, recipe)), _FREE_ON_RESUME)
         return recipe
 
     def _save_model(self, trainer: Any) -> None:
@@ -175,4 +187,10 @@ def _resumable(model: Any) -> Iterator[None]:
 
 def _settings_of(stage: Stage, recipe: VLMRecipe) -> dict[str, Any]:
     other = {"sft": {"grpo"}, "grpo": {"sft"}}[stage]
-    return {"stage": stage, **recipe.model_dump(mode="json", exclude=other, exclude_none=True)}
+    in_the_rows = {"env_settings", "teacher"}
+    return {"stage": stage, **recipe.model_dump(mode="json", exclude=other | in_the_rows, exclude_none=True)}
+
+
+def _by_row(settings: dict[str, Any]) -> dict[str, Any]:
+    """With the rows under their numbers, a difference is named as `--set` names it."""
+    return settings | {"mixture": dict(enumerate(settings["mixture"]))}

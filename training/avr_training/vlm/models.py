@@ -1,5 +1,6 @@
 """Loads or builds the model that a recipe starts from."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from trl.chat_template_utils import supports_tool_calling
 from avr_agents.backends.loading import ADAPTER_CONFIG, load_model, load_processor
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
-from avr_training.traces.stream import TraceSource
+from avr_training.traces.stream import trace_sources
 from avr_training.vlm import scratch, templates
 from avr_training.vlm.muon import Muon
 from avr_training.vlm.recipe import VLMRecipe
@@ -37,10 +38,10 @@ class Learner(NamedTuple):
         return self.processing_class.chat_template not in (templates.SCRATCH, templates.SMOLVLM)
 
 
-def prepare(recipe: VLMRecipe, env: PuzzleEnv, arguments: Any, checkpoint: Path | None) -> Learner:
+def prepare(recipe: VLMRecipe, envs: Sequence[PuzzleEnv], arguments: Any, checkpoint: Path | None) -> Learner:
     """The model that training starts from. If it goes on from a `checkpoint`, the trainer loads those weights."""
     set_seed(arguments.seed)
-    model, processor = _build(recipe, checkpoint) if recipe.model is None else _load(recipe, env)
+    model, processor = _build(recipe, checkpoint) if recipe.model is None else _load(recipe, envs)
     if (image_token := getattr(model.config, "image_token_id", None)) is not None:
         # A sampled image token would have no image to go with it, and the next forward pass would fail.
         model.generation_config.suppress_tokens = [image_token]
@@ -71,23 +72,25 @@ def _build(recipe: VLMRecipe, checkpoint: Path | None) -> tuple[Any, Any]:
         # The weights belong to this tokenizer, and one that another release trains may number its tokens otherwise.
         processor = load_processor(str(checkpoint))
         return scratch.make_model(recipe.scratch, processor.tokenizer), processor
-    traces = TraceSource(recipe.env_id, recipe.env_settings, recipe.teacher, recipe.traces)
     texts: list[str] = []
     images: list[Any] = []
-    for trace in traces.sample(recipe.scratch.tokenizer_traces):
-        texts += [text for turn in trace.episode.turns for text in (turn.reply, turn.text) if text]
-        if len(images) < _IMAGES_FOR_STATISTICS:
-            images.append(trace.episode.picture)
-    tokenizer = scratch.make_tokenizer(texts, traces.values)
+    sources = trace_sources(recipe.rows, recipe.traces)
+    # Each row has the same part in the tokenizer, so that one with a small weight gets short traces too.
+    for traces in sources:
+        for number, trace in enumerate(traces.sample(-(-recipe.scratch.tokenizer_traces // len(sources)))):
+            texts += [text for turn in trace.episode.turns for text in (turn.reply, turn.text) if text]
+            if number * len(sources) < _IMAGES_FOR_STATISTICS:
+                images.append(trace.episode.picture)
+    tokenizer = scratch.make_tokenizer(texts, list(dict.fromkeys(v for traces in sources for v in traces.values)))
     return scratch.make_model(recipe.scratch, tokenizer), scratch.make_processor(recipe.scratch, tokenizer, images)
 
 
-def _load(recipe: VLMRecipe, env: PuzzleEnv) -> tuple[Any, Any]:
+def _load(recipe: VLMRecipe, envs: Sequence[PuzzleEnv]) -> tuple[Any, Any]:
     assert recipe.model is not None
     if (Path(recipe.model) / ADAPTER_CONFIG).is_file():
         raise UserError(f"model: {recipe.model} holds only a LoRA adapter; start from the folder of the finished run")
     processor = load_processor(recipe.model, **recipe.processor)
-    if env.task.shows_image and not hasattr(processor, "tokenizer"):
+    if any(env.task.shows_image for env in envs) and not hasattr(processor, "tokenizer"):
         raise UserError(f"model: {recipe.model} takes no images; if the task has it, set env_settings.view=text")
     templates.add_tool_calling(processor)
     if not supports_tool_calling(processor):

@@ -1,16 +1,19 @@
 """The settings of an SFT or GRPO recipe."""
 
 import dataclasses
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import torch
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from avr_agents.model_folders import ModelRecord
 from avr_gym.core.errors import UserError
 from avr_gym.core.settings import Settings
 from avr_gym.core.teacher import Habits
+from avr_gym.mixture import Mixture, Row
 
 Stage = Literal["sft", "grpo"]
 HEAD_WIDTH = 32
@@ -37,6 +40,7 @@ class VLMRecipe(Settings):
     """docs/training.md explains each setting."""
 
     env: str | None = None
+    mixture: list[Row] | None = None
     env_settings: dict[str, Any] = Field(default_factory=dict)
     model: str | None = None
     scratch: Scratch | None = None
@@ -51,9 +55,14 @@ class VLMRecipe(Settings):
     sft: dict[str, Any] | None = None
     grpo: dict[str, Any] | None = None
 
+    @field_validator("mixture", mode="before")
+    @classmethod
+    def _checked_rows(cls, rows: Any) -> Any:
+        return None if rows is None else list(Mixture(rows))
+
     @classmethod
     def for_stage(cls, given: dict[str, Any], stage: Stage) -> Self:
-        """Check a recipe. One with no `env` goes on with the environment and settings that its model was trained on."""
+        """Check a recipe. One with no `env` or `mixture` goes on with the mixture that its model was trained on."""
         if not isinstance(given.get(stage), dict):
             raise UserError(f"this recipe has no `{stage}` section, so it is not one for `avr-gym train {stage}`")
         recipe = cls.read(given)
@@ -73,27 +82,47 @@ class VLMRecipe(Settings):
         if earlier and earlier.max_tokens and "max_tokens" not in given:
             changes["max_tokens"] = earlier.max_tokens
         last = earlier.stages[-1] if earlier and earlier.stages else None
-        if recipe.env is None:
-            if last is None:
-                raise UserError("name the environment: --set env=ID. Only a model that avr-gym trained brings its own")
-            changes |= {"env": last.env_id, "env_settings": last.env_settings | recipe.env_settings}
-        settings = changes.get("env_settings", recipe.env_settings)
-        if "prompt" in settings and settings["prompt"] is None:
-            changes["env_settings"] = {name: value for name, value in settings.items() if name != "exact_prompt"}
-        recipe = recipe.model_copy(update=changes)
-        return recipe.after(last.env_settings) if last else recipe
+        recipe = recipe.model_copy(update=changes).as_mixture(last)
+        return recipe.after(chain(*earlier.stages)) if earlier else recipe
 
-    def after(self, settings: dict[str, Any]) -> Self:
-        """This recipe for a model that was trained with `settings`. A prompt that was exact then stays exact."""
-        own = self.env_settings
-        if settings.get("exact_prompt") and own.get("prompt") == settings.get("prompt"):
-            return self.model_copy(update={"env_settings": {"exact_prompt": True} | own})
-        return self
+    def as_mixture(self, inherited: Sequence[Row] | None = None) -> Self:
+        """The same recipe with all that says what is played in the rows of `mixture`.
+
+        Args:
+            inherited: The rows to go on with if it names none. Its `env_settings` and `teacher` outrank theirs.
+        """
+        if self.env is not None and self.mixture is not None:
+            raise UserError("a recipe has either `env` or `mixture`, not both")
+        settings, habits = self.env_settings, self.teacher.model_dump(exclude_unset=True)
+        if named := self.mixture or self.env:
+            rows = list(Mixture.of(named, settings, habits))
+        elif inherited:
+            rows = [row.changed(settings=row.settings | settings, teacher=row.teacher | habits) for row in inherited]
+        else:
+            raise UserError("name the environment: --set env=ID. Only a model that avr-gym trained brings its own")
+        for number, row in enumerate(rows):
+            dropped = ["exact_prompt"] if row.settings.get("prompt", "") is None else []
+            rows[number] = row.changed(
+                settings={name: value for name, value in row.settings.items() if name not in dropped},
+                teacher=Habits.read(row.teacher).model_dump(exclude_defaults=True),
+            )
+        return self.model_copy(update={"env": None, "env_settings": {}, "teacher": Habits(), "mixture": rows})
+
+    def after(self, earlier: Iterable[Row]) -> Self:
+        """This recipe for a model that was trained on the `earlier` rows. A prompt that was exact then stays exact."""
+        was_exact = {row.settings.get("prompt"): row.settings.get("exact_prompt") for row in earlier}
+        rows = [
+            row.changed(settings={"exact_prompt": True} | row.settings)
+            if was_exact.get(row.settings.get("prompt"))
+            else row
+            for row in self.rows
+        ]
+        return self.model_copy(update={"mixture": rows})
 
     @property
-    def env_id(self) -> str:
-        assert self.env is not None
-        return self.env
+    def rows(self) -> Mixture:
+        assert self.mixture is not None
+        return Mixture(self.mixture)
 
     def trainer_arguments(self, stage: Stage, config_type: Any, out: Path, **fixed: Any) -> Any:
         """The recipe's section for `stage`, as TRL's config. `fixed` are the arguments that a recipe cannot change."""

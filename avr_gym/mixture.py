@@ -1,0 +1,196 @@
+"""Several environments with weights, in the one form that recipes, traces, data sets and exports take."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Self, TypeAlias, TypeVar
+
+from pydantic import Field, field_validator
+
+from avr_gym.core.errors import DataError, UserError
+from avr_gym.core.settings import Settings
+from avr_gym.core.teacher import Habits
+from avr_gym.registry import env_settings_from_yaml
+from avr_gym.runtime.yaml_files import read_yaml
+
+T = TypeVar("T")
+
+_FORM = "a mixture is a list of rows such as {env: RavenFair-v0, weight: 2, settings: {difficulty: 1}}"
+
+
+class Row(Settings):
+    """One environment of a mixture."""
+
+    env: str
+    """An environment's id, or `my_module:MyTask`."""
+    weight: float = Field(1, gt=0, allow_inf_nan=False)
+    """Its share of the puzzles is its weight over the sum of all weights."""
+    settings: dict[str, Any] = Field(default_factory=dict)
+    """Those of `gym.make`."""
+    teacher: dict[str, Any] = Field(default_factory=dict)
+    """The habits of the built-in teacher in its traces."""
+    name: str | None = Field(None, pattern=r"^\w[\w.-]*$")
+    """What logs and files call it. Default: the id, with a number if an earlier row has that id too."""
+
+    @field_validator("settings", "teacher", mode="before")
+    @classmethod
+    def _may_be_left_empty(cls, value: Any) -> Any:
+        return {} if value is None else value
+
+    @field_validator("teacher")
+    @classmethod
+    def _known_habits(cls, value: dict[str, Any]) -> dict[str, Any]:
+        Habits.read(value)
+        return value
+
+    def changed(self, **fields: Any) -> Self:
+        return self.model_copy(update=fields)
+
+
+class Mixture:
+    """Environments that take turns by their weights. A single environment is the mixture of one row.
+
+    Args:
+        rows: Each a `Row`, a dict of its fields, or just an id.
+
+    Examples:
+        >>> mixture = Mixture([{"env": "RavenFair-v0", "weight": 2}, "OddOneOut-v0"])
+        >>> [mixture.names[mixture.place(number)[0]] for number in range(3)]
+        ['RavenFair-v0', 'OddOneOut-v0', 'RavenFair-v0']
+    """
+
+    def __init__(self, rows: Iterable[Row | Mapping[str, Any] | str]) -> None:
+        if isinstance(rows, str | Mapping) or not isinstance(rows, Iterable):
+            raise UserError(_FORM)
+        self.rows = tuple(_read_row(number, row) for number, row in enumerate(rows, 1))
+        if not self.rows:
+            raise UserError(f"the mixture is empty; {_FORM}")
+        self.names = _names(self.rows)
+        weights = [Fraction(str(row.weight)) for row in self.rows]
+        self._shares_of_the_rest = [(w / sum(weights[row:])).as_integer_ratio() for row, w in enumerate(weights)]
+        self.shares = [float(weight / sum(weights)) for weight in weights]
+
+    @classmethod
+    def of(
+        cls, env: "Envs", settings: Mapping[str, Any] | None = None, teacher: Mapping[str, Any] | None = None
+    ) -> "Mixture":
+        """The mixture that an argument stands for.
+
+        Args:
+            env: An environment's id, a mixture, its rows, or a YAML file of them.
+            settings: Those of `gym.make`, for each row that does not set them itself.
+            teacher: The same for the teacher's habits.
+        """
+        if isinstance(env, os.PathLike) or (isinstance(env, str) and env.lower().endswith((".yaml", ".yml"))):
+            env = cls.read(env)
+        rows = cls([env] if isinstance(env, str) else env)
+        return cls(
+            row.changed(settings={**(settings or {}), **row.settings}, teacher={**(teacher or {}), **row.teacher})
+            for row in rows
+        )
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "Mixture":
+        """The mixture in a YAML file: a list of rows, or a recipe with `mixture`, `env_settings` and `teacher`."""
+        path = Path(path).expanduser()
+        if not path.is_file():
+            raise DataError(path, "no such file")
+        content = read_yaml(path)
+        recipe = content if isinstance(content, dict) else {"mixture": content}
+        try:
+            shared = Row.read({"env": "", "settings": recipe.get("env_settings"), "teacher": recipe.get("teacher")})
+            rows = recipe.get("mixture") or ([recipe["env"]] if "env" in recipe else [])
+            rows = rows_from_yaml(rows, path.parent)
+            return cls.of(cls(rows), env_settings_from_yaml(shared.settings, path.parent), shared.teacher)
+        except UserError as error:
+            raise DataError(path, str(error)) from None
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Mixture) and self.rows == other.rows
+
+    def __repr__(self) -> str:
+        return f"Mixture({[row.model_dump(exclude_defaults=True) for row in self.rows]})"
+
+    def place(self, number: int) -> tuple[int, int]:
+        """The row whose turn is number `number`, and how many turns that row had before. All count from 0.
+
+        The turns are spread evenly, so any stretch of them holds each row in about its share.
+        """
+        for row, share in enumerate(self._shares_of_the_rest):
+            taken = _rounded(number, share)
+            if _rounded(number + 1, share) > taken:
+                return row, taken
+            number -= taken
+        raise AssertionError("the last row takes all that is left")
+
+    def counts(self, size: int) -> list[int]:
+        """How many of the first `size` turns each row has."""
+        counts: list[int] = []
+        for share in self._shares_of_the_rest:
+            counts.append(_rounded(size - sum(counts), share))
+        return counts
+
+    def each(self, function: Callable[..., T], *others: Iterable[Any]) -> list[T]:
+        """`function` of each row and of the items of `others` that go with it. An error names its row, of several."""
+        results = []
+        for name, *arguments in zip(self.names, self.rows, *others, strict=True):
+            try:
+                results.append(function(*arguments))
+            except UserError as error:
+                if len(self) == 1:
+                    raise
+                raise UserError(f"row {name}: {error}") from error
+        return results
+
+
+Envs: TypeAlias = str | os.PathLike[str] | Mixture | Iterable[Row | Mapping[str, Any] | str]
+"""What `Mixture.of` takes."""
+
+
+def rows_from_yaml(rows: Any, folder: Path) -> Any:
+    """Rows as YAML gave them, each with its settings as `env_settings_from_yaml` reads them."""
+    if not isinstance(rows, list):
+        return rows
+    return [
+        row | {"settings": env_settings_from_yaml(row["settings"], folder)}
+        if isinstance(row, dict) and isinstance(row.get("settings"), dict)
+        else row
+        for row in rows
+    ]
+
+
+def _read_row(number: int, row: Any) -> Row:
+    if isinstance(row, Row):
+        return row
+    if not isinstance(row, str | Mapping):
+        raise UserError(_FORM)
+    try:
+        return Row.read({"env": row} if isinstance(row, str) else row)
+    except UserError as error:
+        raise UserError(f"row {number} of the mixture: {error}") from None
+
+
+def _names(rows: Iterable[Row]) -> list[str]:
+    """They also name folders, so they differ in more than their case, and hold no colon."""
+    names: list[str] = []
+    seen: Counter[str] = Counter()
+    for row in rows:
+        name = row.name or row.env.rpartition(":")[2]
+        seen[name] += 1
+        names.append(name if row.name or seen[name] == 1 else f"{name}.{seen[name]}")
+        if names[-1].lower() in map(str.lower, names[:-1]):
+            raise UserError(f"two rows of the mixture have the name {names[-1]}")
+    return names
+
+
+def _rounded(count: int, share: tuple[int, int]) -> int:
+    """`count` times a fraction, to the nearest whole number."""
+    return (2 * count * share[0] + share[1]) // (2 * share[1])
