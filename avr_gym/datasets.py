@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from avr_gym.core.env import DiscreteEnv, PuzzleEnv
-from avr_gym.core.errors import UserError
+from avr_gym.core.errors import UserError, unknown
+from avr_gym.core.settings import as_list
 from avr_gym.registry import make
 
 
@@ -14,10 +15,13 @@ class PuzzleDataset(Sequence[dict[str, Any]]):
     """Each item is one fixed puzzle of the environment, so workers need no seeds and cannot repeat one another.
 
     An item holds its `index` there, `puzzle_id`, the first observation as `image` and `text` (whichever the id has),
-    a right `answer` as JSON text and, on a discrete id, the right action as `target`.
+    a right `answer` as JSON text and, on a discrete id, the right action as `target`. If `targets` were asked
+    for, it holds their arrays by name under that key.
     """
 
-    def __init__(self, env: PuzzleEnv, size: int | None) -> None:
+    def __init__(self, env: PuzzleEnv, size: int | None, targets: bool | Sequence[str] = False) -> None:
+        self.target_classes = _target_classes(env, targets)
+        """For each of the items' `targets`, the names of its classes in order."""
         self._env, self._size, self._is_sample = env, checked_size(env, size), size is not None
 
     def __len__(self) -> int:
@@ -32,10 +36,20 @@ class PuzzleDataset(Sequence[dict[str, Any]]):
         obs, info = env.reset(options={"index": index})
         solution = env.task.solution(env.puzzle)
         item = {"index": index, "puzzle_id": info["puzzle_id"], "answer": json.dumps(solution)}
+        if self.target_classes:
+            arrays = env.task.targets(env.puzzle)
+            item["targets"] = {name: arrays[name] for name in self.target_classes}
         return item | ({"image": obs, "target": env.action_for(solution)} if isinstance(env, DiscreteEnv) else obs)
 
 
-def dataset(env_id: str, *, split: str = "train", size: int | None = None, **settings: Any) -> PuzzleDataset:
+def dataset(
+    env_id: str,
+    *,
+    split: str = "train",
+    size: int | None = None,
+    targets: bool | Sequence[str] = False,
+    **settings: Any,
+) -> PuzzleDataset:
     """Puzzles of one split with their answers.
 
     Args:
@@ -43,9 +57,21 @@ def dataset(env_id: str, *, split: str = "train", size: int | None = None, **set
         split: "train", "val" or "test"; for a `source` also "all".
         size: How many. Generated puzzles are the first so many. Of a `source` it is a sample that is spread evenly
             over it, and that a larger size extends; with None it is all of its puzzles, in their own order.
+        targets: The names of the task's rule and attribute targets that the items are to hold, or True for all.
         **settings: These go to `gym.make`.
     """
-    return PuzzleDataset(make(env_id, split=split, **settings), size)
+    return PuzzleDataset(make(env_id, split=split, **settings), size, targets)
+
+
+def _target_classes(env: PuzzleEnv, asked: bool | Sequence[str]) -> dict[str, Sequence[str]]:
+    declared = env.task.target_classes
+    if asked and not declared:
+        raise UserError(f"the puzzles of {env.task.name} have no rule or attribute targets")
+    names = list(declared) if asked is True else as_list(asked or ())
+    for name in names:
+        if name not in declared:
+            raise unknown("target", name, declared)
+    return {name: declared[name] for name in names}
 
 
 def checked_size(env: PuzzleEnv, size: int | None) -> int:

@@ -49,6 +49,11 @@ class Puzzle(Protocol):
 P = TypeVar("P", bound=Puzzle)
 A = TypeVar("A", bound=Arguments)
 
+Targets = Mapping[str, np.ndarray]
+"""Facts about a puzzle for a supervised network to predict: by name, an int64 array of class numbers."""
+NO_TARGET = -100
+"""Stands where a target does not apply or is not known. PyTorch's cross-entropy ignores this number by default."""
+
 
 class Place(NamedTuple):
     """Where a puzzle comes in an export."""
@@ -133,6 +138,8 @@ class Task(ABC, Generic[P, A]):
     """Whether the answer is picked from some that are shown, which reports then say."""
     export_formats: ClassVar[tuple[str | FolderFormat, ...]] = ("parquet", "jsonl", "jsonl.gz", "verl")
     """The names of the common formats that suit the task, and formats of its own. The first is the default."""
+    target_classes: ClassVar[Mapping[str, Sequence[str]]] = {}
+    """For each array that `targets` gives, the names of its classes in order."""
 
     frame: Frame
     """The size of every picture, at every level."""
@@ -280,6 +287,10 @@ class Task(ABC, Generic[P, A]):
     def describe(self, puzzle: P) -> dict[str, Any]:
         """The puzzle as a judge model reads it."""
         return {name: value for name, value in puzzle.to_dict().items() if name not in ("id", "split")}
+
+    def targets(self, puzzle: P) -> Targets:
+        """The arrays that `target_classes` declares, each of one shape for all puzzles. Only data sets hold them."""
+        return {}
 
     def sample_answer(self, rng: np.random.Generator) -> dict[str, Any]:
         """A random well-formed answer."""

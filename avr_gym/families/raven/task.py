@@ -15,9 +15,9 @@ from avr_gym.core.randomness import Split
 from avr_gym.core.rewards import outcome_terms
 from avr_gym.core.settings import Settings, ViewSettings
 from avr_gym.core.sources import Entry, Header
-from avr_gym.core.task import DiscreteTask, FolderFormat, Judgement, Shown, Task
+from avr_gym.core.task import DiscreteTask, FolderFormat, Judgement, Shown, Targets, Task
 from avr_gym.core.tools import Color, Tool
-from avr_gym.families.raven import drawing, legend, scoring, verdict, wording
+from avr_gym.families.raven import drawing, legend, scoring, targets, verdict, wording
 from avr_gym.families.raven.answers import ChoiceAnswer, PanelAnswer
 from avr_gym.families.raven.choices import CHOICES
 from avr_gym.families.raven.controls import RavenControls
@@ -62,6 +62,7 @@ class _Raven(Task[Any, A]):
     ladder = LADDER
     reasoning_request = wording.REASONING_REQUEST
     export_formats = (FolderFormat("npz", official_writer.files, "layout"), "jsonl", "jsonl.gz", "parquet", "verl")
+    target_classes = targets.CLASSES
     frame = Frame(drawing.MATRIX_SIDE, drawing.MATRIX_SIDE)
 
     def __init__(self, settings: Settings) -> None:
@@ -133,6 +134,9 @@ class _Raven(Task[Any, A]):
     def explain(self, puzzle: AnyPuzzle) -> list[str]:
         known = described(puzzle)
         return wording.explain(known.layout, known.readings) if known else []
+
+    def targets(self, puzzle: AnyPuzzle) -> Targets:
+        return targets.targets_of(described(puzzle), self.shows_choices)
 
 
 def _lacks_choices(entries: Sequence[Entry]) -> bool:
