@@ -184,7 +184,7 @@ def _agents(env_id: str, env: PuzzleEnv) -> Table:
     rows = [(name, summary(load_agent(name, env_id, {}).code)) for name in model_free_agents(env_id)]
     rows += [(name, f"From {reference}.") for name, reference in references.installed("agents").items()]
     if isinstance(env, DiscreteEnv):
-        rows.append((POLICY, "A trained policy, which `--model sb3/PATH` names."))
+        rows.append((POLICY, "A trained network: `--model sb3/PATH`, or the folder of a supervised run."))
     else:
         rows.append((", ".join(ARCHITECTURES), "Ways to ask the language model that `--model` names."))
     return Table("Agents", ("agent", "meaning"), rows, "For `--agent`.")

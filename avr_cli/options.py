@@ -25,7 +25,8 @@ ModelArgs = Annotated[
     list[str] | None, typer.Option("--model-arg", metavar="NAME=VALUE", help="A parameter of the model's API.")
 ]
 Model = Annotated[
-    str | None, typer.Option(metavar="PROVIDER/NAME", help="Such as openai/gpt-6-luna, hf/FOLDER or sb3/PATH.")
+    str | None,
+    typer.Option(metavar="PROVIDER/NAME", help="Such as openai/gpt-6-luna, hf/FOLDER, sb3/PATH or a supervised run."),
 ]
 Temperature = Annotated[
     str | None, typer.Option(metavar="NUMBER", help="The model's sampling temperature, or none to send none.")
@@ -46,7 +47,9 @@ Seed = Annotated[
 AgentName = Annotated[str | None, typer.Option(help="The agent's name in tables and reports.")]
 Concurrency = Annotated[
     int | None,
-    typer.Option(min=1, metavar="N", help="Episodes at once in each process. Default: 16 for async agents, else 1."),
+    typer.Option(
+        min=1, metavar="N", help="Episodes at once in each process. Default: 16 if async, 64 for policy, else 1."
+    ),
 ]
 Root = Annotated[
     Path | None, typer.Option(metavar="DIR", help="For the run folders. Default: under runs/, named for the settings.")

@@ -42,6 +42,11 @@ class AgentSpec:
         """Whether it is known to be async, so that episodes can overlap without threads."""
         return self.llm is not None or is_async(getattr(self.code, "act", self.code))
 
+    @property
+    def is_policy(self) -> bool:
+        """Whether it is `policy`, which answers several episodes in one pass through its network."""
+        return self.llm is None and self.code is None
+
     def recorded_env_settings(self, env_id: str, given: dict[str, Any]) -> dict[str, Any]:
         """What the checkpoint was trained with, as far as it fits this environment, less its training data."""
         if self.model is None:
@@ -71,7 +76,7 @@ class AgentSpec:
         found = [path for path in (path, Path(f"{path}.zip")) if provider in ("hf", "sb3") and path.exists()]
         if found:
             settings["checkpoint"] = fingerprints.of_files(found, recursive=False)
-        return settings
+        return settings | (policy.fingerprints_of(str(self.model)) if self.is_policy else {})
 
     def factory(self, env_id: str, env_settings: dict[str, Any]) -> AgentFactory:
         """What makes an agent for each episode. Raises `UserError` if the agent cannot play with these settings."""
@@ -110,7 +115,9 @@ def load_agent(agent: Any, env_id: str, model_settings: dict[str, Any]) -> Agent
         raise UserError(f"the agent {name} takes no {', '.join(idle)}")
     if code is None:
         if "model" not in model_settings:
-            raise UserError("the agent policy needs a checkpoint, as the model sb3/PATH")
+            raise UserError(
+                "the agent policy needs a checkpoint, as the model sb3/PATH or the folder of a supervised run"
+            )
         return AgentSpec(name, model=model_settings["model"])
     if isinstance(code, Agent):
         raise UserError(f"each episode gets a new agent, so pass the class {type(code).__name__}, not an instance")

@@ -25,6 +25,7 @@ from avr_gym.core.settings import Settings
 from avr_gym.registry import task_type
 
 DEFAULT_CONCURRENCY = 16
+DEFAULT_BATCH = 64
 MODEL_SETTINGS = (
     "model",
     "base_url",
@@ -184,7 +185,8 @@ class EvalPlan:
     def __init__(self, options: EvalOptions, start: int = 0) -> None:
         self.options = options = options.with_preset()
         self.agent = agent = load_agent(options.agent, options.env_id, options.model_settings())
-        self.concurrency = options.concurrency or (DEFAULT_CONCURRENCY if agent.is_async else 1)
+        at_once = DEFAULT_BATCH if agent.is_policy else DEFAULT_CONCURRENCY if agent.is_async else 1
+        self.concurrency = options.concurrency or at_once
         recorded = agent.recorded_env_settings(options.env_id, options.env_settings)
         self.env_settings = recorded | options.env_settings
         self._notes = _notes_on(recorded, options.env_settings)

@@ -1,4 +1,4 @@
-"""Plays episodes: one after another, overlapped on an event loop, or in batches in workers or on a Ray cluster."""
+"""Plays episodes: one after another, side by side or on an event loop; here, in workers or on a Ray cluster."""
 
 import inspect
 import time
@@ -6,11 +6,12 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+from avr_agents.baselines.policy import PolicyAgent
 from avr_agents.evaluation.event_loop import BackgroundLoop, in_thread
 from avr_agents.evaluation.plan import EvalPlan, PuzzleList
-from avr_agents.loading import is_async
+from avr_agents.loading import AgentSpec, is_async
 from avr_agents.runs.records import Record
 from avr_agents.runs.writer import episode_record
 from avr_gym.core.agent import Agent, AgentFactory, ServiceError, Usage
@@ -46,7 +47,7 @@ def playing(plan: EvalPlan) -> Iterator[Play]:
     # Made here also for workers, since it checks the agent's settings before a folder or a process exists.
     factory = plan.agent.factory(options.env_id, plan.env_settings)
     if options.workers == 1 and options.ray is None:
-        with closing(_Player(plan.puzzles, factory, options.seed, plan.concurrency)) as player:
+        with closing(_Player(plan.puzzles, plan.agent, factory, options.seed, plan.concurrency)) as player:
             yield player.play
     else:
         yield partial(_in_workers, plan)
@@ -80,13 +81,18 @@ class _Attempt:
 
 
 class _Player:
-    """Plays in this process: in the caller's thread if `concurrency` is 1, and else on an event loop."""
+    """Plays in this process: in the caller's thread for a policy or a `concurrency` of 1, else on an event loop."""
 
-    def __init__(self, puzzles: PuzzleList, factory: AgentFactory, seed: int, concurrency: int) -> None:
+    def __init__(
+        self, puzzles: PuzzleList, agent: AgentSpec, factory: AgentFactory, seed: int, concurrency: int
+    ) -> None:
+        self._is_policy = agent.is_policy
         self._puzzles, self._factory, self._seed, self._concurrency = puzzles, factory, seed, concurrency
         self._loop = BackgroundLoop(getattr(factory, "aclose", None))
 
     def play(self, jobs: Iterable[Job]) -> Generator[Outcome, None, None]:
+        if self._is_policy:
+            return self._play_side_by_side(iter(jobs))
         if self._concurrency == 1:
             return (self._play_here(job) for job in jobs)
         return self._loop.map(self._play_on_loop, jobs, self._concurrency)
@@ -103,6 +109,21 @@ class _Player:
         except ServiceError as error:
             return attempt.failure(error)
         return attempt.record()
+
+    def _play_side_by_side(self, jobs: Iterator[Job]) -> Generator[Outcome, None, None]:
+        """Each pass through the network takes one step in every open episode. New ones fill the free places."""
+        attempts: list[_Attempt] = []
+        while True:
+            for job in islice(jobs, self._concurrency - len(attempts)):
+                attempts.append(_Attempt(self._puzzles, self._factory(), self._seed, job))
+            if not attempts:
+                return
+            agents = [cast(PolicyAgent, attempt.agent) for attempt in attempts]
+            actions = PolicyAgent.act_together(agents, [attempt.observe() for attempt in attempts])
+            for attempt, action in zip(attempts, actions, strict=True):
+                attempt.step(action)
+            yield from (attempt.record() for attempt in attempts if attempt.session.done)
+            attempts = [attempt for attempt in attempts if not attempt.session.done]
 
     async def _play_on_loop(self, job: Job) -> Outcome:
         attempt = _Attempt(self._puzzles, self._factory(), self._seed, job)
@@ -138,4 +159,5 @@ class _Worker:
     @cached_property
     def _player(self) -> _Player:
         puzzles = PuzzleList(*self._puzzle_arguments)
-        return _Player(puzzles, self._agent.factory(puzzles.env_id, self._env_settings), self._seed, self._concurrency)
+        factory = self._agent.factory(puzzles.env_id, self._env_settings)
+        return _Player(puzzles, self._agent, factory, self._seed, self._concurrency)

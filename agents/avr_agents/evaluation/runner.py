@@ -68,7 +68,7 @@ def evaluate(
             none, nothing is saved.
         runs: How often each puzzle is played.
         model: The model of an LLM architecture or of `policy`.
-        concurrency: Episodes at once in each process. By default 16 for an async agent, and else 1.
+        concurrency: Episodes at once in each process. By default 16 for an async agent, 64 for `policy`, and else 1.
         progress: Show a bar, in a terminal or a notebook.
         **settings: The other options of `avr-gym eval` (`seed`, `budget`, `workers`, `temperature`, ...), and the
             settings of `gym.make`.

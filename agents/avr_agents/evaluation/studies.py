@@ -6,6 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from avr_agents.baselines.policy import is_policy
 from avr_agents.evaluation.plan import MODEL_SETTINGS, EvalOptions
 from avr_agents.evaluation.resuming import folder_name
 from avr_agents.loading import POLICY, takes_model
@@ -40,7 +41,7 @@ def _cells(config: Any, path: Path, overrides: Mapping[str, Any]) -> list[EvalOp
     for env, agent in product(envs, agents):
         name = str(agent["agent"])
         modelless = not takes_model(name)
-        fitting = [model for model in models if str(model["model"]).startswith("sb3/") == (name == POLICY)]
+        fitting = [model for model in models if is_policy(str(model["model"])) == (name == POLICY)]
         for model in [{}] if modelless or "model" in agent or not fitting else fitting:
             shared = _merged(common, env, model, agent, overrides)
             if modelless or name == POLICY:

@@ -70,7 +70,7 @@ def name_of(code: Any) -> str:
 
 def is_built_in(code: Any) -> bool:
     """Whether a class or function is part of avr-gym. A run knows such code by the release, and not by a hash."""
-    return getattr(code, "__module__", "").partition(".")[0] in ("avr_gym", "avr_agents")
+    return getattr(code, "__module__", "").partition(".")[0] in ("avr_gym", "avr_agents", "avr_training")
 
 
 def of_code(code: Any) -> str:
