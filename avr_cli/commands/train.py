@@ -17,10 +17,11 @@ class Method(StrEnum):
     sft = "sft"
     grpo = "grpo"
     ppo = "ppo"
+    supervised = "supervised"
 
 
 def command(
-    method: Annotated[Method, typer.Argument(help="Supervised fine-tuning on traces, GRPO, or PPO.")],
+    method: Annotated[Method, typer.Argument(help="Fine-tuning on traces, GRPO, PPO, or a small supervised network.")],
     recipe: Annotated[str, typer.Argument(help="A YAML file, or the name of a built-in recipe such as cpu-sft.")],
     out: Annotated[Path, typer.Option(help="The folder for the model, checkpoints, logs and curve.")],
     pairs: Annotated[

@@ -1,6 +1,8 @@
 """Finds a recipe by name or path, and applies the overrides of the command line."""
 
+import json
 import os
+import shlex
 from collections.abc import Callable, Mapping
 from copy import copy
 from pathlib import Path
@@ -23,6 +25,15 @@ Report = Callable[[str], object]
 
 def unreported(line: str) -> None:
     """The `Report` that shows nothing."""
+
+
+def eval_command(env_id: str, agent: str, model: str, settings: Mapping[str, Any]) -> str:
+    """The command that tests a trained model, with these settings of `gym.make`, less those that are None."""
+    command = ["avr-gym", "eval", env_id, "--agent", agent, "--model", model]
+    for name, value in settings.items():
+        if value is not None:
+            command += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
+    return shlex.join(command)
 
 
 def names() -> list[str]:

@@ -18,7 +18,9 @@ _ADAM_RMS = 0.2
 class Muon(torch.optim.AdamW):
     def __init__(self, model: Any, lr: float, weight_decay: float) -> None:
         tables = [module for module in model.modules() if isinstance(module, torch.nn.Embedding)]
-        lookups = {id(module.weight) for module in (*tables, model.get_output_embeddings())}
+        if hasattr(model, "get_output_embeddings"):
+            tables.append(model.get_output_embeddings())
+        lookups = {id(module.weight) for module in tables}
         matrices: list[Any] = []
         others: list[Any] = []
         for parameter in model.parameters():
