@@ -57,7 +57,21 @@ Root = Annotated[
 SharedBudget = Annotated[
     int | None, typer.Option(min=1, metavar="TOKENS", help="Stop when the runs together have spent this many tokens.")
 ]
-OnlyEstimate = Annotated[bool, typer.Option("--dry-run", help="Estimate the calls and tokens, and play nothing.")]
+BudgetUsd = Annotated[
+    float | None,
+    typer.Option(metavar="DOLLARS", help="Stop before the cost, with what is already stored, would pass this."),
+]
+Prices = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--price",
+        metavar="KIND=DOLLARS",
+        help="For a million tokens, in place of the price table: input and output, and cache_read and cache_write.",
+    ),
+]
+OnlyEstimate = Annotated[
+    bool, typer.Option("--dry-run", help="Estimate the calls, tokens and dollars, and play nothing.")
+]
 
 _TEXT_SETTINGS = ("prompt", "source")
 

@@ -6,15 +6,13 @@ from pathlib import Path
 
 from avr_agents.analysis.statistics import Estimate
 from avr_agents.evaluation.ablation import Ablation, AblationPlan
-from avr_agents.evaluation.series import Cost
+from avr_agents.evaluation.budgets import Forecast
 from avr_agents.evaluation.suite import Climb, SuitePlan, SuiteResult
 from avr_agents.reports import suite as report
 from avr_agents.reports.text import cells, one_line
 from avr_agents.runs.comparison import Comparison
-from avr_cli.evaluating import attempt
-from avr_cli.summaries import align
-
-_SPENT = "The token budget is spent. Run again with a larger --budget to go on."
+from avr_cli.evaluating import attempt, estimate, spent_budget
+from avr_cli.summaries import align, format_cost
 
 
 def run_suite(plan: SuitePlan, out: Path | None, dry_run: bool) -> int:
@@ -33,7 +31,7 @@ def run_suite(plan: SuitePlan, out: Path | None, dry_run: bool) -> int:
         report.write_suite(result, root)
         print("", *_suite_lines(result), f"Open the page: {(root / report.PAGE).absolute().as_uri()}", sep="\n")
         if not result.finished:
-            print(_SPENT, file=sys.stderr)
+            print(spent_budget(plan.options), file=sys.stderr)
 
     return attempt(play, root)
 
@@ -47,22 +45,16 @@ def run_ablation(plan: AblationPlan, out: Path | None, dry_run: bool) -> int:
         result = plan.run(root)
         print("", *_ablation_lines(result), f"Saved in {root}", sep="\n")
         if not result.finished:
-            print(_SPENT, file=sys.stderr)
+            print(spent_budget(plan.options), file=sys.stderr)
 
     return 0 if dry_run else attempt(play, root)
 
 
-def _estimate(least: Cost, most: Cost) -> str:
+def _estimate(least: Forecast, most: Forecast) -> str:
     if not most.episodes:
         return "Nothing to play: this is the stored result. To play it again, name another folder with --out."
-    episodes, calls, tokens = (f"{low:,}" if low == high else f"{low:,} to {high:,}" for low, high in zip(least, most))
-    words = f"{episodes} episodes to play{'' if least == most else ', by how far the agent gets'}"
-    if not most.calls:
-        return f"{words}."
-    return (
-        f"{words}: about {calls} calls and {tokens} input tokens, if each call is as long as the first. "
-        "Output tokens come on top, and so do the calls of an agent that uses more than two tools an episode."
-    )
+    words = estimate(least, most)
+    return f"{words}\nAn agent that uses more than two tools an episode makes more calls." if most.calls else words
 
 
 def _suite_lines(result: SuiteResult) -> Iterator[str]:
@@ -81,6 +73,8 @@ def _suite_lines(result: SuiteResult) -> Iterator[str]:
         yield f"In brackets: above the agent's reach, so only {result.protocol.counts.probes} puzzles were played."
     yield ""
     yield from (f"{title}: {value} ({interval})" for title, value, interval in report.scores(result))
+    if result.tokens:
+        yield f"Cost: {format_cost(result.dollars, result.priced_by)}, for {result.tokens:,} tokens"
     yield from map(one_line, result.notes)
     yield report.standing(result)
 
@@ -100,6 +94,10 @@ def _ablation_lines(result: Ablation) -> Iterator[str]:
     if result.seeing:
         yield "All tools over placebos: {} points ({}), p {}.".format(*_gain(result.seeing))
     yield "Gains are in points, on the same puzzles. Each p is corrected for all of these comparisons (Holm)."
+    summaries = {name: row.run.summary for name, row in result.conditions.items()}
+    if any(summary["usage"]["input_tokens"] for summary in summaries.values()):
+        costs = (f"{name} {format_cost(summary['cost']['per_episode'])}" for name, summary in summaries.items())
+        yield f"Cost of an episode: {', '.join(costs)}."
     notes = (note for row in result.conditions.values() for note in row.run.summary["notes"])
     yield from map(one_line, dict.fromkeys(notes))
     if not result.finished:

@@ -3,8 +3,9 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from avr_agents.analysis.costs import in_dollars
 from avr_agents.analysis.summary import Summary
-from avr_agents.reports.text import cells, one_line
+from avr_agents.reports.text import NOT_MEASURED, cells, one_line
 
 _MOST_GROUPS = 12
 
@@ -40,6 +41,27 @@ def align(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows]
 
 
+def format_cost(dollars: float | None, sources: Iterable[str] = ()) -> str:
+    if dollars is None:
+        return NOT_MEASURED
+    named = one_line(", ".join(sources))
+    return f"{in_dollars(dollars)} (from: {named})" if named else in_dollars(dollars)
+
+
+def _cost_lines(summary: Summary) -> Iterable[str]:
+    usage, cost = summary["usage"], summary["cost"]
+    parts = {"read from the cache": "cache_read_tokens", "written to the cache": "cache_write_tokens"}
+    parts["reasoning"] = "reasoning_tokens"
+    if details := ", ".join(f"{usage[key]:,} {words}" for words, key in parts.items() if usage[key]):
+        yield f"Of these: {details}"
+    if cost["per_episode"] is not None:
+        yield f"Cost: {format_cost(cost['dollars'], cost['priced_by'])}, {in_dollars(cost['per_episode'])} an episode"
+    elif cost["unpriced_episodes"]:
+        yield f"Cost: {NOT_MEASURED}, since {cost['unpriced_episodes']:,} episodes have no price; --price states one"
+    if cost["broken_off"]:
+        yield f"Attempts that were broken off cost {in_dollars(cost['broken_off'])} more"
+
+
 def _remarks(summary: Summary) -> Iterable[str]:
     usage, failures, best = summary["usage"], summary["service_failures"], summary["best_of_n"]
     if summary["splits"]:
@@ -53,6 +75,7 @@ def _remarks(summary: Summary) -> Iterable[str]:
         yield f"Tool calls: {_counts(summary['tool_calls'])}"
     if usage["calls"]:
         yield f"Tokens: {usage['input_tokens']:,} in and {usage['output_tokens']:,} out, in {usage['calls']:,} calls"
+    yield from _cost_lines(summary)
     if summary["episodes"]:
         yield f"Time: {usage['seconds'] / summary['episodes']:.3g} s an episode"
     if summary["model_versions"]:
@@ -68,6 +91,7 @@ def _remarks(summary: Summary) -> Iterable[str]:
         grades = summary["figures"]["cot_score"]
         judged = grades["n"] if grades else 0
         yield f"Judge: {summary['judge']}, which has labelled {judged:,} of {summary['episodes']:,} episodes"
+        yield f"Cost of the judge: {format_cost(summary['cost']['judge'])}"
 
 
 def _counts(counts: dict[str, int]) -> str:

@@ -29,6 +29,8 @@ def command(
     name: options.AgentName = None,
     concurrency: options.Concurrency = None,
     budget: options.SharedBudget = None,
+    budget_usd: options.BudgetUsd = None,
+    price: options.Prices = None,
     workers: options.Workers = 1,
     ray: options.Ray = None,
     dry_run: options.OnlyEstimate = False,
@@ -57,6 +59,8 @@ def command(
         "name": name,
         "concurrency": concurrency,
         "budget": budget,
+        "budget_usd": budget_usd,
+        "prices": options.read_pairs(price) or None,
         "workers": workers,
         "ray": ray,
     }

@@ -47,9 +47,11 @@ def command(
     agent_arg: options.AgentArgs = None,
     concurrency: options.Concurrency = None,
     budget: Annotated[int | None, _option("Stop when the run has spent this many tokens.", "TOKENS", min=1)] = None,
+    budget_usd: options.BudgetUsd = None,
+    price: options.Prices = None,
     workers: options.Workers = 1,
     ray: options.Ray = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the first request and estimate the tokens.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the first request and estimate the cost.")] = False,
 ) -> None:
     """Evaluate an agent, or run a study. Run again, the same command goes on where it stopped."""
     given: dict[str, Any] = {
@@ -73,6 +75,8 @@ def command(
         "agent_args": options.read_pairs(agent_arg),
         "concurrency": concurrency,
         "budget": budget,
+        "budget_usd": budget_usd,
+        "prices": options.read_pairs(price) or None,
         "workers": workers if workers > 1 else None,
         "ray": ray,
     }

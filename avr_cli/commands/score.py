@@ -17,6 +17,7 @@ def command(
     ] = False,
     base_url: options.BaseUrl = None,
     model_arg: options.ModelArgs = None,
+    price: options.Prices = None,
     concurrency: Annotated[int, typer.Option(min=1, metavar="N", help="Calls to the judge at once.")] = 16,
     workers: options.Workers = 1,
 ) -> None:
@@ -24,6 +25,7 @@ def command(
     from avr_cli import evaluating as console
 
     given: dict[str, Any] = {"base_url": base_url, "model_args": options.read_pairs(model_arg)}
+    given["prices"] = options.read_pairs(price)
     settings = {name: value for name, value in given.items() if value}
     raise typer.Exit(
         console.score(runs, pool, lpips=lpips, judge=judge, concurrency=concurrency, workers=workers, **settings)

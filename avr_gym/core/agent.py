@@ -55,6 +55,18 @@ class Usage:
     """The model that the service says it served."""
     exchanges: list[dict[str, str]] = field(default_factory=list)
     """Each model call as `{"purpose", "prompt", "reply"}`, where `prompt` is only what the agent itself added."""
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    """Those of `input_tokens` that the service read from its cache, and those that it wrote there."""
+    reasoning_tokens: int = 0
+    """Those of `output_tokens` that the service says were thinking."""
+    dollars: dict[str, float] = field(default_factory=dict)
+    """What the calls cost, by the source of the price. Add what a service says it billed under "provider"."""
+    unpriced_calls: int = 0
+    """Calls whose cost is not in `dollars`."""
+
+    def add_dollars(self, dollars: float, source: str = "provider") -> None:
+        self.dollars[source] = self.dollars.get(source, 0.0) + dollars
 
 
 class ServiceError(RuntimeError):

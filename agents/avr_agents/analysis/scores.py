@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Final
 
 import numpy as np
 
+from avr_agents.analysis.costs import Prices, Spending
 from avr_agents.analysis.metrics import COMMON, Declarations
 from avr_gym.core.ids import bare_id
 from avr_gym.core.metrics import Column, Metric, Rows
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from avr_agents.runs.records import Record, UsageRecord
 
 USAGE_COUNTS: Final = ("input_tokens", "output_tokens", "calls", "service_errors", "refusals", "cut_off", "malformed")
+TOKEN_DETAILS: Final = ("cache_read_tokens", "cache_write_tokens", "reasoning_tokens")
 _VERDICT, _MEASURED = "verdict/", "measured/"
 _BATCH = 1024
 
@@ -33,9 +35,13 @@ class Scores:
     Args:
         records: The lines of episodes.jsonl.
         declarations: Those of the run's task.
+        prices: Those that the user has stated for its tokens.
     """
 
-    def __init__(self, records: Iterable[Record], declarations: Declarations | None = None) -> None:
+    def __init__(
+        self, records: Iterable[Record], declarations: Declarations | None = None, prices: Prices | None = None
+    ) -> None:
+        self.spending = Spending(prices)
         self.declarations = declarations or Declarations()
         self.totals: Counter[str] = Counter()
         self.seconds = 0.0
@@ -136,6 +142,9 @@ class Scores:
         self._places.append(record["run"] << 32 | record["index"])
         for name in USAGE_COUNTS:
             totals[name] += usage[name]
+        for detail in TOKEN_DETAILS:
+            totals[detail] += usage.get(detail, 0)
+        self.spending.add(usage)
         self.splits[record.get("split") or _split_in(record["puzzle_id"])] += 1
         for note in set(usage.get("notes", ())):
             self.usage_notes[note] += 1

@@ -5,8 +5,9 @@ from typing import TypedDict
 import numpy as np
 
 from avr_agents.analysis import conventions, statistics
+from avr_agents.analysis.costs import RunCost
 from avr_agents.analysis.metrics import JUDGED, MACRO_F1, Description, describe
-from avr_agents.analysis.scores import Scores
+from avr_agents.analysis.scores import TOKEN_DETAILS, Scores
 from avr_agents.analysis.statistics import Estimate
 from avr_gym.core.metrics import Column, only
 
@@ -53,6 +54,7 @@ class Summary(Results):
     finished: bool
     planned: int
     judge: str | None
+    cost: RunCost
     service_failures: dict[str, int]
     notes: list[str]
 
@@ -66,7 +68,7 @@ def summarize(scores: Scores) -> Results:
         estimates[MACRO_F1] = statistics.macro_f1(list(hits.values()), scores.unit)
     values = {key: estimate["value"] for key, estimate in estimates.items() if estimate}
     totals, right = scores.totals, scores["accuracy"]
-    counted = ("input_tokens", "output_tokens", "calls", "steps", "refusals", "cut_off", "malformed")
+    counted = ("input_tokens", "output_tokens", *TOKEN_DETAILS, "calls", "steps", "refusals", "cut_off", "malformed")
     return Results(
         episodes=len(scores),
         puzzles=len(scores.puzzles),

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from avr_agents.backends.base import Chat, Ending, Reply
-from avr_agents.backends.dialect import IGNORED, Dialect, Json, as_text, decoded_arguments, refusal_note
+from avr_agents.backends.dialect import IGNORED, Dialect, Json, as_text, billing, decoded_arguments, refusal_note
 from avr_agents.backends.faults import ReportedError
 from avr_agents.backends.settings import ModelSettings
 from avr_gym.imaging.images import Image
@@ -90,7 +90,7 @@ class AnthropicDialect(Dialect):
             elif kind == "message_start":
                 message = event["message"]
             elif kind == "message_delta":
-                counts = {name: count for name, count in (event.get("usage") or {}).items() if count}
+                counts = {name: count for name, count in (event.get("usage") or {}).items() if count or name == "cost"}
                 message |= event["delta"] | {"usage": (message.get("usage") or {}) | counts}
             elif event.get("error"):
                 raise ReportedError(event["error"])
@@ -122,4 +122,11 @@ class AnthropicDialect(Dialect):
             output_tokens=usage.get("output_tokens") or 0,
             model_version=str(body.get("model") or ""),
             notes=(refusal_note(category),) if category else (),
+            billing=billing(
+                body,
+                read=usage.get("cache_read_input_tokens"),
+                written=usage.get("cache_creation_input_tokens"),
+                written_for_an_hour=(usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens"),
+                reasoning=(usage.get("output_tokens_details") or {}).get("thinking_tokens"),
+            ),
         )

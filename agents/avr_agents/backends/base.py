@@ -21,6 +21,25 @@ class Counted(NamedTuple):
     tokens: int
 
 
+class Priced(NamedTuple):
+    source: str
+    dollars: float
+
+
+class Billing(NamedTuple):
+    """What the price of a call depends on, beside its tokens in and out. Each count is a part of one of those."""
+
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0
+    """Those of `cache_write_tokens` that are kept for an hour, which costs more."""
+    reasoning_tokens: int = 0
+    dollars: float | None = None
+    """The provider's own figure."""
+    tiers: tuple[tuple[str, str], ...] = ()
+    """Such as ("service_tier", "flex")."""
+
+
 @dataclass(frozen=True)
 class Reply:
     """One turn of a model."""
@@ -37,6 +56,7 @@ class Reply:
     """What a reader of the score must know. They go into `Usage.notes`."""
     counted: Counted | None = field(default=None, compare=False, repr=False)
     """The count that the next prompt of this conversation must exceed."""
+    billing: Billing = field(default_factory=Billing)
 
     @property
     def action(self) -> str:
@@ -87,18 +107,32 @@ class Backend(ABC):
         """
         reply = await self._complete(chat, usage)
         usage.calls += 1
-        usage.input_tokens += reply.input_tokens
-        usage.output_tokens += reply.output_tokens
+        self._charge(reply, usage)
         usage.cut_off += reply.ending == "cut_off"
         usage.refusals += reply.ending == "refused"
         usage.model_version = reply.model_version or usage.model_version
         usage.notes += [note for note in dict.fromkeys(reply.notes) if note not in usage.notes]
         return reply
 
-    async def ask(self, text: str) -> str:
+    async def ask(self, text: str, usage: Usage | None = None) -> str:
         """The answer to one question, without the model's thinking. Empty if it was refused or cut off."""
-        reply = await self.complete(Chat((Turn(None, text),)), Usage())
+        reply = await self.complete(Chat((Turn(None, text),)), usage or Usage())
         return without_thinking(reply.text) if reply.ending == "stop" else ""
+
+    def _charge(self, reply: Reply, usage: Usage) -> None:
+        """Add the tokens and the price of one call, whether or not its reply is used."""
+        usage.input_tokens += reply.input_tokens
+        usage.output_tokens += reply.output_tokens
+        usage.cache_read_tokens += reply.billing.cache_read_tokens
+        usage.cache_write_tokens += reply.billing.cache_write_tokens
+        usage.reasoning_tokens += reply.billing.reasoning_tokens
+        if priced := self._price(reply):
+            usage.add_dollars(priced.dollars, priced.source)
+        elif reply.input_tokens or reply.output_tokens:
+            usage.unpriced_calls += 1
+
+    def _price(self, reply: Reply) -> Priced | None:
+        return None
 
     @abstractmethod
     async def _complete(self, chat: Chat, usage: Usage) -> Reply: ...

@@ -1,11 +1,12 @@
 """What differs between the APIs, and the pieces of a request or reply that they share."""
 
 import json
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from avr_agents.backends.base import Chat, Reply
+from avr_agents.backends.base import Billing, Chat, Reply
 from avr_agents.backends.settings import ModelSettings
 from avr_gym.core.messages import to_messages
 from avr_gym.imaging.images import Image
@@ -88,6 +89,35 @@ def decoded_arguments(arguments: Any) -> Any:
         return json.loads(arguments or "{}")
     except (TypeError, ValueError, RecursionError):
         return arguments
+
+
+def billing(body: Json, *, read: Any, written: Any, reasoning: Any, written_for_an_hour: Any = 0) -> Billing:
+    """What a reply says of its price.
+
+    Args:
+        body: The reply. In each API its `usage` may hold the provider's own figure, and the tier that served it.
+        read: Tokens that were read from the cache. This and the others are as the server gave them.
+        written: Tokens that were written to it.
+        reasoning: Tokens of thinking.
+        written_for_an_hour: Those of `written` that are kept so long.
+    """
+    usage = body.get("usage") or {}
+    dollars = _amount(usage.get("cost"))
+    if dollars is not None and usage.get("is_byok"):
+        # With the user's own key at the provider behind it, OpenRouter's figure is only its fee.
+        upstream = _amount((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+        dollars = None if upstream is None else dollars + upstream
+    tiers = ((name, body.get(name) or usage.get(name)) for name in ("service_tier", "speed"))
+    read, written, written_for_an_hour, reasoning = (
+        int(_amount(count) or 0) for count in (read, written, written_for_an_hour, reasoning)
+    )
+    return Billing(
+        read, written, written_for_an_hour, reasoning, dollars, tuple((name, str(tier)) for name, tier in tiers if tier)
+    )
+
+
+def _amount(value: Any) -> float | None:
+    return float(value) if type(value) in (int, float) and 0 <= value < math.inf else None
 
 
 def refusal_note(category: str) -> str:

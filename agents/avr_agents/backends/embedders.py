@@ -7,19 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from avr_agents.backends.base import check_installed
+from avr_agents.analysis.costs import EMBEDDINGS
+from avr_agents.backends.base import Reply, check_installed
 from avr_agents.backends.batching import Batcher
 from avr_agents.backends.connection import Connection, Patience
-from avr_agents.backends.dialect import Json
+from avr_agents.backends.dialect import Json, billing
 from avr_agents.backends.faults import Fault
 from avr_agents.backends.loading import check_folder, loading
 from avr_agents.backends.openai_dialect import OpenAIDialect
+from avr_agents.backends.pricing import Pricer
 from avr_agents.backends.providers import locate
 from avr_agents.backends.settings import ModelSettings
 from avr_gym.core.agent import Usage
 from avr_gym.core.errors import UserError
 
 Vector = NDArray[np.float64]
+
+UNPRICED = "the embeddings have no price, and are not in the cost"
 
 _BATCH_SIZE = 32
 # APIs refuse more than about 8,000 tokens.
@@ -68,17 +72,26 @@ class RemoteEmbedder(Embedder):
             raise UserError(f"{settings.provider} serves no embeddings; use hf/ or a provider with OpenAI's API")
         self._settings = settings
         self._connection = Connection(endpoint, OpenAIDialect, Patience())
+        self._pricer = Pricer(settings)
 
     async def _embed(self, text: str, usage: Usage) -> Any:
         body = {"model": self._settings.name, "input": text}
-        outcome = await self._connection.post("/embeddings", body, _vector, usage)
+        outcome = await self._connection.post("/embeddings", body, _read, usage)
         if isinstance(outcome, Fault):
             raise UserError(f"{self._settings.model}: {self._connection.describe(outcome)}")
-        return outcome
+        vector, counts = outcome
+        if counts.input_tokens and (priced := self._pricer.price(counts)):
+            usage.add_dollars(priced.dollars, EMBEDDINGS)
+        elif UNPRICED not in usage.notes:
+            usage.notes.append(UNPRICED)
+        return vector
 
     async def aclose(self) -> None:
         await self._connection.aclose()
 
 
-def _vector(body: Json) -> list[float]:
-    return [float(value) for value in body["data"][0]["embedding"]]
+def _read(body: Json) -> tuple[list[float], Reply]:
+    """The vector, and a reply that holds only what it cost."""
+    tokens = (body.get("usage") or {}).get("prompt_tokens") or 0
+    counts = Reply("", input_tokens=tokens, billing=billing(body, read=0, written=0, reasoning=0))
+    return [float(value) for value in body["data"][0]["embedding"]], counts

@@ -13,6 +13,7 @@ from avr_agents.backends.dialect import (
     Dialect,
     Json,
     as_text,
+    billing,
     data_url,
     decoded_arguments,
     refusal_note,
@@ -148,15 +149,23 @@ class OpenAIDialect(Dialect):
             native |= {name: message[name] for name in _ECHOED if message.get(name)}
         usage = body.get("usage") or {}
         read, written = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
+        # Gemini counts its thinking in the total only.
+        hidden = max((usage.get("total_tokens") or 0) - read - written, 0)
+        cache = usage.get("prompt_tokens_details") or {}
         return Reply(
             as_text(thought, content, [(call["function"]["name"], given) for call, given in zip(calls, arguments)]),
             ending,
             native,
             input_tokens=read,
-            # Gemini counts its thinking in the total only.
-            output_tokens=max(written, (usage.get("total_tokens") or 0) - read),
+            output_tokens=written + hidden,
             model_version=str(body.get("model") or ""),
             notes=tuple(notes),
+            billing=billing(
+                body,
+                read=cache.get("cached_tokens"),
+                written=cache.get("cache_write_tokens"),
+                reasoning=(usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or hidden,
+            ),
         )
 
 

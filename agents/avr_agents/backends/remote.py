@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Literal
 
 from avr_agents.backends.anthropic_dialect import AnthropicDialect
-from avr_agents.backends.base import Backend, Chat, Counted, Reply, cannot_see
+from avr_agents.backends.base import Backend, Chat, Counted, Priced, Reply, cannot_see
 from avr_agents.backends.connection import Connection, Patience
 from avr_agents.backends.context import lost_its_start, with_estimate
 from avr_agents.backends.dialect import BROKEN_CALL, Dialect, Json, refusal_note
 from avr_agents.backends.faults import Cause, Fault
 from avr_agents.backends.openai_dialect import OpenAIDialect
+from avr_agents.backends.pricing import Pricer
 from avr_agents.backends.providers import Endpoint, locate
 from avr_agents.backends.responses_dialect import ResponsesDialect
 from avr_agents.backends.settings import ModelSettings
@@ -87,6 +88,7 @@ class RemoteBackend(Backend):
         self._extra = {name: given[name] for name in given if name not in RemoteOptions.model_fields}
         self._dialect = choose_dialect(settings, endpoint, options.api)
         self._connection = Connection(endpoint, type(self._dialect), options)
+        self._pricer = Pricer(settings)
         self._native_tools, self._stream = options.native_tools, options.stream
         # The providers' own services refuse an image that they cannot use, and a prompt that is too long.
         self._sees: bool | None = None if options.check_images and not endpoint.hosted else True
@@ -106,7 +108,7 @@ class RemoteBackend(Backend):
             if reply.text.strip() or reply.ending != "stop":
                 break
             usage.service_errors += 1
-            _charge(with_estimate(reply, sent), usage)
+            self._charge(with_estimate(reply, sent), usage)
         else:
             raise ServiceError(f"{self._connection.endpoint.host} sent {1 + EMPTY_RETRIES} empty replies in a row")
         if refusal_note("reasoning_extraction") in reply.notes:
@@ -121,6 +123,10 @@ class RemoteBackend(Backend):
         if reply.text or reply.input_tokens:
             reply = with_estimate(reply, sent)
         return replace(reply, notes=(*reply.notes, *self._fallbacks), counted=counted)
+
+    def _price(self, reply: Reply) -> Priced | None:
+        # A request that was turned down has no tokens, and no fee for a request is due.
+        return self._pricer.price(reply) if reply.input_tokens or reply.output_tokens else None
 
     async def _send(self, chat: Chat, usage: Usage) -> tuple[Chat, Reply]:
         """The chat as the server took it, and the reply."""
@@ -198,15 +204,10 @@ class RemoteBackend(Backend):
                 if characters / 8 < reply.input_tokens < most / 2:
                     blind = replace(chat, turns=tuple(turn._replace(image=None) for turn in chat.turns))
                     _, probe = await self._send(blind, usage)
-                    _charge(probe, usage)
+                    self._charge(probe, usage)
                     self._sees = probe.input_tokens != reply.input_tokens
                 else:
                     self._sees = True
         if self._sees is False:
             hint = "its server counts the same tokens with and without them (--model-arg check_images=false to go on)"
             raise UserError(f"{cannot_see(self._settings.model)}: {hint}")
-
-
-def _charge(unused: Reply, usage: Usage) -> None:
-    usage.input_tokens += unused.input_tokens
-    usage.output_tokens += unused.output_tokens

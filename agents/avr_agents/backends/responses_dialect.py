@@ -1,7 +1,16 @@
 """OpenAI's Responses API. Nothing is stored at the provider, so each request carries the model's earlier reasoning."""
 
 from avr_agents.backends.base import Chat, Ending, Reply
-from avr_agents.backends.dialect import IGNORED, Dialect, Json, as_text, data_url, decoded_arguments, refusal_note
+from avr_agents.backends.dialect import (
+    IGNORED,
+    Dialect,
+    Json,
+    as_text,
+    billing,
+    data_url,
+    decoded_arguments,
+    refusal_note,
+)
 from avr_agents.backends.faults import ReportedError
 from avr_agents.backends.settings import ModelSettings
 from avr_gym.imaging.images import Image
@@ -94,6 +103,7 @@ class ResponsesDialect(Dialect):
             ending = "refused"
         whole = ending == "stop" and (content or calls) and all(isinstance(given, dict) for _, given in calls)
         usage = body.get("usage") or {}
+        cache = usage.get("input_tokens_details") or {}
         return Reply(
             as_text(thought, content, calls),
             ending,
@@ -102,6 +112,12 @@ class ResponsesDialect(Dialect):
             output_tokens=usage.get("output_tokens") or 0,
             model_version=str(body.get("model") or ""),
             notes=(refusal_note("content_filter"),) if filtered else (),
+            billing=billing(
+                body,
+                read=cache.get("cached_tokens"),
+                written=cache.get("cache_write_tokens"),
+                reasoning=(usage.get("output_tokens_details") or {}).get("reasoning_tokens"),
+            ),
         )
 
 

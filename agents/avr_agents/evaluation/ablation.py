@@ -10,10 +10,11 @@ import numpy as np
 
 from avr_agents.analysis import statistics
 from avr_agents.analysis.statistics import Estimate
-from avr_agents.evaluation import series
+from avr_agents.evaluation import budgets, series
+from avr_agents.evaluation.budgets import Forecast
 from avr_agents.evaluation.plan import EvalOptions, EvalPlan
 from avr_agents.evaluation.resuming import folder_name
-from avr_agents.evaluation.series import Cost, TokenBudget
+from avr_agents.evaluation.series import SharedBudget
 from avr_agents.runs.comparison import Comparison, paired_tests
 from avr_agents.runs.reader import SETTINGS, Run
 from avr_agents.runs.settings import decisive
@@ -57,7 +58,7 @@ class Ablation:
     Attributes:
         conditions: By name: "no tools", "placebos", "zoom alone" and the like, and "all tools".
         seeing: Accuracy with all tools less that with placebos, paired: the gain from what the tools show.
-        finished: False if the budget of tokens ran out first.
+        finished: False if the budget ran out first.
     """
 
     conditions: dict[str, Condition]
@@ -75,6 +76,7 @@ class AblationPlan:
     def __init__(self, given: dict[str, Any]) -> None:
         self._all = whole = EvalPlan(EvalOptions.read(series.split_options(given, ["placebo"], "an ablation")))
         options, agent = whole.options, whole.agent
+        self.options = options
         if not whole.puzzles.env.tools:
             raise UserError(f"{options.env_id} has no tools with these settings, so there is nothing to take away")
         if agent.llm is not None:
@@ -97,18 +99,19 @@ class AblationPlan:
     def default_root(self) -> Path:
         return series.default_root(f"ablate_{self._all.options.env_id}", self._all, decisive(self._all.settings))
 
-    def cost(self, root: Path) -> Cost:
+    def cost(self, root: Path) -> Forecast:
         """What is left to play."""
         costs = []
         for name, plan in self._plans.items():
             folder, planned = root / folder_name(name), plan.settings["episodes"] * plan.settings["runs"]
             stored = len(Run(folder).scores) if (folder / SETTINGS).exists() else 0
-            costs.append(series.times(series.cost_of_episode(plan, folder), planned - stored))
-        return series.total(costs)
+            costs.append(series.cost_of_episode(plan, folder).times(planned - stored))
+        return budgets.total(costs)
 
     def run(self, root: Path, progress: bool = True) -> Ablation:
         """Play what the folders under `root` lack. Call `cost` first, which checks every one of them."""
-        budget, runs = TokenBudget(self._all.options.budget, progress), {}
+        budget = SharedBudget(((plan, root / folder_name(name)) for name, plan in self._plans.items()), progress)
+        runs = {}
         for name, plan in self._plans.items():
             budget.play(plan, folder := root / folder_name(name))
             if (folder / SETTINGS).exists() and Run(folder).has_begun:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from avr_agents.backends import Backend
 from avr_agents.runs.records import Record
 from avr_gym import Episode
+from avr_gym.core.agent import Usage
 from avr_gym.core.errors import ActionError
 from avr_gym.core.fields import Number
 from avr_gym.replies import lenient_json
@@ -68,13 +69,13 @@ def question(episode: Episode, reasoning: str) -> str:
     )
 
 
-async def grade(backend: Backend, episode: Episode, record: Record) -> dict[str, Any]:
-    """The labels with the judge's own words. If it gives none that can be read, none are guessed."""
+async def grade(backend: Backend, episode: Episode, record: Record, usage: Usage) -> dict[str, Any]:
+    """The labels with the judge's own words. If it gives none that can be read, none are guessed. Adds to `usage`."""
     reasoning = reasoning_of(record)
     if not reasoning:
         return {"cot_score": 0.0, "hallucination": False, "misquote": False, "reply": ""}
     for _ in range(_TRIES):
-        reply = await backend.ask(question(episode, reasoning))
+        reply = await backend.ask(question(episode, reasoning), usage)
         if labels := read_labels(reply):
             return labels.model_dump() | {"reply": reply}
     return {"reply": reply}

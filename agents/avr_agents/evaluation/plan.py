@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 import avr_gym
 from avr_agents.analysis.conventions import usual_coordinates
+from avr_agents.analysis.costs import Prices
 from avr_agents.loading import load_agent
 from avr_agents.runs.records import Order
 from avr_agents.runs.redaction import public
@@ -68,6 +69,8 @@ class EvalOptions(Settings):
 
     concurrency: PositiveInt | None = None
     budget: PositiveInt | None = None
+    budget_usd: float | None = Field(None, gt=0, allow_inf_nan=False)
+    prices: Prices | None = None
     workers: PositiveInt = 1
     ray: str | None = None
 
@@ -218,6 +221,8 @@ class EvalPlan:
             runs=options.runs or 1,
             start=start,
         )
+        if options.prices:
+            self.settings["prices"] = options.prices.model_dump(exclude_none=True)
 
     def _hold_out(self, trained_on: str) -> None:
         if trained_on == "all":

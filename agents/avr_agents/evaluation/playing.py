@@ -29,7 +29,7 @@ class Failure(NamedTuple):
 
     job: Job
     message: str
-    tokens: int
+    usage: Usage
 
 
 Outcome = Record | Failure
@@ -41,13 +41,19 @@ def episode_seed(seed: int, job: Job) -> int:
 
 
 @contextmanager
-def playing(plan: EvalPlan) -> Iterator[Play]:
-    """Give a function that plays jobs where the plan says, and yields their outcomes as they come."""
+def playing(plan: EvalPlan, under_way: dict[Job, Usage] | None = None) -> Iterator[Play]:
+    """Give a function that plays jobs where the plan says, and yields their outcomes as they come.
+
+    Args:
+        plan: The agent, the puzzles and the workers.
+        under_way: Gets the usage of each episode that starts in this process. The caller takes out those that end.
+    """
     options = plan.options
     # Made here also for workers, since it checks the agent's settings before a folder or a process exists.
     factory = plan.agent.factory(options.env_id, plan.env_settings)
     if options.workers == 1 and options.ray is None:
-        with closing(_Player(plan.puzzles, plan.agent, factory, options.seed, plan.concurrency)) as player:
+        player = _Player(plan.puzzles, plan.agent, factory, options.seed, plan.concurrency, under_way)
+        with closing(player):
             yield player.play
     else:
         yield partial(_in_workers, plan)
@@ -77,16 +83,22 @@ class _Attempt:
         return episode_record(self.session.episode, index, run, self.agent.usage, time.perf_counter() - self._started)
 
     def failure(self, error: ServiceError) -> Failure:
-        return Failure(self._job, str(error), self.agent.usage.input_tokens + self.agent.usage.output_tokens)
+        return Failure(self._job, str(error), self.agent.usage)
 
 
 class _Player:
     """Plays in this process: in the caller's thread for a policy or a `concurrency` of 1, else on an event loop."""
 
     def __init__(
-        self, puzzles: PuzzleList, agent: AgentSpec, factory: AgentFactory, seed: int, concurrency: int
+        self,
+        puzzles: PuzzleList,
+        agent: AgentSpec,
+        factory: AgentFactory,
+        seed: int,
+        concurrency: int,
+        under_way: dict[Job, Usage] | None = None,
     ) -> None:
-        self._is_policy = agent.is_policy
+        self._is_policy, self._under_way = agent.is_policy, under_way
         self._puzzles, self._factory, self._seed, self._concurrency = puzzles, factory, seed, concurrency
         self._loop = BackgroundLoop(getattr(factory, "aclose", None))
 
@@ -100,8 +112,14 @@ class _Player:
     def close(self) -> None:
         self._loop.close()
 
-    def _play_here(self, job: Job) -> Outcome:
+    def _start(self, job: Job) -> _Attempt:
         attempt = _Attempt(self._puzzles, self._factory(), self._seed, job)
+        if self._under_way is not None:
+            self._under_way[job] = attempt.agent.usage
+        return attempt
+
+    def _play_here(self, job: Job) -> Outcome:
+        attempt = self._start(job)
         try:
             while not attempt.session.done:
                 action = attempt.agent.act(attempt.observe())
@@ -126,7 +144,7 @@ class _Player:
             attempts = [attempt for attempt in attempts if not attempt.session.done]
 
     async def _play_on_loop(self, job: Job) -> Outcome:
-        attempt = _Attempt(self._puzzles, self._factory(), self._seed, job)
+        attempt = self._start(job)
         act = attempt.agent.act
         try:
             while not attempt.session.done:

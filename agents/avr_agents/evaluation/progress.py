@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from avr_agents.analysis.costs import Spending, in_dollars
+
 
 @contextmanager
 def progress_bar(title: str, total: int, done: int, shown: bool) -> Iterator[Callable[..., None]]:
-    """Gives a function of the episodes done and, if they are known, those that were right and the tokens spent."""
+    """Gives a function of the episodes done and, if they are known, those that were right and what was spent."""
     from rich.console import Console
 
     console = Console(stderr=True)
@@ -27,10 +29,12 @@ def progress_bar(title: str, total: int, done: int, shown: bool) -> Iterator[Cal
     )
     task = bar.add_task(title, total=total, completed=done, status="")
 
-    def advance(done: int, right: int | None = None, tokens: int = 0) -> None:
+    def advance(done: int, right: int | None = None, spent: Spending | None = None) -> None:
         parts = [f"{right / done:.1%} right"] if right is not None and done else []
-        if tokens:
-            parts.append(f"{tokens:,} tokens")
+        if spent and spent.tokens:
+            parts.append(f"{spent.tokens:,} tokens")
+        if spent and spent.dollars is not None:
+            parts.append(in_dollars(spent.dollars))
         bar.update(task, completed=done, status=", ".join(parts))
 
     with bar:

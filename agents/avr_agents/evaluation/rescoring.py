@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from avr_agents.analysis.costs import Prices
 from avr_agents.analysis.metrics import measure
 from avr_agents.analysis.summary import Summary
 from avr_agents.evaluation.event_loop import BackgroundLoop
@@ -15,7 +16,8 @@ from avr_agents.evaluation.progress import progress_bar
 from avr_agents.runs.journal import Journal
 from avr_agents.runs.reader import JUDGE, LPIPS, PLACE_KEYS, SETTINGS, SUMMARY, Run
 from avr_agents.runs.records import Record
-from avr_agents.runs.writer import write_summary
+from avr_agents.runs.writer import token_counts, write_summary
+from avr_gym.core.agent import Usage
 from avr_gym.core.errors import UserError
 from avr_gym.runtime.files import write_json
 from avr_gym.runtime.locks import locked
@@ -43,7 +45,7 @@ def score_run(
         concurrency: Calls to the judge at once.
         workers: Processes that measure the slow metrics.
         progress: Show a bar, in a terminal or a notebook.
-        **judge_settings: Those of the judge's model, such as `base_url`.
+        **judge_settings: Those of the judge's model, such as `base_url` and `prices`.
     """
     folder = Path(path).expanduser()
     run = Run(folder)
@@ -94,15 +96,21 @@ def _judge(folder: Path, given: dict[str, Any], concurrency: int, progress: bool
     from avr_agents import backends
     from avr_agents.evaluation.judge import grade
 
+    prices = given.pop("prices", None)
+    stated = {"judge_prices": Prices.read(prices).model_dump(exclude_none=True)} if prices else {}
     settings, run = backends.ModelSettings.read(given), Run(folder)
     backend = backends.connect(settings)
     if run.summary["figures"]["cot_score"] and run.settings.get("judge") != settings.model:
         earlier = run.settings.get("judge")
         raise UserError(f"{folder} was judged by {earlier}; for another judge, move its {JUDGE} away first")
-    write_json(folder / SETTINGS, run.settings | {"judge": settings.model})
+    same_judge = run.settings.get("judge") == settings.model
+    kept = {name: value for name, value in run.settings.items() if same_judge or name != "judge_prices"}
+    write_json(folder / SETTINGS, {**kept, "judge": settings.model, **stated})
 
     async def label(record: Record) -> dict[str, Any]:
-        return _place(record) | {"judge": await grade(backend, run.replay(record), record)}
+        usage = Usage()
+        labels = await grade(backend, run.replay(record), record, usage)
+        return _place(record) | {"judge": labels, "usage": token_counts(usage)}
 
     with closing(BackgroundLoop(backend.aclose)) as loop:
         scorer = partial(loop.map, label, at_once=concurrency)

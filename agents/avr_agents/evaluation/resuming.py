@@ -77,6 +77,8 @@ def _going_on(plan: EvalPlan, run: Run) -> RunSettings:
     else:
         return plan.settings
     settings["episodes"], settings["runs"] = options.episodes or earlier["episodes"], options.runs or earlier["runs"]
+    if "prices" in earlier:
+        settings.setdefault("prices", earlier["prices"])
     if settings["order"] != plan.puzzles.order:
         plan.puzzles = PuzzleList(options.env_id, plan.env_settings, options.balance, settings["order"])
     stored = _check_puzzles(run, plan.puzzles)

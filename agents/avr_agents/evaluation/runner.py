@@ -9,14 +9,16 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from avr_agents.analysis.costs import Spending, stored_prices
 from avr_agents.analysis.summary import Summary
+from avr_agents.evaluation.budgets import Budget, check_priced
 from avr_agents.evaluation.plan import EvalOptions, EvalPlan
 from avr_agents.evaluation.playing import Failure, Job, Outcome, Play, playing
 from avr_agents.evaluation.progress import progress_bar
 from avr_agents.evaluation.resuming import settings_for
 from avr_agents.runs.redaction import Redactor
 from avr_agents.runs.writer import RunWriter
-from avr_gym.core.agent import ServiceError
+from avr_gym.core.agent import ServiceError, Usage
 from avr_gym.core.errors import UserError
 from avr_gym.core.task import Task
 
@@ -31,6 +33,8 @@ class EvalResult(NamedTuple):
     summary: Summary
     played: int
     """How many of its episodes this call played."""
+    spent: Spending
+    """By the folder in all, with the attempts that were broken off."""
 
     @property
     def remark(self) -> str:
@@ -70,8 +74,8 @@ def evaluate(
         model: The model of an LLM architecture or of `policy`.
         concurrency: Episodes at once in each process. By default 16 for an async agent, 64 for `policy`, and else 1.
         progress: Show a bar, in a terminal or a notebook.
-        **settings: The other options of `avr-gym eval` (`seed`, `budget`, `workers`, `temperature`, ...), and the
-            settings of `gym.make`.
+        **settings: The other options of `avr-gym eval` (`seed`, `budget_usd`, `prices`, `temperature`, ...), and
+            the settings of `gym.make`.
     """
     if isinstance(env_id, type):
         env_id = f"{env_id.__module__}:{env_id.__name__}"
@@ -91,7 +95,12 @@ def evaluate(
 
 
 def run_plan(
-    plan: EvalPlan, folder: Path, *, indices: Collection[int] | None = None, progress: bool = True
+    plan: EvalPlan,
+    folder: Path,
+    *,
+    indices: Collection[int] | None = None,
+    budget: Budget | None = None,
+    progress: bool = True,
 ) -> EvalResult:
     """Play the episodes that a folder lacks, and write its summary.
 
@@ -99,21 +108,26 @@ def run_plan(
         plan: The agent, the puzzles and the settings.
         folder: A new folder, an empty one, or that of this run.
         indices: Play only these of the plan's puzzles.
+        budget: In place of the plan's own.
         progress: Show a bar, in a terminal or a notebook.
     """
     redactor = Redactor(plan.options.model_settings())
     try:
         settings = settings_for(plan, folder)
-        with playing(plan) as play, RunWriter(folder, settings) as writer:
+        check_priced(plan, stored_prices(settings.get("prices")))
+        under_way: dict[Job, Usage] = {}
+        with playing(plan, under_way) as play, RunWriter(folder, settings) as writer:
             stored = writer.count
+            runner = _Runner(writer, indices, budget or Budget.of(plan), redactor, under_way)
             try:
-                _Runner(writer, indices, plan.options.budget, redactor).run(play, progress)
+                runner.run(play, progress)
             except BaseException:
-                if writer.count <= _MOST_SUMMARIZED_ON_THE_WAY_OUT:
-                    with suppress(OSError):
+                with suppress(OSError):
+                    runner.abandon()
+                    if writer.count <= _MOST_SUMMARIZED_ON_THE_WAY_OUT:
                         writer.summarize()
                 raise
-            return EvalResult(writer.summarize(), writer.count - stored)
+            return EvalResult(writer.summarize(), writer.count - stored, writer.spent)
     except (UserError, ServiceError) as error:
         error.args = tuple(redactor.texts(list(error.args)))
         raise error from None
@@ -123,8 +137,14 @@ class _Runner:
     """Goes over the missing episodes in passes, so that one whose service failed is played again later."""
 
     def __init__(
-        self, writer: RunWriter, indices: Collection[int] | None, budget: int | None, redactor: Redactor
+        self,
+        writer: RunWriter,
+        indices: Collection[int] | None,
+        budget: Budget,
+        redactor: Redactor,
+        under_way: dict[Job, Usage],
     ) -> None:
+        self._under_way = under_way
         self._indices = None if indices is None else set(indices)
         self._writer, self._budget, self._redactor = writer, budget, redactor
         self._in_flight = self._failures_in_a_row = 0
@@ -139,11 +159,17 @@ class _Runner:
                 with closing(play(self._jobs())) as outcomes:
                     for outcome in outcomes:
                         self._save(outcome)
-                        advance(writer.count, writer.correct, writer.tokens)
+                        advance(writer.count, writer.correct, writer.spent)
                 in_vain = in_vain + self._failures_in_a_row if writer.count == before else 0
                 if in_vain >= _PATIENCE:
                     played = f"{writer.count:,} of {planned:,} episodes played"
                     raise ServiceError(f"the service keeps failing, with {played}: {self._last_failure}")
+
+    def abandon(self) -> None:
+        """Write down what the episodes in flight have spent, so that a budget still counts it when the run goes on."""
+        for job, usage in list(self._under_way.items()):
+            if (usage.input_tokens or usage.output_tokens or usage.dollars) and not self._writer.has(*job):
+                self._writer.add_failure(*job, "the run was stopped", usage, interrupted=True)
 
     def _jobs(self) -> Iterator[Job]:
         for job in self._writer.missing(self._indices):
@@ -158,18 +184,14 @@ class _Runner:
             message = self._redactor.text(outcome.message)
             if not self._last_failure:
                 _log.warning("The service failed, and the episode will be played again: %s", message)
-            self._writer.add_failure(*outcome.job, message, outcome.tokens)
+            self._writer.add_failure(*outcome.job, message, outcome.usage)
+            self._under_way.pop(outcome.job, None)
             self._failures_in_a_row, self._last_failure = self._failures_in_a_row + 1, message
         else:
             outcome["steps"], outcome["usage"] = self._redactor.texts([outcome["steps"], outcome["usage"]])
             self._writer.add(outcome)
+            self._under_way.pop((outcome["run"], outcome["index"]), None)
             self._failures_in_a_row = 0
 
     def _affordable(self) -> bool:
-        """Episodes in flight count at the mean cost so far. Until that is known, only one is started."""
-        writer = self._writer
-        if self._budget is None:
-            return True
-        if self._in_flight and not writer.count:
-            return False
-        return writer.tokens * (1 + self._in_flight / max(writer.count, 1)) < self._budget
+        return self._budget.allows_another(self._writer.spent, self._writer.count, self._in_flight)

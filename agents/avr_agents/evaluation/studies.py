@@ -33,6 +33,8 @@ def _cells(config: Any, path: Path, overrides: Mapping[str, Any]) -> list[EvalOp
     for key in config.keys() - {*_AXES, *EvalOptions.model_fields}:
         raise unknown("key", key, [*_AXES, *EvalOptions.model_fields])
     envs, agents, models = (_entries(config, overrides, axis) for axis in _AXES)
+    if any("budget_usd" in entry for entry in (*envs, *agents, *models)):
+        raise UserError("budget_usd holds for the whole study, so it stands at the top and in no entry")
     if not envs or not agents:
         raise UserError("a study needs at least one entry in each of envs and agents")
     common = {key: value for key, value in config.items() if key not in (*_AXES, *_AXES.values())}

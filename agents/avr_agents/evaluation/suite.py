@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from avr_agents.analysis import ladders
+from avr_agents.analysis.costs import Spending
 from avr_agents.analysis.ladders import Reach, Tally
 from avr_agents.analysis.statistics import Estimate
-from avr_agents.evaluation import protocols, series
+from avr_agents.evaluation import budgets, protocols, series
+from avr_agents.evaluation.budgets import Forecast
 from avr_agents.evaluation.plan import EvalOptions, EvalPlan
 from avr_agents.evaluation.protocols import Choices, Protocol, View
 from avr_agents.evaluation.resuming import folder_name
-from avr_agents.evaluation.series import Cost, TokenBudget
+from avr_agents.evaluation.series import SharedBudget
 from avr_agents.runs.reader import SETTINGS, Run
 from avr_gym.core.errors import UserError
 from avr_gym.core.family import ENV_IDS, family_of
@@ -52,6 +54,8 @@ class SuiteResult:
         climbs: The result of each environment in each view.
         tokens: Input and output tokens of the episodes that count.
         notes: What the runs say that a reader should know.
+        dollars: What the episodes that count have cost; None if that is not measured.
+        priced_by: The sources of that figure.
     """
 
     agent: str
@@ -62,6 +66,8 @@ class SuiteResult:
     climbs: list[Climb]
     tokens: int
     notes: list[str]
+    dollars: float | None = None
+    priced_by: Sequence[str] = ()
 
     @property
     def finished(self) -> bool:
@@ -106,13 +112,14 @@ class SuitePlan:
             for view in scope.views
         }
         self._first = next(self._all_plans())
+        self.options = self._first.options
 
     def default_root(self) -> Path:
         """The same for any families, levels, views and counts, so that a larger suite builds on a smaller one."""
         asked = sorted(self._given["env_settings"].items()), self._given.get("seed", 0)
         return series.default_root("suite", self._first, asked)
 
-    def costs(self, root: Path) -> tuple[Cost, Cost]:
+    def costs(self, root: Path) -> tuple[Forecast, Forecast]:
         """What is left to play if the agent fails every puzzle from here on, and if it solves every one."""
         least: list[Any] = []
         most: list[Any] = []
@@ -125,22 +132,30 @@ class SuitePlan:
                 for costs, below, assumed in ((least, failing, False), (most, solving, True)):
                     count = self.protocol.counts.next(below)
                     below.append(Tally(level, sum(stored.get(index, assumed) for index in range(count)), count))
-                    costs.append(series.times(each, sum(index not in stored for index in range(count))))
-        return series.total(least), series.total(most)
+                    costs.append(each.times(sum(index not in stored for index in range(count))))
+        return budgets.total(least), budgets.total(most)
 
     def run(self, root: Path, progress: bool = True, on_climb: Callable[[Climb], None] | None = None) -> SuiteResult:
         """Play what the folders under `root` lack. Call `costs` first, which checks every one of them."""
-        budget, climbs = TokenBudget(self._first.options.budget, progress), []
-        tokens, notes = 0, Counter[str]()
+        runs = [
+            (plan, _folder(root, env_id, view, level))
+            for (env_id, view), plans in self._plans.items()
+            for level, plan in plans.items()
+        ]
+        budget, climbs, spent = SharedBudget(runs, progress), [], Spending()
+        notes = Counter[str]()
         for (env_id, view), plans in self._plans.items():
             tallies: list[Tally] = []
             for level, plan in plans.items():
                 folder, count = _folder(root, env_id, view, level), self.protocol.counts.next(tallies)
                 budget.play(self._sized(plan, folder, count), folder, range(count))
-                stored = Run(folder).episodes() if (folder / SETTINGS).exists() else ()
-                records = [record for record in stored if record["index"] < count]
+                records = []
+                if (folder / SETTINGS).exists():
+                    stored = Run(folder)
+                    records = [record for record in stored.episodes() if record["index"] < count]
+                    spent.prices = stored.prices
                 for record in records:
-                    tokens += record["usage"]["input_tokens"] + record["usage"]["output_tokens"]
+                    spent.add(record["usage"])
                     notes.update(set(record["usage"].get("notes", ())))
                     if record["error"]:
                         notes["no well-formed answer was given, which counts as wrong"] += 1
@@ -156,7 +171,10 @@ class SuitePlan:
         said = list(dict.fromkeys(note for plan in self._all_plans() for note in plan.settings["notes"]))
         said += [f"In {count:,} of the episodes: {note}" for note, count in notes.items()]
         agent, model = self._first.settings["agent"], self._first.settings["model"]
-        return SuiteResult(agent, model, self.preset, self.deviations(), self.protocol, climbs, tokens, said)
+        cost = spent.dollars, list(spent.by_source)
+        return SuiteResult(
+            agent, model, self.preset, self.deviations(), self.protocol, climbs, spent.tokens, said, *cost
+        )
 
     def deviations(self) -> list[str]:
         """How the runs differ from the preset, also by settings that a checkpoint brought along."""
@@ -231,8 +249,8 @@ def suite(
         views: Only these of "image" and "text".
         episodes: Puzzles at each level within the agent's reach.
         progress: Show a bar, in a terminal or a notebook.
-        **settings: The other options of `evaluate` (`model`, `budget`, ...), and settings of `gym.make`, each of which
-            goes to the environments that have it.
+        **settings: The other options of `evaluate` (`model`, `budget_usd`, ...), and settings of `gym.make`, each of
+            which goes to the environments that have it.
     """
     choices = Choices.read({"preset": preset, "envs": envs, "levels": levels, "views": views, "episodes": episodes})
     plan = SuitePlan(choices, settings | {"agent": agent})

@@ -53,6 +53,11 @@ class RunEntry:
         usage, episodes = self.run.summary["usage"], self.run.summary["episodes"]
         return (usage["input_tokens"] + usage["output_tokens"]) / max(episodes, 1) or None
 
+    @property
+    def dollars(self) -> float | None:
+        """The mean cost of an episode; None if it is not measured."""
+        return self.run.summary["cost"]["per_episode"]
+
 
 Pair = tuple[RunEntry, RunEntry]
 

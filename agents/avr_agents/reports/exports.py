@@ -85,6 +85,8 @@ def _leader_row(standings: Standings, entry: RunEntry) -> Row:
         "reward": summary["reward"],
         "coverage": summary["coverage"],
         "tokens_per_episode": entry.tokens,
+        "dollars_per_episode": entry.dollars,
+        "priced_by": ", ".join(summary["cost"]["priced_by"]),
     }
     return row | {f"task_{name}" if name in row else name: value for name, value in _own_values(standings, entry)}
 

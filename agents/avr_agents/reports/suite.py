@@ -32,7 +32,7 @@ def reach_cells(climb: Climb) -> tuple[str, str]:
 def standing(result: SuiteResult) -> str:
     """Whether the result can be compared with others under its preset's name."""
     if not result.finished:
-        return "Unfinished: the budget of tokens ran out, so there is no score."
+        return "Unfinished: the budget ran out, so there is no score."
     if result.deviations:
         return f"This is NOT the preset {result.preset}: {one_line('; '.join(result.deviations))}."
     return f"This is the preset {result.preset}, unchanged."

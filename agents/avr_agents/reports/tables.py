@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from avr_agents.analysis.costs import in_dollars
 from avr_agents.analysis.metrics import COMMON
 from avr_agents.analysis.statistics import ALPHA, Estimate
 from avr_agents.reports.boards import Board, RunEntry, Standings
@@ -11,7 +12,18 @@ from avr_agents.reports.text import NOT_MEASURED, cells, one_line
 from avr_agents.runs.comparison import Comparison
 from avr_gym.core.sources import natural_key
 
-_HEADINGS = ("Rank", "Agent", "Accuracy", "Against the first", "Best of N", "Reward", "Coverage", "Tokens", "Episodes")
+_HEADINGS = (
+    "Rank",
+    "Agent",
+    "Accuracy",
+    "Against the first",
+    "Best of N",
+    "Reward",
+    "Coverage",
+    "Tokens",
+    "Cost",
+    "Episodes",
+)
 LOWERS_F1 = "lowers"
 """The viewer's filter for the episodes that miss a label or name it wrongly. That for a trait is `by-TRAIT`."""
 
@@ -43,6 +55,7 @@ def leaderboard(standings: Standings, board: Board) -> Table:
         "Reward": lambda entry: _value(entry, "reward"),
         "Coverage": lambda entry: _value(entry, "coverage"),
         "Tokens": lambda entry: Cell(f"{entry.tokens:,.0f}" if entry.tokens else NOT_MEASURED),
+        "Cost": lambda entry: Cell(NOT_MEASURED if entry.dollars is None else in_dollars(entry.dollars)),
         "Episodes": lambda entry: Cell(f"{entry.run.summary['episodes']:,}"),
     }
     filled = {name: [cell(entry) for entry in board.entries] for name, cell in columns.items()}

@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
+from avr_agents.analysis.costs import Prices, RunCost, Spending, run_cost, stored_prices
 from avr_agents.analysis.metrics import Declarations
 from avr_agents.analysis.scores import Scores
 from avr_agents.analysis.summary import Summary, notes, summarize
@@ -56,6 +56,11 @@ class Run:
         return " ".join(filter(None, [self.settings["agent"], self.settings["model"]]))
 
     @property
+    def prices(self) -> Prices | None:
+        """Those that the user has stated for the run's tokens."""
+        return stored_prices(self.settings.get("prices"))
+
+    @property
     def has_begun(self) -> bool:
         """Whether an episode, or a step of a player outside the program, is stored."""
         return any(next(read_lines(self.path / name), None) for name in (EPISODES, REPLIES))
@@ -83,7 +88,8 @@ class Run:
     def scores(self) -> Scores:
         """The numbers of every episode. Assign `Scores(records)` to it if you read the episodes anyway."""
         try:
-            return Scores(self.episodes(), Declarations.of_run(self.settings["env_id"], self.settings.get("metrics")))
+            declarations = Declarations.of_run(self.settings["env_id"], self.settings.get("metrics"))
+            return Scores(self.episodes(), declarations, self.prices)
         except (KeyError, TypeError, AttributeError, OverflowError) as error:
             raise DataError(self.path / EPISODES, f"an episode has a missing or wrong field ({error})") from error
 
@@ -94,9 +100,7 @@ class Run:
         if scores.doubled:
             raise DataError(self.path / EPISODES, f"{scores.doubled:,} episodes are there twice")
         planned = settings["episodes"] * settings["runs"]
-        failures: Counter[str] = Counter()
-        for line in read_lines(self.path / FAILURES):
-            failures.update(episodes=1, tokens=line.get("tokens", 0))
+        failures = [line for line in read_lines(self.path / FAILURES) if not line.get("interrupted")]
         return {
             "format": FORMAT,
             "env_id": settings["env_id"],
@@ -107,10 +111,11 @@ class Run:
             "planned": planned,
             **summarize(scores),
             "judge": settings.get("judge"),
+            "cost": _cost([self], scores),
             "service_failures": {
                 "retried_requests": scores.totals["service_errors"],
-                "failed_attempts": failures["episodes"],
-                "tokens": failures["tokens"],
+                "failed_attempts": len(failures),
+                "tokens": sum(line.get("tokens", 0) for line in failures),
             },
             "notes": settings.get("notes", []) + notes(scores),
         }
@@ -119,7 +124,12 @@ class Run:
         """summary.json if it is there, which saves reading the episodes. A writer removes it before it adds any."""
         path = self.path / SUMMARY
         stored = json.loads(path.read_bytes()) if path.exists() else {}
-        return cast(Summary, stored) if stored.get("format") == FORMAT and "metrics" in stored else self.summary
+        return cast(Summary, stored) if stored.get("format") == FORMAT and "cost" in stored else self.summary
+
+    def spent(self, prices: Prices | None = None) -> Spending:
+        """What the episodes and the attempts that were broken off have spent, at these prices or else the run's."""
+        failures = map(usage_of_failure, read_lines(self.path / FAILURES))
+        return _spending(chain((record["usage"] for record in self.episodes()), failures), prices or self.prices)
 
     def first_text(self, record: Record) -> str:
         """The text of an episode's first observation: its level's prompt, and what belongs to its puzzle."""
@@ -151,19 +161,46 @@ def pooled_summary(runs: Sequence[Run]) -> Summary:
             raise UserError(
                 f"{first.path} and {run.path} cannot be pooled: they differ in {', '.join(sorted(differing))}"
             )
-    scores = Scores(chain.from_iterable(run.episodes() for run in runs), first.scores.declarations)
+    prices = first.prices if all(run.prices == first.prices for run in others) else None
+    scores = Scores(chain.from_iterable(run.episodes() for run in runs), first.scores.declarations, prices)
     if scores.doubled:
         raise UserError(f"the runs cannot be pooled: {scores.doubled:,} episodes are in more than one of them")
     summaries = [run.summary for run in runs]
     pooled: Summary = {
         **first.summary,
         **summarize(scores),
+        "cost": _cost(runs, scores),
         "agent": ", ".join(dict.fromkeys(summary["agent"] for summary in summaries)),
         "finished": all(summary["finished"] for summary in summaries),
         "planned": sum(summary["planned"] for summary in summaries),
         "notes": first.settings.get("notes", []) + notes(scores),
     }
     return pooled
+
+
+def usage_of_failure(line: Mapping[str, Any]) -> Mapping[str, Any]:
+    """What a line of service_failures.jsonl has spent. Format 1 has only a sum of tokens, which is taken as input."""
+    return line.get("usage") or {"input_tokens": line.get("tokens", 0), "output_tokens": 0}
+
+
+def _spending(usages: Iterable[Mapping[str, Any]], prices: Prices | None) -> Spending:
+    spending = Spending(prices)
+    for usage in usages:
+        spending.add(usage)
+    return spending
+
+
+def _cost(runs: Sequence[Run], scores: Scores) -> RunCost:
+    failures, judged = (chain(*(read_lines(run.path / name) for run in runs)) for name in (FAILURES, JUDGE))
+    # A judge of format 1 left no count, and the rest must not pass for the whole.
+    judge_usages = [line.get("usage") for line in judged]
+    judge_prices = stored_prices(runs[0].settings.get("judge_prices"))
+    return run_cost(
+        scores.spending,
+        len(scores),
+        _spending(map(usage_of_failure, failures), scores.spending.prices),
+        _spending(judge_usages if all(judge_usages) else (), judge_prices),
+    )
 
 
 def _read_settings(folder: Path) -> RunSettings:

@@ -20,7 +20,7 @@ class StepRecord(TypedDict):
 
 
 class UsageRecord(TypedDict):
-    """The fields of `Usage`. Format 1 lacks two of them."""
+    """The fields of `Usage`. Runs of earlier releases lack some."""
 
     input_tokens: int
     output_tokens: int
@@ -33,6 +33,11 @@ class UsageRecord(TypedDict):
     notes: NotRequired[list[str]]
     model_version: str
     exchanges: list[dict[str, str]]
+    cache_read_tokens: NotRequired[int]
+    cache_write_tokens: NotRequired[int]
+    reasoning_tokens: NotRequired[int]
+    dollars: NotRequired[dict[str, float]]
+    unpriced_calls: NotRequired[int]
 
 
 class JudgeRecord(TypedDict, total=False):
@@ -101,5 +106,8 @@ class RunSettings(TypedDict):
     avr_gym_version: str
     versions: dict[str, str]
     created: str
+    prices: NotRequired[dict[str, float]]
+    """Dollars for a million tokens, as the user last stated them. They hold for every episode of the folder."""
     judge: NotRequired[str]
+    judge_prices: NotRequired[dict[str, float]]
     begun_in_format_1: NotRequired[bool]

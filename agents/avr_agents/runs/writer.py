@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from avr_agents.analysis.conventions import box_readings
+from avr_agents.analysis.costs import Spending, stored_prices
 from avr_agents.analysis.metrics import measure
+from avr_agents.analysis.scores import TOKEN_DETAILS
 from avr_agents.analysis.summary import Summary
 from avr_agents.runs.journal import Journal
-from avr_agents.runs.reader import EPISODE_KEYS, EPISODES, FAILURES, SETTINGS, SUMMARY, Run
+from avr_agents.runs.reader import EPISODE_KEYS, EPISODES, FAILURES, SETTINGS, SUMMARY, Run, usage_of_failure
 from avr_agents.runs.records import Record, RunSettings, UsageRecord
 from avr_agents.runs.settings import decisive
 from avr_gym import DataError, Episode, UserError
@@ -60,6 +62,12 @@ def episode_record(
     }
 
 
+def token_counts(usage: Usage) -> dict[str, Any]:
+    """The part of a usage that its cost follows from. It holds no text."""
+    names = ("input_tokens", "output_tokens", *TOKEN_DETAILS, "unpriced_calls")
+    return {name: getattr(usage, name) for name in names} | {"dollars": dict(usage.dollars)}
+
+
 def write_summary(folder: Path) -> Summary:
     summary = Run(folder).summary
     write_json(folder / SUMMARY, summary)
@@ -83,8 +91,9 @@ class RunWriter:
     def __init__(self, path: str | os.PathLike[str], settings: RunSettings) -> None:
         self.path = Path(path)
         self.settings, self._start = settings.copy(), settings.get("start", 0)
-        self.count = self.correct = self.tokens = 0
-        """Of the whole folder. The tokens include those of attempts that the service broke off."""
+        self.count = self.correct = 0
+        self.spent = Spending()
+        """Of the whole folder, as the two counts are. It includes the attempts that were broken off."""
         self._done: defaultdict[int, bytearray] = defaultdict(bytearray)
         self._episodes = Journal(self.path / EPISODES, EPISODE_KEYS)
         self._failures = Journal(self.path / FAILURES)
@@ -132,10 +141,13 @@ class RunWriter:
             self._episodes.append(line)
             self._count(record)
 
-    def add_failure(self, run: int, index: int, message: str, tokens: int) -> None:
+    def add_failure(self, run: int, index: int, message: str, usage: Usage, interrupted: bool = False) -> None:
+        """Write down what an attempt spent before the service failed or, if `interrupted`, the run was stopped."""
         self._drop_summary()
-        self._failures.append({"index": index, "run": run, "message": message, "tokens": tokens})
-        self.tokens += tokens
+        line = {"index": index, "run": run, "message": message, "tokens": usage.input_tokens + usage.output_tokens}
+        counts = token_counts(usage)
+        self._failures.append(line | {"usage": counts} | ({"interrupted": True} if interrupted else {}))
+        self.spent.add(counts)
 
     def summarize(self) -> Summary:
         """Write summary.json, and return it."""
@@ -164,7 +176,7 @@ class RunWriter:
         done[place] = True
         self.count += 1
         self.correct += record["correct"]
-        self.tokens += record["usage"]["input_tokens"] + record["usage"]["output_tokens"]
+        self.spent.add(record["usage"])
 
     def _resume(self) -> None:
         run = Run(self.path) if (self.path / SETTINGS).exists() else None
@@ -173,12 +185,17 @@ class RunWriter:
         if run and earlier and run.has_begun:
             check_same(self.path, decisive(earlier), decisive(self.settings))
             self.settings = earlier | self.settings | {"created": earlier.get("created", "")}
+        stated = self.settings.get("prices")
+        self.spent = Spending(stored_prices(stated))
         for record in self._episodes.recover():
             self._count(record)
-        self.tokens += sum(line.get("tokens", 0) for line in self._failures.recover())
+        for line in self._failures.recover():
+            self.spent.add(usage_of_failure(line))
         if earlier and self.count == earlier["episodes"] * earlier["runs"] and not any(self.missing()):
             # Nothing will be played, so the folder goes on saying which release played it.
             self.settings = earlier | {"env_settings": self.settings["env_settings"]}
+            if stated:
+                self.settings["prices"] = stated
         if self.settings != earlier:
             write_json(self.path / SETTINGS, self.settings)
             self._drop_summary()

@@ -8,6 +8,7 @@ from servers import Reply, ScriptedServer
 import avr_gym
 from avr_agents import Run, suite
 from avr_agents.evaluation import protocols
+from avr_agents.evaluation.budgets import Forecast
 from avr_agents.evaluation.protocols import Choices
 from avr_agents.evaluation.suite import SuitePlan
 from avr_agents.runs import fingerprints
@@ -83,7 +84,7 @@ def test_the_estimate_bounds_the_calls_of_a_model_and_makes_none(tmp_path):
         assert 0 < least.input_tokens < most.input_tokens
         assert plan.run(tmp_path).climbs[0].reach.where == "below"
         assert len(server.requests) == least.calls
-        assert plan.costs(tmp_path) == ((0, 0, 0), (0, 0, 0))
+        assert plan.costs(tmp_path) == (Forecast(), Forecast())
 
 
 def test_each_family_and_view_gets_those_of_the_named_tools_that_it_has(tmp_path):
