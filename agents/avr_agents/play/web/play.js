@@ -49,7 +49,7 @@ function toolControls({ name, help, fields, takes_draft: takesDraft }) {
   const button = h("button", { id: `tool-${name}`, title: help });
   const panel = inputs.element.length > 0 && h("form.stack.tool", { onsubmit: call }, hint(help), inputs.element, h("div", button));
   if (!panel) Object.assign(button, { type: "button", onclick: call });
-  return { name, takesDraft, values, button, panel };
+  return { name, takesDraft, values, button, panel, onSteps: inputs.onSteps };
 }
 
 function startPuzzle() {
@@ -152,6 +152,7 @@ function render() {
   stage.element.classList.toggle("still", Boolean(verdict));
   if (verdict) stage.marks = new Map([[verdict.reference.box, "truth"], [verdict.answer?.box, "first"]].entries());
   if (picture !== null) renderViews();
+  for (const { onSteps } of [form, ...tools]) onSteps(steps);
   changed();
   if (verdict) renderVerdict(verdict);
 }

@@ -185,5 +185,6 @@ function formOf(fields, changed, stage) {
     draft: () => (parts.some(({ widget }) => widget.value() !== null) ? gather("draft") : null),
     sketch: () => gather("sketch"),
     onDigit,
+    onSteps: (steps) => parts.forEach(({ widget }) => widget.onSteps?.(steps)),
   };
 }
