@@ -13,7 +13,7 @@ def level_row(difficulty, puzzles, split):
     env, needs, right, start = avr_gym.make("Zendo-v0", difficulty=difficulty, split=split), [], 0, time.process_time()
     for index in range(puzzles):
         puzzle = env.catalog.get(index)[1]
-        *earlier, known = inquiry(puzzle.level.language, puzzle.examples, puzzle.rule)
+        *earlier, (known, _) = inquiry(puzzle.level.language, puzzle.examples, puzzle.rule)
         needs.append(len(earlier))
         right += judge(puzzle, known.rule()).correct
     return {

@@ -16,11 +16,11 @@ from avr_gym.core.tools import Tool
 from avr_gym.families.zendo import drawing, wording
 from avr_gym.families.zendo.board import (
     ATTRIBUTES,
-    BALANCED,
     CELL_NAMES,
     CELLS,
     MIRRORS,
     MOST_PIECES,
+    NO_PIECES,
     VOCABULARY,
     Board,
     Scene,
@@ -103,7 +103,7 @@ class SceneKind(Kind):
     def widget(self, task: Task) -> Widget:
         colors = {name: f"#{bytes(color).hex()}" for name, color in drawing.COLORS.items()}
         options = {"attributes": ATTRIBUTES, "cells": CELL_NAMES, "colors": colors, **_ANY_BOARD._asdict()}
-        return Widget("zendoScene", options, _BUILDER)
+        return Widget("zendoScene", options | {"dealt": [], "announcement": wording.DEALT}, _BUILDER)
 
 
 def _as_pieces(given: Any) -> Any:
@@ -116,35 +116,44 @@ def _tidy_pieces(pieces: tuple[str, ...]) -> tuple[str, ...]:
 
 
 class Experiment(Tool):
-    """Build a legal scene, and learn whether it follows the hidden rule."""
+    """Build a legal scene, and learn whether it follows the hidden rule. An illegal scene costs a step but no test.
+    A call reads {"name": "test", "arguments": {"scene": ["a1 large red circle", "c2 small blue square"]}}.
+    """
 
     name = "test"
     needs_image = False
     scene: Annotated[
         tuple[Annotated[str, Field(max_length=_LONGEST_PIECE)], ...],
-        Field(max_length=CELLS, description='the pieces, each like "b2 large red circle"'),
+        Field(max_length=CELLS, description='the pieces that you place, each like "b2 large red circle"'),
         BeforeValidator(_as_pieces),
         AfterValidator(_tidy_pieces),
         SceneKind(),
     ]
 
     def run(self, episode: Episode) -> Shown:
-        scene = self._legal_scene(episode)
+        scene, (left, dealt) = self._legal_scene(episode), self._afterwards(episode)
         follows = holds(episode.puzzle.rule, scene)
-        picture = drawing.draw_tested(scene, follows) if episode.task.shows_image else None
-        return Shown(f"{wording.TESTED} {wording.LABELS[follows]}", picture)
+        picture = drawing.draw_tested(scene, follows, dealt) if episode.task.shows_image else None
+        return Shown(f"{wording.TESTED} {wording.LABELS[follows]} {wording.what_is_left(left, dealt)}", picture)
 
     def placebo(self, episode: Episode) -> Shown:
         self._legal_scene(episode)
-        return Shown(wording.TESTED, np.full((drawing.HEIGHT, drawing.WIDTH, 3), MARGIN_GREY, np.uint8))
+        blank = np.full((drawing.HEIGHT, drawing.WIDTH, 3), MARGIN_GREY, np.uint8)
+        return Shown(f"{wording.TESTED} {wording.what_is_left(*self._afterwards(episode))}", blank)
 
-    @classmethod
-    def sample(cls, task: Task, rng: np.random.Generator) -> dict[str, Any]:
-        """A scene that is legal at every level of the ladder."""
-        return {"scene": BALANCED.random_scene(rng.random).to_json()}
+    def _afterwards(self, episode: Episode) -> tuple[int, Scene]:
+        """How many tests are left after this one, and what is dealt for the next."""
+        left = max(episode.calls_left.get(self.name, 0) - 1, 0)
+        return left, episode.puzzle.dealt(episode.calls(self.name) + 1) if left else NO_PIECES
 
     def _legal_scene(self, episode: Episode) -> Scene:
-        scene, board = read_scene(self.scene), episode.puzzle.level.board
+        """The agent's pieces with the dealt ones."""
+        own, dealt = read_scene(self.scene), episode.puzzle.dealt(episode.calls(self.name))
+        scene, board = own.beside(dealt), episode.puzzle.level.board
+        stays = f"The deal stays. {wording.write_deal(dealt)}"
+        if clashes := [CELL_NAMES[cell] for cell in own.taken if own.cells[cell] != scene.cells[cell]]:
+            raise ActionError(f"A dealt piece is already in {' and in '.join(clashes)}. {stays}")
         if not board.allows(scene):
-            raise ActionError(f"{wording.legal(board)} This one has {wording.census(scene, board)}.")
+            problem = f"{wording.legal(board)} This one has {len(scene)}"
+            raise ActionError(f"{problem}, with the dealt ones. {stays}" if len(dealt) else f"{problem}.")
         return scene

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
 
-from avr_gym.core.randomness import Draw, pick, pick_distinct
+from avr_gym.core.randomness import Draw, pick, pick_distinct, stream
 from avr_gym.scene_rules import Vocabulary
 
 SIDE = 3
@@ -70,6 +70,13 @@ class Scene:
     def mirrored(self, axis: str) -> bool:
         return all(MIRRORS[axis][cell] in self.taken for cell in self.taken)
 
+    def beside(self, dealt: "Scene") -> "Scene":
+        """These pieces and the dealt ones, which keep their cells."""
+        return Scene(tuple(fixed or own for fixed, own in zip(dealt.cells, self.cells)))
+
+    def without(self, dealt: "Scene") -> "Scene":
+        return Scene(tuple(EMPTY if fixed else own for fixed, own in zip(dealt.cells, self.cells)))
+
     def to_json(self) -> list[str]:
         return [" ".join([CELL_NAMES[cell], *PIECES[self.cells[cell]].values()]) for cell in self.taken]
 
@@ -95,34 +102,36 @@ def read_scene(pieces: Iterable[str]) -> Scene:
     return Scene(tuple(cells))
 
 
-SHARED_OUT = {name: sorted(values * (MOST_PIECES // len(values))) for name, values in ATTRIBUTES.items()}
-"""The values that the six pieces of a balanced scene have between them."""
+NO_PIECES = Scene((EMPTY,) * CELLS)
 
 
 class Board(NamedTuple):
-    """Which scenes are legal: those with so many pieces. A balanced one has each value equally often."""
+    """Which scenes are legal: those with so many pieces."""
 
     fewest: int
     most: int
-    balanced: bool = False
 
     def allows(self, scene: Scene) -> bool:
-        if self.balanced:
-            pieces = range(len(scene))
-            return all(sorted(scene.value(one, name) for one in pieces) == SHARED_OUT[name] for name in ATTRIBUTES)
         return self.fewest <= len(scene) <= self.most
 
-    def random_scene(self, draw: Draw) -> Scene:
-        """Each legal number of pieces is as likely as the others, and so is each cell and each kind."""
+    def random_scene(self, draw: Draw, free: int = CELLS) -> Scene:
+        """A scene in the first `free` cells. Each legal number of pieces, each cell and each kind is equally likely."""
         cells = [EMPTY] * CELLS
-        if self.balanced:
-            dealt = [pick_distinct(draw, values, MOST_PIECES) for values in SHARED_OUT.values()]
-            for cell, *words in zip(pick_distinct(draw, range(CELLS), MOST_PIECES), *dealt):
-                cells[cell] = _KIND_OF_WORDS[tuple(sorted(words))]
-            return Scene(tuple(cells))
-        for cell in pick_distinct(draw, range(CELLS), pick(draw, range(self.fewest, self.most + 1))):
+        for cell in pick_distinct(draw, range(free), pick(draw, range(self.fewest, self.most + 1))):
             cells[cell] = pick(draw, range(1, KINDS))
         return Scene(tuple(cells))
 
 
-BALANCED = Board(MOST_PIECES, MOST_PIECES, balanced=True)
+def deal(given: int, positive: Scene, negative: Scene, tests: int) -> Scene:
+    """The pieces that the board puts into the next test. They depend only on what the agent has seen.
+
+    The first deal is the same for all puzzles, because the prompt of the image view holds nothing of the puzzle.
+
+    Args:
+        given: How many pieces are dealt.
+        positive: The puzzle's scene that follows the rule.
+        negative: Its scene that breaks the rule.
+        tests: How many tests have been made.
+    """
+    key = f"{positive.cells} {negative.cells} {tests}" if tests else "first"
+    return Board(given, given).random_scene(stream(f"zendo deal {key}")) if given else NO_PIECES

@@ -1,9 +1,11 @@
 // The scene builder and the rule builder of `avr-gym play`.
 
-/** Choose a piece, then put it into cells. A cell that already holds it is emptied. */
-WIDGETS.zendoScene = ({ options: { attributes, cells, colors, fewest, most, balanced }, changed }) => {
+/** Choose a piece, then put it into cells. A cell that already holds it is emptied. Dealt pieces stay. */
+WIDGETS.zendoScene = ({ options: { attributes, cells, colors, fewest, most, dealt, announcement }, changed }) => {
   const brush = Object.fromEntries(Object.entries(attributes).map(([name, values]) => [name, values.at(-1)]));
   const pieces = new Map();
+  let fixed = new Map();
+  let shown = null;
   const words = (piece) => Object.values(piece).join(" ");
   const face = ({ size, color, shape }) => h(`span.zendo-piece.${size}.${shape}`, { style: `--color: ${colors[color]}` });
   const keys = Object.entries(attributes).map(([name, values]) => {
@@ -23,20 +25,33 @@ WIDGETS.zendoScene = ({ options: { attributes, cells, colors, fewest, most, bala
 
   function refresh() {
     cells.forEach((cell, place) => {
-      const piece = pieces.get(cell);
+      const piece = fixed.get(cell) ?? pieces.get(cell);
       fill(buttons[place], piece ? face(piece) : cell).ariaLabel = `${cell} ${piece ? words(piece) : "empty"}`;
+      buttons[place].disabled = fixed.has(cell);
     });
-    const wanted = balanced ? " Use 3 of each size, and 2 of each colour and shape." : "";
-    fill(tally, `${pieces.size} placed, of ${fewest === most ? most : `${fewest} to ${most}`}.${wanted} Click a piece twice to remove it.`);
+    const framed = fixed.size ? ` The ${fixed.size} in dashed frames are dealt.` : "";
+    fill(tally, `${count()} placed, of ${fewest === most ? most : `${fewest} to ${most}`}.${framed} Click a piece twice to remove it.`);
     changed();
   }
 
-  const count = (name, value) => [...pieces.values()].filter((piece) => piece[name] === value).length;
-  const isShared = ([name, values]) => values.every((value) => count(name, value) === most / values.length);
-  const isLegal = () => (balanced ? Object.entries(attributes).every(isShared) : pieces.size >= fewest && pieces.size <= most);
-  const value = () => (isLegal() ? [...pieces].map(([cell, piece]) => `${cell} ${words(piece)}`) : null);
-  refresh();
-  return { element: h("div.zendo-scene", h("div.zendo-board", buttons), h("div.stack", keys, tally, h("div", clear))), value };
+  /** A new deal clears the board. */
+  function show(deal) {
+    if (String(deal) === shown) return;
+    shown = String(deal);
+    fixed = new Map(deal.map((text) => text.split(" ")).map(([cell, size, color, shape]) => [cell, { size, color, shape }]));
+    pieces.clear();
+    refresh();
+  }
+
+  function onSteps(steps) {
+    const text = steps.findLast((step) => step.status === "tool" && step.text.includes(announcement))?.text.split(announcement)[1];
+    show(text ? JSON.parse(text.slice(0, text.indexOf("]") + 1)) : dealt);
+  }
+
+  const count = () => fixed.size + pieces.size;
+  const value = () => (count() >= fewest && count() <= most ? [...pieces].map(([cell, piece]) => `${cell} ${words(piece)}`) : null);
+  show(dealt);
+  return { element: h("div.zendo-scene", h("div.zendo-board", buttons), h("div.stack", keys, tally, h("div", clear))), value, onSteps };
 };
 
 /** How each kind of condition reads: words, and in capitals the fields that stand between them. */

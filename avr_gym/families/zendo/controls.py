@@ -22,16 +22,19 @@ class ZendoControls(LadderControls):
         None, ge=0, le=LONGEST_RULE, description="at least so many conditions are relations, if there is room for them"
     )
     mixed: bool | None = Field(
-        None, description="whether a rule of three or more conditions always has both and and or"
+        None,
+        description="whether a rule of three or more conditions has both and and or; with parity, whether its "
+        "conditions are of different kinds",
     )
-    balanced: bool | None = Field(
-        None, description="whether a legal scene has six pieces: three of each size, two of each colour and shape"
-    )
+    given: int | None = Field(None, ge=0, lt=MOST_PIECES, description="how many pieces of each test the board deals")
     parity: bool | None = Field(
         None, description="whether the rule is that an odd number of its conditions hold, in place of and and or"
     )
     rarest: float | None = Field(
-        None, ge=0, le=0.4, description="the least share of scenes that meet, and that fail, each required relation"
+        None, ge=0, le=0.4, description="the least share of scenes that meet, and that fail, each condition"
+    )
+    closest: float | None = Field(
+        None, ge=0.55, le=1, description="the largest share of scenes on which any one condition agrees with the rule"
     )
     slack: float | None = Field(None, ge=1, le=8, description="the budget of tests, in multiples of the solver's need")
     regime: Regime | None = Field(None, description="a held-out regime, whose test rules never occur in train or val")

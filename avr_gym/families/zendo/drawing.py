@@ -1,9 +1,9 @@
-"""The pictures: the two first scenes side by side, and a tested scene."""
+"""The pictures: the two first scenes side by side, and a tested scene beside the next deal."""
 
 from functools import cache
 
 from avr_gym.core.boxes import Region
-from avr_gym.families.zendo.board import CELLS, PIECES, SIDE, Scene
+from avr_gym.families.zendo.board import CELLS, NO_PIECES, PIECES, SIDE, Scene
 from avr_gym.imaging import canvas as paint
 from avr_gym.imaging.canvas import Canvas, Shape
 from avr_gym.imaging.images import Image
@@ -12,14 +12,17 @@ WIDTH, HEIGHT = 560, 336
 CELL = 80
 TOP = 80
 POSITIVE_LEFT, NEGATIVE_LEFT, ALONE_LEFT = 28, 304, 160
-COLORS = {"red": paint.RED, "blue": paint.BLUE, "yellow": paint.YELLOW}
+# The palette's red is a vermilion, which people and models take for orange.
+COLORS = {"red": (208, 28, 36), "blue": paint.BLUE, "yellow": paint.YELLOW}
 
 _RADIUS = {"small": 15, "large": 31}
 _TICK = paint.line([(-9, 0), (-3, 7), (9, -8)], 4)
 _CROSS = Shape((((-7, -7), (7, 7)), ((-7, 7), (7, -7))), 4)
 
-Place = tuple[int, bool]
-"""A board's left edge, and whether its scene follows the rule."""
+_CAPTIONS = {True: "follows the rule", False: "breaks the rule", None: "dealt for the next test"}
+
+Place = tuple[int, bool | None]
+"""A board's left edge, and whether its scene follows the rule. A deal has no label."""
 
 
 def corner(left: int, cell: int) -> tuple[int, int]:
@@ -30,7 +33,9 @@ def draw_examples(positive: Scene, negative: Scene, region: Region | None = None
     return _draw({(POSITIVE_LEFT, True): positive, (NEGATIVE_LEFT, False): negative}, region)
 
 
-def draw_tested(scene: Scene, follows: bool) -> Image:
+def draw_tested(scene: Scene, follows: bool, dealt: Scene = NO_PIECES) -> Image:
+    if len(dealt):
+        return _draw({(POSITIVE_LEFT, follows): scene, (NEGATIVE_LEFT, None): dealt})
     return _draw({(ALONE_LEFT, follows): scene})
 
 
@@ -58,10 +63,11 @@ def _empty(places: tuple[Place, ...]) -> Image:
 
 def _draw_boards(canvas: Canvas, places: tuple[Place, ...]) -> None:
     for left, follows in places:
-        caption = "follows the rule" if follows else "breaks the rule"
-        start = left + (SIDE * CELL - paint.text_width(caption, 15) - 28) / 2
-        canvas.draw(_TICK if follows else _CROSS, start + 9, 28, paint.GREEN if follows else paint.INK)
-        canvas.text(caption, start + 28, 28, 15, align="left")
+        caption, mark_width = _CAPTIONS[follows], 0 if follows is None else 28
+        start = left + (SIDE * CELL - paint.text_width(caption, 15) - mark_width) / 2
+        if follows is not None:
+            canvas.draw(_TICK if follows else _CROSS, start + 9, 28, paint.GREEN if follows else paint.INK)
+        canvas.text(caption, start + mark_width, 28, 15, paint.GREY if follows is None else paint.INK, align="left")
         for cell in range(CELLS):
             x, y = corner(left, cell)
             canvas.box(x, y, x + CELL + 1, y + CELL + 1, paint.FAINT)

@@ -3,25 +3,21 @@
 The board is cut into its first four cells and its last five. Fillings of a half that no atom of the two rules can tell
 apart, however the other half is filled, are merged, and one stands for all. Each pair of halves is then judged, as
 packed bits. Few fillings are left as a rule, and even with none merged the work is a bit for each scene and atom.
-
-The balanced board has 13.6 million scenes, which are all judged.
 """
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import combinations, permutations
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from avr_gym.families.zendo.board import ATTRIBUTES, CELLS, EMPTY, KINDS, MOST_PIECES, SHARED_OUT, Board, Scene
-from avr_gym.families.zendo.tables import LETTERS, Bits, Code, Pattern, code_of, combine, packed, table_of, unpacked
-from avr_gym.scene_rules import Atom, Rule, atoms_of
+from avr_gym.families.zendo.board import CELLS, EMPTY, KINDS, NO_PIECES, Board, Scene
+from avr_gym.families.zendo.tables import LETTERS, Code, Pattern, code_of, combine, packed, table_of, unpacked
+from avr_gym.scene_rules import Rule, atoms_of
 
 _FRONT = 4
 _BITS_AT_ONCE = 1 << 21
-_LAYOUTS = np.array(list(combinations(range(CELLS), MOST_PIECES)))
 
 
 class _Halves(NamedTuple):
@@ -34,19 +30,18 @@ class _Halves(NamedTuple):
     """For each atom, the word that it reads in each filling."""
 
 
-def counterexample(first: Rule, second: Rule, board: Board) -> Scene | None:
+def counterexample(first: Rule, second: Rule, board: Board, dealt: Scene = NO_PIECES) -> Scene | None:
     """A legal scene that follows just one of two rules, or None if there is none.
 
     Args:
         first: Any rule in the board's vocabulary.
         second: Likewise.
         board: Says which scenes are legal.
+        dealt: Pieces that the scene must have.
     """
-    if board.balanced:
-        return _balanced_counterexample(first, second)
     code = {atom: code_of(atom) for atom in (*atoms_of(first), *atoms_of(second))}
     codes = list(dict.fromkeys(code.values()))
-    fronts, backs = _halves(codes, board, front=True), _halves(codes, board, front=False)
+    fronts, backs = _halves(codes, board, dealt, front=True), _halves(codes, board, dealt, front=False)
     for pieces in range(min(_FRONT, board.most) + 1):
         rows = np.flatnonzero(fronts.pieces == pieces)
         columns = np.flatnonzero((board.fewest <= backs.pieces + pieces) & (backs.pieces + pieces <= board.most))
@@ -70,47 +65,15 @@ def counterexample(first: Rule, second: Rule, board: Board) -> Scene | None:
     return None
 
 
-@cache
-def _balanced_rows() -> NDArray[np.intp]:
-    """Every balanced row of six pieces, as a column of their kinds."""
-    rows = np.zeros((1, MOST_PIECES), np.intp)
-    for name, values in ATTRIBUTES.items():
-        orders = np.array(sorted(set(permutations(map(values.index, SHARED_OUT[name])))))
-        rows = (rows[:, None] * len(values) + orders).reshape(-1, MOST_PIECES)
-    return np.ascontiguousarray(rows.T + 1)
-
-
-@cache
-def _by_layout(pattern: Pattern) -> Bits:
-    """For each word of six letters, a bit for each way to lay it out on the board."""
-    letters = np.arange(LETTERS**MOST_PIECES)[:, None] // LETTERS ** np.arange(MOST_PIECES) % LETTERS
-    return packed(table_of(pattern)[letters @ (LETTERS**_LAYOUTS).T])
-
-
-def _balanced_counterexample(first: Rule, second: Rule) -> Scene | None:
-    rows = _balanced_rows()
-
-    @cache
-    def truth_of(atom: Atom) -> Bits:
-        code = code_of(atom)
-        words = np.asarray(sum((code.letters() * LETTERS**place).take(kinds) for place, kinds in enumerate(rows)))
-        return _by_layout(code.pattern).take(words, axis=0)
-
-    differ = (combine(first, truth_of) ^ combine(second, truth_of)) & packed(np.ones(len(_LAYOUTS), np.bool_))
-    if not differ.any():
-        return None
-    row, cells = int(differ.any(axis=1).argmax()), np.full(CELLS, EMPTY)
-    cells[_LAYOUTS[unpacked(differ[row]).argmax()]] = rows[:, row]
-    return Scene(tuple(cells.tolist()))
-
-
-def _halves(codes: Sequence[Code], board: Board, front: bool) -> _Halves:
+def _halves(codes: Sequence[Code], board: Board, dealt: Scene, front: bool) -> _Halves:
     """One filling of each class. A half grows cell by cell from its end of the board, and is merged at each step."""
     letters = np.array([code.letters() for code in codes], np.int16)
     is_piece = (np.arange(KINDS) != EMPTY).astype(np.int8)
-    choices = np.unique(np.vstack([letters, is_piece]), axis=1, return_index=True)[1]
+    distinct = np.unique(np.vstack([letters, is_piece]), axis=1, return_index=True)[1]
     halves = _Halves(np.zeros(1, np.int64), np.zeros(1, np.int8), [np.zeros(1, np.int16)] * len(codes))
     for length in range(1, (_FRONT if front else CELLS - _FRONT) + 1):
+        fixed = dealt.cells[length - 1 if front else CELLS - length]
+        choices = distinct if fixed == EMPTY else np.array([fixed])
 
         def grown(numbers: NDArray, digits: NDArray, base: int, length: int = length) -> NDArray:
             column = numbers[:, None]

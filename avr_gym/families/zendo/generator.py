@@ -9,7 +9,7 @@ import numpy as np
 from avr_gym.core.errors import UserError
 from avr_gym.core.generation import LadderGenerator, Order
 from avr_gym.core.randomness import Split, pick, pick_distinct, stable_hash
-from avr_gym.families.zendo.board import BALANCED, MOST_PIECES, Board
+from avr_gym.families.zendo.board import MOST_PIECES, Board
 from avr_gym.families.zendo.controls import Regime, ZendoControls
 from avr_gym.families.zendo.levels import LADDER, Level
 from avr_gym.families.zendo.proof import has_shorter_form
@@ -19,6 +19,7 @@ from avr_gym.families.zendo.tables import pool_of, share_of
 from avr_gym.scene_rules import AtLeast, Atom, EvenRelated, Exactly, Related, Rule, atoms_of, holds
 
 _FEW_PIECES = 4
+_GIVEN_OF_FEW = 2
 _FULL_BOARD = Board(MOST_PIECES, MOST_PIECES)
 
 Shelves = Sequence[Sequence[int]]
@@ -29,25 +30,24 @@ def generator(split: Split, controls: ZendoControls) -> LadderGenerator[ZendoPuz
     made = LadderGenerator(_attempt, LADDER, split, controls)
     if controls.regime == "pieces" and (controls.fewest or controls.most):
         raise UserError("the regime pieces sets fewest and most itself")
-    if controls.regime == "pieces" and controls.balanced:
-        raise UserError("the regime pieces varies the number of pieces, and a balanced scene always has 6")
+    if controls.regime == "pieces" and (controls.given or 0) > _GIVEN_OF_FEW:
+        raise UserError(f"in the regime pieces, given is at most {_GIVEN_OF_FEW}")
     for difficulty, level in made.levels.items():
-        if level.balanced and {controls.fewest, controls.most} - {None, MOST_PIECES}:
-            raise UserError(f"at difficulty {difficulty}, fewest and most can only be 6, unless balanced is off")
-        if level.balanced and level.words < 2:
-            raise UserError(f"at difficulty {difficulty}, words must be 2 or more, as balance fixes simpler counts")
         if level.fewest > level.most:
             raise UserError(f"at difficulty {difficulty}, fewest is {level.fewest} and most only {level.most}")
+        if level.given >= level.most:
+            raise UserError(f"at difficulty {difficulty}, given is {level.given}, so most must be more than that")
     return made
 
 
 def _under(regime: Regime | None, level: Level, split: Split) -> Level:
     if regime == "conjunction":
         return level._replace(atoms=max(level.atoms, 2))
-    if regime == "pieces" and split == "test":
-        return level._replace(fewest=_FEW_PIECES + 1, balanced=False)
     if regime == "pieces":
-        return level._replace(fewest=min(level.fewest, _FEW_PIECES), most=_FEW_PIECES, balanced=False)
+        level = level._replace(given=min(level.given, _GIVEN_OF_FEW))
+        if split == "test":
+            return level._replace(fewest=_FEW_PIECES + 1)
+        return level._replace(fewest=min(level.fewest, _FEW_PIECES), most=_FEW_PIECES)
     return level
 
 
@@ -63,42 +63,55 @@ def _is_held_out(rule: Rule, regime: Regime) -> bool:
     return regime == "attribute" and any(map(_counts_a_color, atoms))
 
 
-def _belongs(rule: Rule, regime: Regime, split: Split, board: Board) -> bool:
+def _belongs(rule: Rule, regime: Regime, split: Split) -> bool:
     """A hash of its meaning gives each rule to one side, so no rewording of a test rule is trained on either."""
-    for_test = stable_hash(pool_of(board).truth(rule).tobytes()) % 2 == 0
+    for_test = stable_hash(pool_of(_FULL_BOARD).truth(rule).tobytes()) % 2 == 0
     return for_test if split == "test" else not for_test and not _is_held_out(rule, regime)
 
 
 @lru_cache(maxsize=64)
 def _shelves(level: Level, held_out: Regime | None) -> list[Shelves]:
     """For each atom of a rule, what it is drawn from. A kind weighs as the root of its size, so small kinds occur."""
-    atoms = atoms_at(*level.language[1:4]).atoms
+    atoms = atoms_at(*level.language[1:4])
+    common = {
+        number: atom
+        for number, atom in enumerate(atoms.atoms)
+        if level.rarest <= share_of(atoms.truths[2 * number]) <= 1 - level.rarest
+    }
     kinds: dict[type, list[int]] = {}
-    for number, atom in enumerate(atoms):
+    for number, atom in common.items():
         kinds.setdefault(type(atom), []).append(number)
     wanted: list[Shelves] = []
     if held_out == "conjunction":
-        wanted += [[kinds[AtLeast]], [kinds[Exactly]]]
+        wanted += [[kinds.get(AtLeast, [])], [kinds.get(Exactly, [])]]
     if held_out == "attribute":
-        wanted.append([[number for number, atom in enumerate(atoms) if _counts_a_color(atom)]])
-    if Related in kinds and level.relations:
-        shares = {
-            one: share_of(pool_of(level.board).truth(atoms[one])) for one in kinds.get(EvenRelated, kinds[Related])
-        }
-        relations = [one for one, share in shares.items() if min(share, 1 - share) >= level.rarest]
-        if len(relations) < level.relations:
-            raise UserError(f"too few relations are as common as rarest={level.rarest} asks on this board")
-        wanted += [[relations]] * level.relations
+        wanted.append([[number for number, atom in common.items() if _counts_a_color(atom)]])
+    if relations := [kinds[kind] for kind in (Related, EvenRelated) if kind in kinds]:
+        wanted += [relations] * level.relations
     anything = [shelf for shelf in kinds.values() for _ in range(math.isqrt(len(shelf)))]
+    if not anything or not all(map(all, wanted)):
+        raise UserError(f"too few conditions are as common as rarest={level.rarest} asks on this board")
     return [*wanted, *[anything] * level.atoms][: level.atoms]
 
 
-def _is_sound(atoms: Atoms, chain: list[int], parity: bool) -> bool:
+def _is_mixed(atoms: Atoms, chain: list[int], level: Level) -> bool:
+    if level.parity:
+        return len({type(atoms.atoms[literal // 2]) for literal in chain[::2]}) == level.atoms
+    return level.atoms < 3 or len(set(chain[1::2])) > 1
+
+
+def _is_sound(atoms: Atoms, chain: list[int], level: Level) -> bool:
     """Whether a rule is balanced, each of its atoms matters, and no shorter rule says the same."""
-    chains, length = np.array([chain]), len(chain) // 2 + 1
+    chains = np.array([chain])
     if not atoms.fair(chains)[0]:
         return False
-    return length == 1 or not has_shorter_form(atoms, chain_truths(chains, atoms.truths)[0], length, parity)
+    truth = chain_truths(chains, atoms.truths)[0]
+    if level.closest < 1 and atoms.closest(truth) > level.closest:
+        return False
+    # Dealt pieces can keep the agent from building a rare scene, so no rival may differ only on rare ones.
+    if level.given and not atoms.stands_apart(chain):
+        return False
+    return level.atoms == 1 or not has_shorter_form(atoms, truth, level.atoms, level.parity)
 
 
 def _attempt(order: Order) -> ZendoPuzzle | None:
@@ -113,14 +126,12 @@ def _attempt(order: Order) -> ZendoPuzzle | None:
             2 * pick(draw, pick(draw, shelves)) + pick(draw, (0, 1)),
         ]
     del chain[0]
-    if level.mixed and not level.parity and level.atoms > 2 and len(set(chain[1::2])) == 1:
+    if level.mixed and not _is_mixed(atoms, chain, level):
         return None
-    if len({literal // 2 for literal in chain[::2]}) < level.atoms or not _is_sound(atoms, chain, level.parity):
+    if len({literal // 2 for literal in chain[::2]}) < level.atoms or not _is_sound(atoms, chain, level):
         return None
     rule = atoms.rule(chain)
-    # Rules that differ on the full board may say the same on the balanced one.
-    boards = (_FULL_BOARD, BALANCED) if level.balanced else (_FULL_BOARD,)
-    if regime and not all(_belongs(rule, regime, order.split, board) for board in boards):
+    if regime and not _belongs(rule, regime, order.split):
         return None
     while not holds(rule, positive := level.board.random_scene(draw)):
         pass

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from avr_gym.core.ladder import Ladder
-from avr_gym.families.zendo.board import BALANCED, MOST_PIECES, Board
+from avr_gym.families.zendo.board import MOST_PIECES, Board
 
 
 class Language(NamedTuple):
@@ -14,6 +14,7 @@ class Language(NamedTuple):
     words: int
     board: Board
     parity: bool = False
+    given: int = 0
 
 
 class Level(NamedTuple):
@@ -27,17 +28,18 @@ class Level(NamedTuple):
     mixed: bool = False
     most: int = MOST_PIECES
     slack: float = 2.0
-    balanced: bool = False
+    given: int = 0
     parity: bool = False
     rarest: float = 0.0
+    closest: float = 1.0
 
     @property
     def board(self) -> Board:
-        return BALANCED if self.balanced else Board(self.fewest, self.most)
+        return Board(self.fewest, self.most)
 
     @property
     def language(self) -> Language:
-        return Language(self.atoms, self.vocabulary, self.words, self.board, self.parity)
+        return Language(self.atoms, self.vocabulary, self.words, self.board, self.parity, self.given)
 
 
 _ROWS = {
@@ -48,9 +50,11 @@ _ROWS = {
     Level(atoms=2, vocabulary=2, words=2): 19,
     Level(atoms=3, vocabulary=2, words=2, fewest=2): 37,
     Level(atoms=3, vocabulary=4, words=4, fewest=5, relations=2, mixed=True): 42,
-    Level(atoms=3, vocabulary=4, words=3, fewest=6, relations=2, mixed=True, balanced=True): 44,
-    Level(atoms=2, vocabulary=5, words=3, fewest=6, relations=2, balanced=True, parity=True): 23,
-    Level(atoms=3, vocabulary=5, words=3, fewest=6, relations=3, balanced=True, parity=True, rarest=0.3): 33,
+    Level(atoms=3, vocabulary=4, words=4, fewest=6, relations=1, mixed=True, given=2): 44,
+    Level(atoms=2, vocabulary=5, words=3, fewest=6, relations=1, mixed=True, given=3, parity=True, rarest=0.2): 27,
+    Level(
+        atoms=3, vocabulary=5, words=3, fewest=6, relations=1, mixed=True, given=4, parity=True, rarest=0.3, closest=0.6
+    ): 36,
 }
 
 LADDER = Ladder(list(_ROWS))

@@ -15,11 +15,12 @@ _LONGEST_COUNTED = 3
 
 def tested(episode: Episode) -> list[Example]:
     """The scenes whose labels the agent was told. A placebo tells none."""
+    tests = [step for step in episode.steps if step.action == Experiment.name and step.status == "tool"]
     return [
-        Example(read_scene(step.arguments["scene"]), follows)
-        for step in episode.steps
+        Example(read_scene(step.arguments["scene"]).beside(episode.puzzle.dealt(number)), follows)
+        for number, step in enumerate(tests)
         for follows, label in wording.LABELS.items()
-        if step.action == Experiment.name and step.status == "tool" and label in step.text
+        if label in step.text
     ]
 
 
@@ -36,7 +37,8 @@ def information(episode: Episode) -> dict[str, float]:
         known = known.after(example)
     # Large counts are estimates, which can miss the one rule that is sure to fit, or exceed an earlier one.
     bits = math.log2(at_first / min(max(known.count, 1), at_first))
-    solver = [math.log2(at_first / step.count) for step in inquiry(puzzle.level.language, puzzle.examples, puzzle.rule)]
+    steps = inquiry(puzzle.level.language, puzzle.examples, puzzle.rule)
+    solver = [math.log2(at_first / step.count) for step, _ in steps]
     in_as_many = solver[min(len(tests), len(solver) - 1)]
     return {
         "bits": bits,

@@ -3,17 +3,18 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from avr_gym.families.zendo.board import Scene
+from avr_gym.core.randomness import stream
+from avr_gym.families.zendo.board import CELLS, EMPTY, Board, Scene, deal
 from avr_gym.families.zendo.equivalence import counterexample
 from avr_gym.families.zendo.levels import SOLVER_NEEDS, Language, Level
 from avr_gym.families.zendo.rules import AND, OR, XOR, Atoms, Chains, atoms_at, chain_truths
-from avr_gym.families.zendo.tables import Bits, packed, unpacked
+from avr_gym.families.zendo.tables import POOL_SIZE, Bits, packed, unpacked
 from avr_gym.scene_rules import Rule, holds
 
 _KEPT = 4096
@@ -23,6 +24,11 @@ _POLLED = 512
 _FIRST_WIDTH = 48
 _ALL = 1 << 40
 _SLOT_BITS = 18
+_TRUTHS_A_DEAL = 1 << 16
+"""So many truths of a literal on a scene are worked out to choose how a deal is completed."""
+_FEWEST_COMPLETIONS = 32
+_LONGEST_INQUIRY = 400
+"""Off the ladder, deals of nearly all pieces could keep the solver waiting for one that tells two rules apart."""
 
 
 class Example(NamedTuple):
@@ -190,25 +196,56 @@ class Survivors:
             return Survivors(self.language, examples, self.chains[fits], count, self.whole)
         return survivors(self.language, examples)
 
-    @cached_property
-    def best_test(self) -> Scene | None:
-        """The scene that splits them most evenly, or None if they all agree on every legal scene."""
+    def best_test(self, dealt: Scene) -> Scene | None:
+        """The scene with the dealt pieces that splits them most evenly, or None if they agree on every legal scene."""
+        board = self.language.board
         for polled in (_thinned(self.chains, _POLLED)[0], self.chains):
-            votes = unpacked(chain_truths(polled, self.atoms.truths)).sum(axis=0, dtype=np.int32)
-            minority = np.minimum(votes, len(polled) - votes)
-            if minority.any():
-                return self.atoms.pool.scenes[int(minority.argmax())]
-        # Rules that agree on the whole pool may still differ on a rare scene.
-        rivals = self if self.whole else survivors(self.language, self.examples, _ALL)
-        for index in range(1, len(rivals.chains)):
-            if (scene := counterexample(rivals.rule(), rivals.rule(index), self.language.board)) is not None:
+            if (scene := self._evenest(polled, dealt)) is not None:
                 return scene
+        # Rules that agree on all the scenes that were tried may still differ on a rare one.
+        rivals = self if self.whole else survivors(self.language, self.examples, _ALL)
+        first, others = rivals.rule(), [rivals.rule(index) for index in range(1, len(rivals.chains))]
+        for other in others:
+            if (scene := counterexample(first, other, board, dealt)) is not None:
+                return scene
+        if len(dealt) and any(counterexample(first, other, board) is not None for other in others):
+            # This deal cannot tell them apart, and only a test brings the next.
+            return Scene(tuple(_completions(board, dealt)[0].tolist()))
         return None
+
+    def _evenest(self, chains: Chains, dealt: Scene) -> Scene | None:
+        """Of the pool, or of some completions of a deal, the scene that splits chains most evenly, if any does."""
+        if len(dealt):
+            used, renumbered = np.unique(chains[:, ::2], return_inverse=True)
+            chains = chains.copy()
+            chains[:, ::2] = renumbered.reshape(len(chains), -1)
+            scenes = _completions(self.language.board, dealt)[: max(_TRUTHS_A_DEAL // len(used), _FEWEST_COMPLETIONS)]
+            labels = chain_truths(chains, self.atoms.on(scenes, used))
+        else:
+            scenes, labels = self.atoms.pool.cells, unpacked(chain_truths(chains, self.atoms.truths))
+        votes = labels.sum(axis=0, dtype=np.int32)
+        minority = np.minimum(votes, len(chains) - votes)
+        return Scene(tuple(scenes[minority.argmax()].tolist())) if minority.any() else None
+
+
+@cache
+def _fillings(board: Board, given: int) -> NDArray[np.intp]:
+    """Random ways to fill the cells that a deal leaves free."""
+    draw, free, rest = stream("zendo fillings"), CELLS - given, Board(max(board.fewest - given, 0), board.most - given)
+    return np.array([rest.random_scene(draw, free).cells[:free] for _ in range(POOL_SIZE)])
+
+
+def _completions(board: Board, dealt: Scene) -> NDArray[np.intp]:
+    """Random legal scenes that have the dealt pieces, each as a row of kinds."""
+    scenes = np.tile(dealt.cells, (POOL_SIZE, 1))
+    scenes[:, scenes[0] == EMPTY] = _fillings(board, len(dealt))
+    return scenes
 
 
 @lru_cache(maxsize=1024)
 def _literals_on(language: Language, scene: Scene) -> NDArray[np.bool_]:
-    return atoms_at(*language[1:4]).on(scene)
+    atoms = atoms_at(*language[1:4])
+    return atoms.on(np.array([scene.cells]), np.arange(len(atoms.truths)))[:, 0]
 
 
 @lru_cache(maxsize=256)
@@ -243,13 +280,17 @@ def survivors(language: Language, examples: tuple[Example, ...], width: int = _F
         width *= 3
 
 
-def inquiry(language: Language, examples: tuple[Example, ...], rule: Rule) -> Iterator[Survivors]:
-    """What the solver knows at the start and after each of its tests, if `rule` labels them."""
+def inquiry(
+    language: Language, examples: tuple[Example, Example], rule: Rule
+) -> Iterator[tuple[Survivors, Scene | None]]:
+    """What the solver knows at the start and after each test, if `rule` labels them, and the scene it tests next."""
     known = survivors(language, examples)
-    yield known
-    while (scene := known.best_test) is not None:
+    for tests in range(_LONGEST_INQUIRY):
+        scene = known.best_test(deal(language.given, examples[0].scene, examples[1].scene, tests))
+        yield known, scene
+        if scene is None:
+            return
         known = known.after(Example(scene, holds(rule, scene)))
-        yield known
 
 
 def tests_allowed(level: Level) -> int:

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from avr_gym.core.randomness import Split, short_hash, split_of
-from avr_gym.families.zendo.board import Scene
+from avr_gym.families.zendo.board import Scene, deal
 from avr_gym.families.zendo.levels import Level
 from avr_gym.families.zendo.proof import Example
 from avr_gym.scene_rules import And, Odd, Or, Rule, atoms_of, rule_to_json
@@ -29,6 +29,10 @@ class ZendoPuzzle(NamedTuple):
     @property
     def examples(self) -> tuple[Example, Example]:
         return Example(self.positive, True), Example(self.negative, False)
+
+    def dealt(self, tests: int) -> Scene:
+        """The pieces that the board puts into the next test, after so many."""
+        return deal(self.level.given, self.positive, self.negative, tests)
 
     def digest(self) -> str:
         return short_hash(shown(self.positive, self.negative) + repr(rule_to_json(self.rule)).encode())

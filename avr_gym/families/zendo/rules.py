@@ -1,14 +1,14 @@
 """The rules of a level: its atoms, and the chains that join them."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import combinations, product
 
 import numpy as np
 from numpy.typing import NDArray
 
-from avr_gym.families.zendo.board import ATTRIBUTES, LARGER, MIRRORS, Board, Scene
-from avr_gym.families.zendo.tables import PLACE_VALUES, POOL_SIZE, Bits, code_of, pool_of, table_of
+from avr_gym.families.zendo.board import ATTRIBUTES, LARGER, MIRRORS, Board
+from avr_gym.families.zendo.tables import PLACE_VALUES, POOL_SIZE, Bits, Pattern, code_of, pool_of, table_of
 from avr_gym.scene_rules import (
     AllDifferent,
     AllEqual,
@@ -55,6 +55,8 @@ SHARES = (0.23, 0.77)
 """Of the pool that follows a rule. The margin covers the pool's sampling error, for 20% to 80% of all random scenes."""
 LEAST_SAY = 0.08
 """Taking any one atom for always true, or for always false, changes the label of at least this share of the pool."""
+LEAST_GAP = 0.03
+"""Where pieces are dealt, changing one atom of a rule for another changes the label of this share of the pool."""
 _CHAINS_AT_ONCE = 1024
 
 AND, OR, XOR = 0, 1, 2
@@ -124,16 +126,39 @@ class Atoms:
         truths = truths[list(kept.values())]
         self.truths: Bits = np.stack([truths, ~truths], axis=1).reshape(2 * len(truths), -1)
         self.by_word: Bits = np.ascontiguousarray(self.truths.T)
-        self._codes = [code_of(atom) for atom in self.atoms]
-        self._letters: NDArray[np.int64] | None = None
 
-    def on(self, scene: Scene) -> NDArray[np.bool_]:
-        """Which literals hold for a scene."""
-        if self._letters is None:
-            self._letters = np.array([code.letters() for code in self._codes])
-        words = (self._letters[:, scene.cells] @ PLACE_VALUES).tolist()
-        truths = np.array([table_of(code.pattern)[word] for code, word in zip(self._codes, words)])
-        return np.stack([truths, ~truths], axis=1).ravel()
+    @cached_property
+    def _codes(self) -> tuple[list[Pattern], NDArray[np.intp], NDArray[np.int32]]:
+        """The patterns that occur, and for each atom the number of its pattern and its letters."""
+        codes = [code_of(atom) for atom in self.atoms]
+        patterns = list(dict.fromkeys(code.pattern for code in codes))
+        numbers = np.array([patterns.index(code.pattern) for code in codes])
+        return patterns, numbers, np.array([code.letters() for code in codes], np.int32)
+
+    def on(self, scenes: NDArray[np.intp], literals: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """A row for each literal, with its truth on each scene. A scene is a row of the kinds in its cells."""
+        patterns, numbers, letters = self._codes
+        numbers, letters = numbers[literals // 2], letters[literals // 2]
+        words = np.asarray(sum(letters[:, kinds] * value for kinds, value in zip(scenes.T, PLACE_VALUES.tolist())))
+        truths = np.empty(words.shape, np.bool_)
+        for number, pattern in enumerate(patterns):
+            rows = np.flatnonzero(numbers == number)
+            truths[rows] = table_of(pattern).take(words[rows])
+        return truths ^ (literals % 2 == 1)[:, None]
+
+    def closest(self, truth: Bits) -> float:
+        """The largest share of the pool on which a literal agrees with a rule."""
+        return 1 - float(_shares(self.truths ^ truth).min())
+
+    def stands_apart(self, chain: Sequence[int]) -> bool:
+        """Whether each rule that differs from a chain in one literal differs on many scenes."""
+        for place in range(0, len(chain), 2):
+            both = np.array([chain, chain])
+            both[1, place] ^= 1
+            decided = np.bitwise_xor.reduce(chain_truths(both, self.truths))
+            if (_shares((self.truths ^ self.truths[chain[place]]) & decided) < LEAST_GAP).sum() > 1:
+                return False
+        return True
 
     def fair(self, chains: Chains) -> NDArray[np.bool_]:
         """Which chains are balanced, and need each of their atoms on many scenes."""

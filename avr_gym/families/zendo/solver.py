@@ -30,11 +30,12 @@ class SolverAgent(Agent):
             if known is None or not known.count:
                 return self._answer(self._known)
             self._known = known
-        self._asked = self._known.best_test if self._tests < self._most_tests() else None
+        dealt = wording.read_deal(obs["text"])
+        self._asked = self._known.best_test(dealt) if self._tests < self._most_tests() else None
         if self._asked is None:
             return self._answer(self._known)
         self._tests += 1
-        return {"name": Experiment.name, "arguments": {"scene": self._asked.to_json()}}
+        return {"name": Experiment.name, "arguments": {"scene": self._asked.without(dealt).to_json()}}
 
     def _most_tests(self) -> int:
         return min(self.briefing.limits.get(Experiment.name, 0), self.briefing.max_steps - 1)

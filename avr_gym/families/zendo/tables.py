@@ -182,7 +182,7 @@ class Pool:
     def __init__(self, board: Board) -> None:
         draw = stream(f"zendo pool {board.fewest} {board.most}")
         self.scenes = sorted((board.random_scene(draw) for _ in range(POOL_SIZE)), key=len)
-        self._cells = np.array([scene.cells for scene in self.scenes])
+        self.cells = np.array([scene.cells for scene in self.scenes])
         self._words: dict[int, NDArray[np.int64]] = {}
 
     def truth(self, rule: Rule) -> Bits:
@@ -199,7 +199,7 @@ class Pool:
 
     def _word(self, kinds: int) -> NDArray[np.int64]:
         if kinds not in self._words:
-            self._words[kinds] = _members(kinds)[self._cells] @ PLACE_VALUES
+            self._words[kinds] = _members(kinds)[self.cells] @ PLACE_VALUES
         return self._words[kinds]
 
 

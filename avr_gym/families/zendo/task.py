@@ -56,10 +56,13 @@ class ZendoTask(Task[ZendoPuzzle, RuleAnswer]):
         return wording.describe_language(level.language) if level else wording.conditions(RICHEST)
 
     def answer_format(self) -> str:
-        return f"{wording.NOTATION}\nThe conditions are:\n{wording.conditions(RICHEST)}"
+        return f"{wording.NOTATION}\n{wording.conditions(RICHEST)}"
 
     def statement(self, puzzle: ZendoPuzzle) -> str:
-        return wording.write_examples(puzzle.positive, puzzle.negative) if self.shows_text else ""
+        lines = [wording.write_examples(puzzle.positive, puzzle.negative)] if self.shows_text else []
+        if puzzle.level.given:
+            lines.append(wording.write_deal(puzzle.dealt(0)))
+        return "\n".join(lines)
 
     def picture(self, puzzle: ZendoPuzzle) -> Image:
         return drawing.draw_examples(puzzle.positive, puzzle.negative)
@@ -83,4 +86,5 @@ class ZendoTask(Task[ZendoPuzzle, RuleAnswer]):
         return [f"A scene follows the rule if {wording.say(puzzle.rule)}.", wording.legal(puzzle.level.board)]
 
     def form_options(self, puzzle: ZendoPuzzle) -> Mapping[str, Mapping[str, Any]]:
-        return {"rule": builder_options(puzzle.level.vocabulary), "test.scene": puzzle.level.board._asdict()}
+        scene = {**puzzle.level.board._asdict(), "dealt": puzzle.dealt(0).to_json()}
+        return {"rule": builder_options(puzzle.level.vocabulary), "test.scene": scene}

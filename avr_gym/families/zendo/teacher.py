@@ -26,14 +26,16 @@ class ZendoTeacher(Teacher):
         conclusion = f"The scenes leave the rule open. One that fits them: {say(puzzle.rule)}."
         if most := approach.limits.get(Experiment.name, 0) if approach.look else 0:
             steps = inquiry(puzzle.level.language, puzzle.examples, puzzle.rule)
-            for number, known in enumerate(islice(steps, most + 1)):
+            for number, (known, scene) in enumerate(islice(steps, most + 1)):
                 if number:
                     lines = [f"That scene {'follows' if known.examples[-1].follows else 'breaks'} the rule."]
-                if (scene := known.best_test) is None:
+                if scene is None:
                     conclusion = f"All the rules that still fit say the same: {say(puzzle.rule)}."
                 elif number < most:
-                    reasons = _reasons(known, scene, draw)
-                    replies.append(think(*lines, *reasons) + call(Experiment.name, scene=scene.to_json()))
+                    if len(dealt := puzzle.dealt(number)):
+                        lines.append(f"Dealt: {say_scene(dealt)}.")
+                    own = scene.without(dealt).to_json()
+                    replies.append(think(*lines, *_reasons(known, scene, draw)) + call(Experiment.name, scene=own))
         thought, solution = think(*lines, conclusion), self.task.solution(puzzle)
         if approach.draft == "none":
             return [*replies, thought + answer(solution)]
@@ -56,4 +58,4 @@ def _reasons(known: Survivors, scene: Scene, draw: Draw) -> list[str]:
                 f"Or: {say(sides[False])}.",
                 "I will test a scene that follows the first and breaks the second.",
             ]
-    return ["Some rules that fit differ only on rare scenes. I will test one of those."]
+    return ["Some rules that fit differ only on rare scenes. I will test one of those if I can build it, or else any."]

@@ -4,7 +4,7 @@ import json
 import re
 from itertools import product
 
-from avr_gym.families.zendo.board import ATTRIBUTES, BALANCED, LARGER, VOCABULARY, Board, Scene, read_scene
+from avr_gym.families.zendo.board import LARGER, MOST_PIECES, NO_PIECES, VOCABULARY, Board, Scene, read_scene
 from avr_gym.families.zendo.levels import Language
 from avr_gym.families.zendo.rules import RICHEST, kinds_at, relations_at
 from avr_gym.scene_rules import Rule, in_words
@@ -14,6 +14,7 @@ LONGEST_ANSWER = 8
 
 TESTED = "Scene tested."
 LABELS = {True: "It follows the rule.", False: "It breaks the rule."}
+DEALT = "Dealt for the next test: "
 
 NOTATION = f"""\
 A scene has pieces on a 3×3 board, at most one in a cell. The columns are a, b, c from the left and the rows 1, 2, 3 \
@@ -22,9 +23,8 @@ from the top. A piece is small or large; red, blue or yellow; a circle, square o
 
 An answer reads {{"rule": RULE}}. A RULE is a condition, {{"not": RULE}}, {{"and": [RULE, ...]}}, \
 {{"or": [RULE, ...]}} or {{"odd": [RULE, ...]}} (an odd number of them hold), \
-with at most {LONGEST_ANSWER} conditions in all. In a condition, F and G are filters, which \
-pick the pieces that have all of the values named: {{"color": "red"}}, {{"size": "small", "shape": "circle"}}, or {{}} \
-for every piece. Example: {{"rule": {{"not": {{"kind": "at_least", "of": {{"color": "red"}}, "number": 2}}}}}}"""
+with at most {LONGEST_ANSWER} conditions in all. \
+Example: {{"rule": {{"not": {{"kind": "at_least", "of": {{"color": "red"}}, "number": 2}}}}}}"""
 
 INSTRUCTIONS = f"""\
 Find a hidden rule by experiment. You are shown one scene that follows the rule and one that breaks it. Your answer is \
@@ -60,32 +60,37 @@ _FORMS = {
     3: "is 3 conditions, each perhaps negated, as A * (B * C), where each * is and or or",
     4: "is 4 conditions, each perhaps negated, as A * (B * (C * D)), where each * is and or or",
 }
-_BALANCE = ": 3 of each size, 2 of each color and 2 of each shape"
 _LANGUAGE = re.compile(
-    r"legal scene has (?:exactly )?(\d)(?: to (\d))? pieces[^.]*\. The hidden rule is (\d).*? at most (\d)"
+    r"legal scene has (?:exactly )?(\d)(?: to (\d))? pieces\. The hidden rule is (\d).*? at most (\d)"
 )
+_DEAL = re.compile(DEALT + r"(\[.*?\])")
 _EXAMPLES = re.compile(r"^Follows the rule: (\[.*\])\nBreaks the rule: (\[.*\])$", re.MULTILINE)
 
 
 def conditions(vocabulary: int) -> str:
-    """A line for each kind of condition."""
+    """What a filter is, and a line for each kind of condition."""
     lines = {kind: f'- {{"kind": "{kind}", {_CONDITIONS[kind]}' for kind in kinds_at(vocabulary)}
     if "related" in lines:
         lines["related"] += ", ".join(f'"{name}"{_RELATIONS.get(name, "")}' for name in relations_at(vocabulary))
-    return "\n".join(lines.values())
+    filters = "F and G are filters" if "more" in lines else "F is a filter"
+    heading = (
+        f'In a condition, {filters}. A filter picks the pieces that have all of the values named: {{"color": "red"}}, '
+        '{"size": "small", "shape": "circle"}, or {} for every piece. The conditions are:'
+    )
+    return "\n".join([heading, *lines.values()])
 
 
 def legal(board: Board) -> str:
     number = f"exactly {board.most}" if board.fewest == board.most else f"{board.fewest} to {board.most}"
-    return f"A legal scene has {number} pieces{_BALANCE if board.balanced else ''}."
+    return f"A legal scene has {number} pieces."
 
 
-def census(scene: Scene, board: Board) -> str:
-    """What a scene has, in the terms of `legal`."""
-    if not board.balanced:
-        return str(len(scene))
-    found = [scene.value(index, name) for index in range(len(scene)) for name in ATTRIBUTES]
-    return ", ".join(f"{found.count(value)} {value}" for values in ATTRIBUTES.values() for value in values)
+def _dealing(given: int) -> str:
+    return (
+        f"For each test the board deals {given} of the pieces, on their cells: afresh, at random and regardless of the "
+        "rule. They are in the scene whether you list them or not, so list only those that you add, on free cells. "
+        "A test's result gives the next deal. The rule is about the whole scene, whoever placed a piece."
+    )
 
 
 def describe_language(language: Language) -> str:
@@ -98,20 +103,22 @@ def describe_language(language: Language) -> str:
             ", about 10-90% meet each condition, and about 8% or more change sides if any one condition is taken for "
             "always true, or for always false"
         )
-    return (
+    text = (
         f"{legal(language.board)} The hidden rule {form}. The filters of one condition name at most "
-        f"{values} in all. Of random legal scenes, 20-80% follow the rule{each}. "
-        f"The conditions are:\n{conditions(language.vocabulary)}"
+        f"{values} in all. Of random legal scenes, 20-80% follow the rule{each}.\n"
+        f"{conditions(language.vocabulary)}"
     )
+    return f"{text}\n\n{_dealing(language.given)}" if language.given else text
 
 
 def read_language(prompt: str) -> Language | None:
     """The language that `describe_language` put into a prompt, if it did."""
     if (found := _LANGUAGE.search(prompt)) is None or int(found[3]) not in _FORMS:
         return None
-    boards = Board(int(found[1]), int(found[2] or found[1])), BALANCED
-    choices = product(range(RICHEST, -1, -1), boards, (False, True))
-    languages = (Language(int(found[3]), tier, int(found[4]), board, parity) for tier, board, parity in choices)
+    board = Board(int(found[1]), int(found[2] or found[1]))
+    # The text of a smaller vocabulary, or of no deal, can be the start of another, so it is tried last.
+    choices = product(range(RICHEST, -1, -1), (False, True), range(MOST_PIECES - 1, -1, -1))
+    languages = (Language(int(found[3]), tier, int(found[4]), board, parity, given) for tier, parity, given in choices)
     return next((language for language in languages if describe_language(language) in prompt), None)
 
 
@@ -127,6 +134,22 @@ def read_examples(text: str) -> tuple[Scene, Scene]:
     """The scenes that `write_examples` put at the end of a text."""
     positive, negative = _EXAMPLES.findall(text)[-1]
     return read_scene(json.loads(positive)), read_scene(json.loads(negative))
+
+
+def write_deal(dealt: Scene) -> str:
+    return f"{DEALT}{write_scene(dealt)}."
+
+
+def read_deal(text: str) -> Scene:
+    """The pieces that `write_deal` put into a text last, or none."""
+    found = _DEAL.findall(text)
+    return read_scene(json.loads(found[-1])) if found else NO_PIECES
+
+
+def what_is_left(tests: int, dealt: Scene) -> str:
+    """How the result of a test ends."""
+    left = {0: "No tests left.", 1: "1 test left."}.get(tests, f"{tests} tests left.")
+    return f"{left} {write_deal(dealt)}" if len(dealt) else left
 
 
 def say(rule: Rule) -> str:

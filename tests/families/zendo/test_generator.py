@@ -1,5 +1,6 @@
 from statistics import fmean
 
+import numpy as np
 import pytest
 
 import avr_gym
@@ -8,7 +9,7 @@ from avr_gym.core.randomness import stream
 from avr_gym.families.zendo.board import Board
 from avr_gym.families.zendo.levels import LADDER
 from avr_gym.families.zendo.proof import has_shorter_form
-from avr_gym.families.zendo.rules import atoms_at
+from avr_gym.families.zendo.rules import AND, atoms_at
 from avr_gym.families.zendo.tables import pool_of
 from avr_gym.scene_rules import And, AtLeast, EvenRelated, Exactly, Not, Odd, Or, Related, atoms_of, holds
 
@@ -26,7 +27,10 @@ def test_a_rule_keeps_to_its_level_and_is_balanced_on_fresh_scenes(difficulty):
         atoms = atoms_of(puzzle.rule)
         assert len(set(atoms)) == level.atoms
         assert sum(isinstance(atom, Related | EvenRelated) for atom in atoms) >= level.relations
-        assert not level.mixed or puzzle.traits()["form"] == ["mixed"]
+        if level.mixed and level.parity:
+            assert len(set(map(type, atoms))) == level.atoms
+        elif level.mixed:
+            assert puzzle.traits()["form"] == ["mixed"]
         assert isinstance(puzzle.rule, Odd) == level.parity
         assert all(abs(fmean(holds(atom, scene) for scene in scenes) - 0.5) < 0.57 - level.rarest for atom in atoms)
         assert holds(puzzle.rule, puzzle.positive)
@@ -71,9 +75,8 @@ def test_no_test_rule_of_a_regime_is_trained_on_in_any_wording(regime, difficult
     )
     assert all(map(HELD_OUT[regime], test))
     assert not any(map(HELD_OUT[regime], train + val))
-    for board in {Board(5, 6), test[0].level.board if test[0].level.balanced else Board(5, 6)}:
-        seen, unseen = ({pool_of(board).truth(one.rule).tobytes() for one in side} for side in (train + val, test))
-        assert not seen & unseen
+    seen, unseen = ({pool_of(Board(5, 6)).truth(one.rule).tobytes() for one in side} for side in (train + val, test))
+    assert not seen & unseen
 
 
 def test_the_dials_go_past_the_ladder():
@@ -82,12 +85,44 @@ def test_the_dials_go_past_the_ladder():
     assert "exactly 6 pieces" in session.episode.prompt
 
 
-@pytest.mark.parametrize("settings", [{"difficulty": 9, "most": 4}, {"regime": "pieces", "fewest": 2}])
-def test_settings_that_contradict_each_other_are_refused(settings):
-    with pytest.raises(UserError, match="fewest"):
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"difficulty": 9, "most": 4}, "fewest"),
+        ({"regime": "pieces", "fewest": 2}, "fewest"),
+        ({"regime": "pieces", "given": 3}, "given is at most 2"),
+        ({"most": 3, "given": 3}, "most must be more"),
+    ],
+)
+def test_settings_that_contradict_each_other_are_refused(settings, cause):
+    with pytest.raises(UserError, match=cause):
         puzzles(1, **settings)
 
 
-def test_a_balanced_board_with_nothing_to_count_is_refused():
-    with pytest.raises(UserError, match="words must be 2 or more"):
-        puzzles(1, difficulty=3, balanced=True)
+def test_at_the_top_level_no_condition_hints_at_the_label_and_the_kinds_vary():
+    level, draw, made = LADDER.rows[9], stream("fresh"), puzzles(40, difficulty=9)
+    scenes, atoms = [level.board.random_scene(draw) for _ in range(1500)], atoms_at(*level.language[1:4])
+    truths = atoms.on(np.array([scene.cells for scene in scenes]), np.arange(0, len(atoms.truths), 2))
+    for puzzle in made[:8]:
+        labels = np.array([holds(puzzle.rule, scene) for scene in scenes])
+        assert np.abs((truths == labels).mean(axis=1) - 0.5).max() < 0.14
+    assert len({kind for puzzle in made for kind in puzzle.traits()["atom"]}) >= 7
+
+
+def test_a_rule_does_not_stand_apart_if_one_other_atom_says_nearly_the_same():
+    atoms, red, blue = atoms_at(0, 1, Board(1, 6)), (("color", "red"),), (("color", "blue"),)
+
+    def stands_apart(first, second):
+        return atoms.stands_apart([2 * atoms.atoms.index(first), AND, 2 * atoms.atoms.index(second)])
+
+    assert stands_apart(AtLeast(red, 1), AtLeast(blue, 1))
+    # Beside two blue pieces there are seldom three red ones.
+    assert not stands_apart(AtLeast(red, 2), AtLeast(blue, 2))
+
+
+def test_deals_are_fresh_for_each_test_and_puzzle_and_ignore_the_rule():
+    one, other = puzzles(2, difficulty=9)
+    deals = [puzzle.dealt(tests) for puzzle in (one, other) for tests in range(1, 40)]
+    assert len(set(deals)) == len(deals)
+    assert set(map(len, deals)) == {4}
+    assert [one._replace(rule=other.rule).dealt(tests) for tests in range(1, 40)] == deals[:39]

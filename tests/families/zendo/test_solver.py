@@ -7,13 +7,12 @@ import pytest
 import avr_agents
 import avr_gym
 from avr_gym.core.teacher import answer, call
-from avr_gym.families.zendo import drawing, wording
-from avr_gym.families.zendo.board import read_scene
+from avr_gym.families.zendo import drawing, metrics, wording
+from avr_gym.families.zendo.board import CELL_NAMES, NO_PIECES, read_scene
 from avr_gym.families.zendo.levels import LADDER
-from avr_gym.families.zendo.metrics import information
 from avr_gym.families.zendo.proof import Example, Survivors, inquiry, survivors
 from avr_gym.families.zendo.rules import AND, OR, XOR, atoms_at, chain_truths
-from avr_gym.scene_rules import holds
+from avr_gym.scene_rules import AtLeast, holds
 from avr_gym.testing import solver_accuracy
 
 
@@ -81,7 +80,7 @@ def test_rules_that_agree_on_the_whole_pool_are_still_told_apart():
     # Pairs of atoms that never hold together in the pool. Some can on the board.
     alike = np.array(by_truth[bytes(len(atoms.truths[0].tobytes()))])
     known = Survivors(language, (), alike, len(alike), whole=True)
-    scene = known.best_test
+    scene = known.best_test(NO_PIECES)
     assert scene not in atoms.pool.scenes
     assert {holds(known.rule(index), scene) for index in range(len(alike))} == {False, True}
 
@@ -91,7 +90,9 @@ def test_the_language_is_read_off_the_prompt(level):
     assert wording.read_language(wording.describe_language(level.language)) == level.language
 
 
-@pytest.mark.parametrize("settings", [{"regime": "pieces"}, {"fewest": 6, "words": 1}, {"prompt": "Find the rule."}])
+@pytest.mark.parametrize(
+    "settings", [{"regime": "pieces"}, {"fewest": 6, "words": 1}, {"prompt": "Find the rule."}, {"given": 2}]
+)
 def test_the_solver_is_right_off_the_ladder_and_under_an_own_prompt(settings):
     assert solver_accuracy("Zendo-v0", 8, difficulty=(0, 4), **settings) == {None: 1}
 
@@ -114,13 +115,13 @@ def played(session, scenes):
     for scene in scenes:
         assert session.reply(call("test", scene=scene.to_json())).status == "tool"
     session.reply(answer(session.episode.puzzle.to_dict()["answer"]))
-    return information(session.episode)
+    return metrics.information(session.episode)
 
 
 def test_information_is_whole_for_the_solver_and_nothing_for_idle_tests_or_placebos():
     session = avr_gym.Session("Zendo-v0", 3, difficulty=3)
     puzzle = session.episode.puzzle
-    scenes = [known.best_test for known in inquiry(puzzle.level.language, puzzle.examples, puzzle.rule)][:-1]
+    scenes = [scene for _, scene in inquiry(puzzle.level.language, puzzle.examples, puzzle.rule)][:-1]
     whole, part = played(session, scenes), played(session, scenes[:4])
     assert whole["information"] == whole["test_efficiency"] == part["test_efficiency"] == 1
     assert 3 < part["bits"] < 5
@@ -161,14 +162,80 @@ def test_an_illegal_scene_gets_no_label_and_uses_no_test(scene, cause, placebo):
     assert session.episode.calls("test") == 0
 
 
-def test_an_unbalanced_scene_is_told_what_it_has():
-    session = avr_gym.Session("Zendo-v0", 0, difficulty=9)
-    scene = ["a1 small red circle", "b1 small red circle", "c1 small blue square", "a2 large blue square"]
-    step = session.reply(call("test", scene=[*scene, "b2 large yellow triangle", "c2 large yellow circle"]))
-    assert step.status == "invalid"
-    assert "3 circle, 2 square, 1 triangle" in step.text
-    step = session.reply(call("test", scene=[*scene, "b2 large yellow triangle", "c2 large yellow triangle"]))
-    assert step.status == "tool"
+def added_to(dealt, count=2):
+    free = [name for cell, name in enumerate(CELL_NAMES) if cell not in dealt.taken]
+    return [f"{name} small red circle" for name in free[:count]]
+
+
+@pytest.mark.parametrize("view", ["image", "text"])
+def test_each_test_is_labelled_with_its_deal_and_announces_the_next(view):
+    session = avr_gym.Session("Zendo-v0", 0, difficulty=9, view=view, tools={"test": 8})
+    puzzle, text, scenes = session.episode.puzzle, session.episode.prompt, []
+    for tests in range(8):
+        dealt = wording.read_deal(text)
+        assert dealt == puzzle.dealt(tests)
+        scenes.append(read_scene(dealt.to_json() + added_to(dealt)))
+        step = session.reply(call("test", scene=dealt.to_json()[: tests % 5] + added_to(dealt)))
+        follows, text = holds(puzzle.rule, scenes[-1]), step.text
+        assert f"{wording.LABELS[follows]} {7 - tests or 'No'} test" in text
+        if view == "image":
+            assert np.array_equal(step.image, drawing.draw_tested(scenes[-1], follows, wording.read_deal(text)))
+    assert wording.read_deal(text) == NO_PIECES
+    assert [example.scene for example in metrics.tested(session.episode)] == scenes
+
+
+@pytest.mark.parametrize("placebo", [False, True])
+def test_an_illegal_test_keeps_the_deal(placebo):
+    session = avr_gym.Session("Zendo-v0", 0, difficulty=9, placebo=placebo)
+    dealt = wording.read_deal(session.reply(call("test", scene=added_to(session.episode.puzzle.dealt(0)))).text)
+    cell, size, *rest = dealt.to_json()[0].split()
+    clash = " ".join([cell, "small" if size == "large" else "large", *rest])
+    faults = {"has 5": added_to(dealt, 1), "has 7": added_to(dealt, 3), f"in {cell}": [clash, *added_to(dealt)]}
+    for cause, scene in faults.items():
+        step = session.reply(call("test", scene=scene))
+        assert (step.status, wording.read_deal(step.text)) == ("invalid", dealt)
+        assert cause in step.text
+    assert wording.read_deal(session.reply(call("test", scene=added_to(dealt))).text) == session.episode.puzzle.dealt(2)
+
+
+@pytest.mark.parametrize("difficulty", [0, 6, 9])
+def test_a_placebo_tells_only_the_tests_left_and_the_next_deal(difficulty):
+    for index in range(4):
+        session = avr_gym.Session(
+            "Zendo-v0", index, difficulty=difficulty, placebo=True, tools={"test": 5}, max_steps=7
+        )
+        puzzle = session.episode.puzzle
+        step = session.reply(call("test", scene=added_to(puzzle.dealt(0), 6 - puzzle.level.given)))
+        deal = f" {wording.write_deal(puzzle.dealt(1))}" if puzzle.level.given else ""
+        assert step.text == f"Scene tested. 4 tests left.{deal} 6 steps left."
+        assert len(np.unique(step.image)) == 1
+
+
+def test_the_solver_spends_a_test_on_a_deal_that_cannot_tell_its_rules_apart():
+    language, red = LADDER.rows[0].language, (("color", "red"),)
+    atoms = atoms_at(*language[1:4])
+    chains = np.array([[2 * atoms.atoms.index(AtLeast(red, number))] for number in (1, 2)])
+    known = Survivors(language, (), chains, 2, whole=True)
+    useless, useful = (read_scene(["a1 small red circle", f"c3 large {color} square"]) for color in ("red", "blue"))
+    for dealt, labels in ((useless, {True}), (useful, {False, True})):
+        scene = known.best_test(dealt)
+        assert scene.beside(dealt) == scene
+        assert language.board.allows(scene)
+        assert {holds(known.rule(index), scene) for index in (0, 1)} == labels
+
+
+def test_information_counts_the_dealt_pieces():
+    session = avr_gym.Session("Zendo-v0", 0, difficulty=8)
+    puzzle = session.episode.puzzle
+    steps = list(inquiry(puzzle.level.language, puzzle.examples, puzzle.rule))[:-1]
+    whole = played(session, [scene.without(puzzle.dealt(tests)) for tests, (_, scene) in enumerate(steps)])
+    assert whole["information"] == whole["test_efficiency"] == 1
+
+
+@pytest.mark.parametrize("difficulty", range(10))
+def test_the_prompt_speaks_of_a_second_filter_and_of_deals_only_where_there_are_some(difficulty):
+    prompt, level = avr_gym.Session("Zendo-v0", 0, difficulty=difficulty).episode.prompt, LADDER.rows[difficulty]
+    assert (" G" in prompt, "deal" in prompt) == (level.vocabulary > 0, level.given > 0)
 
 
 def test_reflect_says_the_same_on_every_puzzle():

@@ -7,8 +7,8 @@ import pytest
 
 import avr_gym
 from avr_gym.core.teacher import answer
-from avr_gym.families.zendo.board import ATTRIBUTES, BALANCED, MIRRORS, PIECES, VOCABULARY, Board, Scene, read_scene
-from avr_gym.families.zendo.equivalence import _balanced_rows, counterexample
+from avr_gym.families.zendo.board import ATTRIBUTES, MIRRORS, NO_PIECES, PIECES, VOCABULARY, Board, Scene, read_scene
+from avr_gym.families.zendo.equivalence import counterexample
 from avr_gym.families.zendo.tables import pool_of, unpacked
 from avr_gym.scene_rules import holds, rule_from_json
 
@@ -108,7 +108,7 @@ def test_the_tables_and_the_labels_agree_with_the_plain_judge():
         assert [holds(read(rule), scene) for scene in scenes] == expected, rule
 
 
-def agrees_with_every_scene(scenes, atoms, boards, pairs=120):
+def agrees_with_every_scene(scenes, atoms, boards, dealt=NO_PIECES):
     """Random pairs of rules that differ in one atom, which often changes little or nothing."""
     rng, listed, sizes = random.Random(1), list(map(pieces_of, scenes)), np.array(list(map(len, scenes)))
     column = cache(lambda index: np.array([plainly(atoms[index], pieces) for pieces in listed]))
@@ -123,16 +123,17 @@ def agrees_with_every_scene(scenes, atoms, boards, pairs=120):
         return {words[0]: [rule, rest]}, both[words[0]]
 
     verdicts = []
-    for _ in range(pairs):
+    for _ in range(120):
         board, indices = rng.choice(boards), rng.sample(range(len(atoms)), rng.randint(3, 6))
         signs, words = rng.choices([0, 1], k=6), rng.choices(["and", "or", "odd"], k=6)
         one, one_truth = joined(indices[:-1], signs, words)
         other, other_truth = joined([*indices[:-2], indices[-1]], signs, words)
         differ = (one_truth != other_truth)[(sizes >= board.fewest) & (sizes <= board.most)].any()
-        scene = counterexample(read(one), read(other), board)
+        scene = counterexample(read(one), read(other), board, dealt)
         assert (scene is not None) == differ, (one, other, board)
         if differ:
             assert board.allows(scene)
+            assert scene.beside(dealt) == scene
             assert plainly(one, pieces_of(scene)) != plainly(other, pieces_of(scene))
         verdicts.append(differ)
     assert 5 <= sum(verdicts) <= len(verdicts) - 5
@@ -157,34 +158,15 @@ def test_the_verdict_agrees_with_all_scenes_of_the_played_board_for_rules_about_
     agrees_with_every_scene(scenes, atoms, [FULL, Board(5, 6), Board(3, 4)])
 
 
-@pytest.mark.parametrize("name", ATTRIBUTES)
-def test_the_verdict_agrees_with_all_balanced_scenes_for_rules_about_one_attribute(name):
-    rng, values = random.Random(4), ATTRIBUTES[name]
-    kind_of = {piece[name]: kind for kind, piece in PIECES.items()}
-    rows = sorted(set(permutations([kind_of[value] for value in values] * (6 // len(values)))))
-    fillings = (dict(zip(cells, row)) for cells in combinations(range(9), 6) for row in rows)
-    scenes = [Scene(tuple(filling.get(cell, 0) for cell in range(9))) for filling in fillings]
-    atoms = random_atoms(rng, lambda: rng.choice([{}, *({name: value} for value in values)]), [name])
-    atoms = [one for one in atoms if name == "size" or one.get("relation") != "larger than"]
-    agrees_with_every_scene(scenes, atoms, [BALANCED], pairs=40)
+def test_the_search_for_a_scene_with_dealt_pieces_agrees_with_all_completions():
+    dealt = read_scene(["a1 small red circle", "a2 large blue square", "b2 small blue circle", "b3 large red triangle"])
+    free = [cell for cell in range(9) if cell not in dealt.taken]
+    fillings = (dict(zip(cells, kinds)) for cells in combinations(free, 2) for kinds in product(PIECES, repeat=2))
+    scenes = [Scene(tuple(filling.get(cell, 0) for cell in range(9))).beside(dealt) for filling in fillings]
+    agrees_with_every_scene(scenes, any_atoms(random.Random(4)), [Board(6, 6)], dealt)
 
 
-def test_the_verdict_goes_through_every_balanced_row_of_pieces():
-    rows = _balanced_rows().T
-    assert len(np.unique(rows @ 19 ** np.arange(6))) == 20 * 90 * 90
-    for name, values in ATTRIBUTES.items():
-        for value in values:
-            kinds = [kind for kind, piece in PIECES.items() if piece[name] == value]
-            assert (np.isin(rows, kinds).sum(axis=1) == 6 // len(values)).all()
-
-
-def test_only_balanced_scenes_count_on_the_balanced_board():
-    one, other = read(at_least(RED | SMALL, 1)), read({"not": at_least(RED | {"size": "large"}, 2)})
-    assert counterexample(one, other, BALANCED) is None
-    assert counterexample(one, other, Board(6, 6)) is not None
-
-
-def test_a_rule_that_errs_on_few_balanced_scenes_is_wrong():
+def test_a_rule_that_errs_on_few_scenes_is_wrong_at_the_top_level():
     session = avr_gym.Session("Zendo-v0", 0, difficulty=9)
     truth = session.episode.puzzle.to_dict()["answer"]["rule"]
     first, second, third = truth["odd"]
@@ -195,7 +177,7 @@ def test_a_rule_that_errs_on_few_balanced_scenes_is_wrong():
     episode = submitted(session, near)
     scene = read_scene(episode.judgement.mistakes[0].partition(": ")[2].split(", "))
     assert not episode.correct
-    assert BALANCED.allows(scene)
+    assert len(scene) == 6
     assert plainly(near, pieces_of(scene)) != plainly(truth, pieces_of(scene))
 
 
