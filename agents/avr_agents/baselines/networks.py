@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from avr_gym.core import references
-from avr_gym.core.errors import DataError, UserError
+from avr_gym.core.errors import DataError, UserError, describe
 from avr_gym.runtime.files import atomic, blame
 
 FORMAT = 1
@@ -67,7 +67,10 @@ class Network:
             signature.bind(**arguments, **blueprint.arguments)
         except TypeError as error:
             raise UserError(f"network_args do not fit {blueprint.network}: {error}") from None
-        self.module = self.module_type(**arguments, **blueprint.arguments).to(device)
+        try:
+            self.module = self.module_type(**arguments, **blueprint.arguments).to(device)
+        except ValidationError as error:
+            raise UserError(f"network_args do not fit {blueprint.network}: {describe(error)}") from None
 
     def logits(self, observations: Tensor) -> dict[str, Tensor]:
         """The logits of the actions and of each auxiliary target, for a batch of observations."""

@@ -67,6 +67,8 @@ class _Attempt:
         self.session = puzzles.start(job[1])
         agent.briefing, agent.usage = self.session.briefing(puzzles.env_id, episode_seed(seed, job), job[0]), Usage()
         self._started = time.perf_counter()
+        self.shared_seconds = 0.0
+        """Its share of the time, if it is played side by side with others."""
 
     def observe(self) -> Any:
         self.agent.new_image = self.session.new_image
@@ -80,7 +82,8 @@ class _Attempt:
 
     def record(self) -> Record:
         run, index = self._job
-        return episode_record(self.session.episode, index, run, self.agent.usage, time.perf_counter() - self._started)
+        seconds = self.shared_seconds or time.perf_counter() - self._started
+        return episode_record(self.session.episode, index, run, self.agent.usage, seconds)
 
     def failure(self, error: ServiceError) -> Failure:
         return Failure(self._job, str(error), self.agent.usage)
@@ -132,6 +135,7 @@ class _Player:
         """Each pass through the network takes one step in every open episode. New ones fill the free places."""
         attempts: list[_Attempt] = []
         while True:
+            began = time.perf_counter()
             for job in islice(jobs, self._concurrency - len(attempts)):
                 attempts.append(_Attempt(self._puzzles, self._factory(), self._seed, job))
             if not attempts:
@@ -140,6 +144,9 @@ class _Player:
             actions = PolicyAgent.act_together(agents, [attempt.observe() for attempt in attempts])
             for attempt, action in zip(attempts, actions, strict=True):
                 attempt.step(action)
+            share = (time.perf_counter() - began) / len(attempts)
+            for attempt in attempts:
+                attempt.shared_seconds += share
             yield from (attempt.record() for attempt in attempts if attempt.session.done)
             attempts = [attempt for attempt in attempts if not attempt.session.done]
 

@@ -15,7 +15,7 @@ from stable_baselines3.common.logger import configure
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor
 
 import avr_gym
-from avr_agents.baselines.policy import CHECKPOINT_FORMAT, LATEST, RECORD, load
+from avr_agents.baselines.policy import CHECKPOINT_FORMAT, LATEST, RECORD, WEIGHTS, load
 from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.randomness import stable_hash
 from avr_gym.core.settings import Settings
@@ -84,6 +84,8 @@ def train(recipe: dict[str, Any], out: Path, report: Report = unreported) -> Non
     with locked(out):
         if (out / RECIPE_NAME).exists():
             raise UserError(f"{out} holds a run of SFT or GRPO; choose another --out")
+        if (out / WEIGHTS).exists():
+            raise UserError(f"{out} holds a supervised network or another model; choose another --out")
         _learn(_resume(settings, out) if (out / LATEST).exists() else model, settings, envs, out, report)
 
 

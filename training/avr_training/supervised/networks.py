@@ -6,8 +6,10 @@ Model folders refer to `MatrixNetwork` by module and name, so neither may change
 import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import Annotated
 
 import torch
+from pydantic import Field, PositiveInt, validate_call
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -107,17 +109,18 @@ class MatrixNetwork(nn.Module):
         width: Features of a row.
     """
 
+    @validate_call
     def __init__(
         self,
         shape: Sequence[int],
         actions: int,
         targets: Mapping[str, Sequence[int]],
-        channels: Sequence[int] = (32, 32),
-        depth: int = 1,
-        panel_width: int = 128,
-        groups: int = 3,
-        code: int = 16,
-        width: int = 64,
+        channels: Annotated[Sequence[PositiveInt], Field(min_length=1)] = (32, 32),
+        depth: PositiveInt = 1,
+        panel_width: PositiveInt = 128,
+        groups: PositiveInt = 3,
+        code: PositiveInt = 16,
+        width: PositiveInt = 64,
     ) -> None:
         super().__init__()
         if len(shape) != 3 or shape[0] not in (actions, _CONTEXT + actions) or shape[1] != shape[2]:
