@@ -61,7 +61,7 @@ class ZendoTask(Task[ZendoPuzzle, RuleAnswer]):
     def statement(self, puzzle: ZendoPuzzle) -> str:
         lines = [wording.write_examples(puzzle.positive, puzzle.negative)] if self.shows_text else []
         if puzzle.level.given:
-            lines.append(wording.write_deal(puzzle.dealt(0)))
+            lines.append(wording.write_deal(puzzle.dealt(0), wording.FIRST_DEAL))
         return "\n".join(lines)
 
     def picture(self, puzzle: ZendoPuzzle) -> Image:

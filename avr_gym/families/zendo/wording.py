@@ -14,7 +14,7 @@ LONGEST_ANSWER = 8
 
 TESTED = "Scene tested."
 LABELS = {True: "It follows the rule.", False: "It breaks the rule."}
-DEALT = "Dealt for the next test: "
+FIRST_DEAL, NEXT_DEAL = "Dealt for the first test: ", "Dealt for the next test: "
 
 NOTATION = f"""\
 A scene has pieces on a 3×3 board, at most one in a cell. The columns are a, b, c from the left and the rows 1, 2, 3 \
@@ -63,7 +63,7 @@ _FORMS = {
 _LANGUAGE = re.compile(
     r"legal scene has (?:exactly )?(\d)(?: to (\d))? pieces\. The hidden rule is (\d).*? at most (\d)"
 )
-_DEAL = re.compile(DEALT + r"(\[.*?\])")
+_DEAL = re.compile(rf"(?:{FIRST_DEAL}|{NEXT_DEAL})(\[.*?\])")
 _EXAMPLES = re.compile(r"^Follows the rule: (\[.*\])\nBreaks the rule: (\[.*\])$", re.MULTILINE)
 
 
@@ -136,8 +136,8 @@ def read_examples(text: str) -> tuple[Scene, Scene]:
     return read_scene(json.loads(positive)), read_scene(json.loads(negative))
 
 
-def write_deal(dealt: Scene) -> str:
-    return f"{DEALT}{write_scene(dealt)}."
+def write_deal(dealt: Scene, heading: str = NEXT_DEAL) -> str:
+    return f"{heading}{write_scene(dealt)}."
 
 
 def read_deal(text: str) -> Scene:
