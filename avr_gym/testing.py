@@ -486,8 +486,9 @@ def _check_tools(trial: _Trial) -> None:
     rng = np.random.default_rng(0)
     for sessions, placebos in zip(trial.sessions(), trial.sessions(placebo=True)):
         for name in sessions[0].episode.conditions.limits:
-            arguments = sessions[0].env.tool_type(name).sample(sessions[0].env.task, rng)
-            if arguments is None or sessions[0].episode.conditions.max_steps < 2:
+            tool = sessions[0].env.tool_type(name)
+            arguments = tool.sample(sessions[0].env.task, rng)
+            if arguments is None or tool.limits_next_call or sessions[0].episode.conditions.max_steps < 2:
                 continue
             action, before = call(name, **arguments), sessions[0].episode.picture.copy()
             step = sessions[0].restarted().reply(action)

@@ -25,6 +25,8 @@ class Tool(Arguments):
     limit: ClassVar[int] = 1
     """Calls an episode, unless the level's budget or the user says otherwise."""
     needs_image: ClassVar[bool] = True
+    limits_next_call: ClassVar[bool] = False
+    """Whether a result, also a placebo's, limits the next call's arguments. A `sample` may then be refused."""
 
     def run(self, episode: Episode) -> Shown:
         """Return text, and an image of the first image's size or none. Raise `ActionError` to refuse the call."""
