@@ -122,6 +122,7 @@ class Experiment(Tool):
 
     name = "test"
     needs_image = False
+    limits_next_call = True
     scene: Annotated[
         tuple[Annotated[str, Field(max_length=_LONGEST_PIECE)], ...],
         Field(max_length=CELLS, description='the pieces that you place, each like "b2 large red circle"'),
@@ -140,6 +141,11 @@ class Experiment(Tool):
         self._legal_scene(episode)
         blank = np.full((drawing.HEIGHT, drawing.WIDTH, 3), MARGIN_GREY, np.uint8)
         return Shown(f"{wording.TESTED} {wording.what_is_left(*self._afterwards(episode))}", blank)
+
+    @classmethod
+    def sample(cls, task: Task, rng: np.random.Generator) -> dict[str, Any]:
+        """A scene that is legal at every level that deals no pieces."""
+        return {"scene": Board(MOST_PIECES, MOST_PIECES).random_scene(rng.random).to_json()}
 
     def _afterwards(self, episode: Episode) -> tuple[int, Scene]:
         """How many tests are left after this one, and what is dealt for the next."""

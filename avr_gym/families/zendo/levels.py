@@ -54,7 +54,7 @@ _ROWS = {
     Level(atoms=2, vocabulary=5, words=3, fewest=6, relations=1, mixed=True, given=3, parity=True, rarest=0.2): 27,
     Level(
         atoms=3, vocabulary=5, words=3, fewest=6, relations=1, mixed=True, given=4, parity=True, rarest=0.3, closest=0.6
-    ): 36,
+    ): 38,
 }
 
 LADDER = Ladder(list(_ROWS))

@@ -162,6 +162,13 @@ def test_an_illegal_scene_gets_no_label_and_uses_no_test(scene, cause, placebo):
     assert session.episode.calls("test") == 0
 
 
+@pytest.mark.parametrize("difficulty", [0, 6])
+def test_a_sampled_scene_is_legal_where_nothing_is_dealt(difficulty):
+    session = avr_gym.Session("Zendo-v0", 0, difficulty=difficulty)
+    arguments = session.env.tool_type("test").sample(session.env.task, np.random.default_rng(0))
+    assert session.reply(call("test", **arguments)).status == "tool"
+
+
 def added_to(dealt, count=2):
     free = [name for cell, name in enumerate(CELL_NAMES) if cell not in dealt.taken]
     return [f"{name} small red circle" for name in free[:count]]
