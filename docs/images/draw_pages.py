@@ -30,10 +30,12 @@ def save(page, name, height):
 
 with tempfile.TemporaryDirectory() as scratch, chromium() as browser, PlayServer() as server:
     page, report = browser.new_page(viewport={"width": 1280, "height": 960}), Path(scratch, "report.html")
-    write_page(Standings(list(demo_runs(Path(scratch)))), report)
+    standings = Standings(list(demo_runs(Path(scratch))))
+    copier = next(entry for entry in standings.entries if entry.run.path.name == "RavenFair-v0-copy")
+    write_page(standings, report)
     page.goto(report.as_uri())
     save(page, "report.png", 738)
-    page.goto(f"{report.as_uri()}#view=episodes&run=1&outcome=wrong")
+    page.goto(f"{report.as_uri()}#view=episodes&run={copier.key}&outcome=wrong")
     save(page, "viewer.png", 912)
 
     server.game = Game(InteractiveRun("RavenFair-v0", out=Path(scratch, "person")))

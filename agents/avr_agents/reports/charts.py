@@ -9,14 +9,17 @@ from typing import NamedTuple
 from avr_agents.analysis.statistics import Estimate
 from avr_agents.reports import drawing
 from avr_agents.reports.boards import Board, RunEntry
-from avr_agents.reports.drawing import Bar, Figure, Point, Span, Unit
+from avr_agents.reports.drawing import Bar, Figure, Matrix, Point, Span, Unit
+from avr_agents.reports.overview import Section
 from avr_agents.reports.tables import breakdown_estimates
-from avr_agents.reports.text import one_line, shortened
+from avr_agents.reports.text import one_line
 from avr_agents.runs.comparison import paired_tests
 from avr_gym.core.sources import natural_key
 
 BASELINE = "single-shot"
 _MOST_BARS = 42
+_FREE = Span(0, 0, 0)
+_INTERVALS = "Lines are 95% intervals."
 
 
 class Chart(NamedTuple):
@@ -41,14 +44,14 @@ def charts(board: Board) -> Iterator[Chart]:
         name: str, title: str, draw: Callable[..., Figure], marks: Sequence[Bar | Point], how: str, needs: str = ""
     ) -> Iterator[Chart]:
         if len(marks) >= (1 if needs and len(entries) > 1 else 2):
-            yield Chart(name, title, partial(draw, marks, palette), f"{how} Lines are 95% intervals.".strip())
+            yield Chart(name, title, partial(draw, marks, palette), f"{how} {_INTERVALS}".strip())
         elif needs and len(entries) > 1:
             yield Chart(name, title, None, needs)
 
     marks = [_accuracy_bar(entry) for entry in entries]
     yield from chart("accuracy", "Accuracy by model and architecture", bars, marks, "Right answers among all episodes.")
-    title, marks = _first_breakdown(board)
-    yield from chart("breakdown", title, bars, marks, "Breakdowns has the other groups as tables.")
+    yield from _cost_chart([(_point(entry, _FREE), entry.dollars) for entry in entries], palette, accuracy)
+    yield from _first_breakdown(board, palette, accuracy)
     yield from chart(
         "coverage",
         "Coverage against accuracy",
@@ -97,6 +100,47 @@ def charts(board: Board) -> Iterator[Chart]:
     )
 
 
+def summary_charts(section: Section) -> Iterator[Chart]:
+    """The table of a section, and the mean of those who played all of it: alone, and against their cost.
+
+    Args:
+        section: One that has a mean.
+    """
+    players, label = section.players[0], f"Mean accuracy over {len(section.columns)} families"
+    results = [
+        [section.means[player], *(column.results.get(player) for column in section.columns)] for player in players
+    ]
+    values = [
+        [one.estimate["value"] if one and one.estimate and not one.caveat else None for one in row] for row in results
+    ]
+    names = [column.title for column in section.columns]
+    matrix = Matrix([player.label for player in players], ["Mean", *names], values)
+    yield Chart("families", section.title, partial(drawing.heat, matrix, "Accuracy"), "")
+    means = {player: mean for player, mean in section.means.items() if mean.estimate}
+    if len(means) < 2:
+        return
+    palette, bars, priced = drawing.Palette([player[:2] for player in means]), [], []
+    for player, mean in means.items():
+        span, pale = _of(mean.estimate), not _reasons(mean.entries[0])
+        bars.append(Bar(player.model, player._replace(model="").label, player.agent, span, pale))
+        priced.append((Point(player.agent, player.model, _FREE, span, True, pale, player.label), mean.dollars))
+    yield Chart("mean", label, partial(drawing.bars, bars, palette, label), f"Each family counts alike. {_INTERVALS}")
+    yield from _cost_chart(priced, palette, label)
+
+
+def _cost_chart(priced: list[tuple[Point, float | None]], palette: drawing.Palette, y_label: str) -> Iterator[Chart]:
+    """`priced` has each point, still with no x, and the dollars of one of its episodes."""
+    title = "Accuracy against cost"
+    marks = [point._replace(x=Span(dollars, dollars, dollars)) for point, dollars in priced if dollars is not None]
+    unpriced = [point.name for point, dollars in priced if dollars is None]
+    if any(point.x.value for point in marks) and len(priced) > 1:
+        draw = partial(drawing.cost_scatter, marks, palette, y_label, unpriced)
+        note = f"Dollars for all of an episode's calls. {_INTERVALS}"
+        yield Chart("cost", title, draw, f"{note} Cost not measured: {'; '.join(unpriced)}." if unpriced else note)
+    elif len(priced) > 1 and any(point.model for point, _ in priced):
+        yield Chart("cost", title, None, "needs a model whose price is known")
+
+
 def _span(entry: RunEntry, metric: str) -> Span:
     return _of(entry.estimate(metric))
 
@@ -111,7 +155,7 @@ def _caveat(entry: RunEntry) -> str:
 
 
 def _row_name(entry: RunEntry) -> str:
-    return shortened(f"{entry.agent} ({entry.variant})" if entry.variant else entry.agent, 40) + _caveat(entry)
+    return (f"{entry.agent} ({entry.variant})" if entry.variant else entry.agent) + _caveat(entry)
 
 
 def _accuracy_bar(entry: RunEntry) -> Bar:
@@ -119,26 +163,34 @@ def _accuracy_bar(entry: RunEntry) -> Bar:
 
 
 def _point(entry: RunEntry, x: Span) -> Point:
-    return Point(entry.agent, entry.model, x, _span(entry, "accuracy"), entry.rank is not None, not _reasons(entry))
+    y, ranked = _span(entry, "accuracy"), entry.rank is not None
+    return Point(entry.agent, entry.model, x, y, ranked, not _reasons(entry), entry.label + _caveat(entry))
 
 
 def _points(entries: list[RunEntry], metric: str) -> list[Point]:
     return [_point(entry, _span(entry, metric)) for entry in entries if entry.estimate(metric)]
 
 
-def _first_breakdown(board: Board) -> tuple[str, list[Bar]]:
-    """By the task's first trait, if the runs are few enough for one chart."""
+def _first_breakdown(board: Board, palette: drawing.Palette, label: str) -> Iterator[Chart]:
+    """By the task's first trait: as bars or, if those would be too many, as a shaded table."""
     title, _, parts = next(breakdown_estimates(board), ("", "", []))
     groups = sorted({group for part in parts for group in part}, key=natural_key)
-    if len(groups) < 2 or len(groups) * len(parts) > _MOST_BARS:
-        return title, []
+    if len(groups) < 2:
+        return
+    if len(groups) * len(parts) > _MOST_BARS:
+        values = [[_of(part[group]).value if part.get(group) else None for group in groups] for part in parts]
+        matrix = Matrix([entry.label + _caveat(entry) for entry in board.entries], list(map(one_line, groups)), values)
+        note = "Breakdowns has the intervals, and the other groups."
+        yield Chart("breakdown", title, partial(drawing.heat, matrix, label), note)
+        return
     found = []
     for group, (entry, part) in product(groups, zip(board.entries, parts)):
-        if group in part:
-            name = shortened(entry.label, 40) + _caveat(entry)
+        if part.get(group):
+            name = entry.label + _caveat(entry)
             heading, name = (one_line(group), name) if len(parts) > 1 else ("", one_line(group) + _caveat(entry))
             found.append(Bar(heading, name, entry.agent, _of(part[group]), not _reasons(entry)))
-    return title, found
+    note = f"Breakdowns has the other groups as tables. {_INTERVALS}"
+    yield Chart("breakdown", title, partial(drawing.bars, found, palette, label), note)
 
 
 def _reasons(entry: RunEntry) -> bool:

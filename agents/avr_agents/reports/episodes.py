@@ -2,14 +2,16 @@
 
 import json
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from avr_agents.analysis.scores import Scores
 from avr_agents.reports.gallery import Gallery
 from avr_agents.reports.text import one_line
 from avr_agents.runs.reader import Run
 from avr_agents.runs.records import Record
-from avr_gym import Episode, UserError
+from avr_gym import DataError, Episode, UserError
 from avr_gym.core.fields import Arguments
 from avr_gym.core.metrics import declared
 
@@ -17,6 +19,33 @@ View = dict[str, Any]
 """JSON for episode.js."""
 
 _AS_RECORDED = ("index", "run", "puzzle_id", "correct", "reward", "error", "traits", "prompt")
+_UNANSWERED = {"refusal": "refusal", "cut_off": "cut off", "unparseable": "invalid format", "no_answer": "no answer"}
+
+
+def checked_source(source: Path | None, runs: Sequence[Run]) -> Path | None:
+    """The path that `--source` gave, if it is there and holds the puzzles of a run whose data set has moved.
+
+    Args:
+        source: The path, if one was given.
+        runs: Those that are to be shown.
+    """
+    if source is None:
+        return None
+    source, failure = source.expanduser(), None
+    if not source.exists():
+        raise DataError(source, "no such file or folder")
+    for run in runs:
+        moved = not Path(run.settings["env_settings"].get("source") or ".").exists()
+        for record in run.episodes({0}) if moved else ():
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    run.replay(record, source)
+                return source
+            except (UserError, OSError) as error:
+                failure = failure or f"--source {source} is not the data set of {run.path}: {one_line(error)}"
+    if failure:
+        raise UserError(failure)
+    return source
 
 
 def episode_view(
@@ -55,6 +84,7 @@ def _recorded(record: Record, most_chars: int | None) -> View:
         calls = []
     return {
         **{name: value for name, value in record.items() if name in _AS_RECORDED},
+        "verdict": _verdict(record),
         "mistakes": record.get("mistakes", []),
         "metrics": {name: round(value, 4) for name, value in record["metrics"].items()},
         "tokens": usage["input_tokens"] + usage["output_tokens"],
@@ -65,6 +95,14 @@ def _recorded(record: Record, most_chars: int | None) -> View:
         "judge": record.get("judge"),
         "answer": {"lines": [json.dumps(record["answer"])]} if record.get("answer") else None,
     }
+
+
+def _verdict(record: Record) -> str:
+    """Right or wrong, or why there is no answer, as the run's summary counts it."""
+    if record["error"]:
+        (cause,) = Scores([record]).unanswered
+        return _UNANSWERED[cause]
+    return "right" if record["correct"] else "wrong"
 
 
 def replayed(record: Record, episode: Episode, gallery: Gallery, most_chars: int | None = None) -> View:

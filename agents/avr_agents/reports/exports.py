@@ -9,6 +9,7 @@ from typing import Any
 from avr_agents.analysis.statistics import Estimate
 from avr_agents.reports import tables
 from avr_agents.reports.boards import RunEntry, Standings
+from avr_agents.reports.overview import Overview, ladder_table, section_table
 from avr_agents.reports.tables import Cell, Table
 from avr_agents.reports.text import NOT_MEASURED, one_line
 from avr_agents.runs.comparison import Comparison
@@ -23,13 +24,15 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 def table_files(standings: Standings) -> dict[str, str]:
     """The text of each file, by its name. A table with no row has no file."""
+    overview = Overview(standings)
     sheets = {
+        "summary.csv": list(_summary_rows(overview)),
         "leaderboard.csv": [_leader_row(standings, entry) for entry in standings.entries],
         "metrics.csv": list(_metric_rows(standings)),
         "breakdowns.csv": list(_breakdown_rows(standings)),
         "paired-tests.csv": [_test_row(standings, test) for test in [*standings.within.values(), *standings.across]],
     }
-    return {"tables.md": "\n".join(_document(standings))} | {
+    return {"tables.md": "\n".join(_document(standings, overview))} | {
         name: to_csv(rows) for name, rows in sheets.items() if rows
     }
 
@@ -68,6 +71,17 @@ def _who(standings: Standings, entry: RunEntry) -> Row:
 def _spread(estimate: Estimate | None, names: Iterable[str] = ("value", "low", "high", "n")) -> Row:
     numbers: list[Any] = [None] * 4 if estimate is None else list(estimate.values())
     return dict(zip(names, numbers))
+
+
+def _summary_rows(overview: Overview) -> Iterator[Row]:
+    for section in overview.sections:
+        parts = [("mean", "", section.means)] if section.averaged else []
+        parts += [(column.env_id, ", ".join(column.settings), column.results) for column in section.columns]
+        for env_id, settings, results in parts:
+            for player, result in results.items():
+                where = {"table": section.title, "environment": env_id, "settings": settings}
+                rest = {"dollars_per_episode": result.dollars, "flags": result.caveat}
+                yield where | player._asdict() | _spread(result.estimate) | rest
 
 
 def _leader_row(standings: Standings, entry: RunEntry) -> Row:
@@ -126,9 +140,15 @@ def _test_row(standings: Standings, test: Comparison) -> Row:
     return row
 
 
-def _document(standings: Standings) -> Iterator[str]:
+def _document(standings: Standings, overview: Overview) -> Iterator[str]:
     yield "Intervals are 95%, with the puzzle as the unit. Differences are in points of accuracy on shared puzzles."
     yield "Corrected p is Holm's, over a board's pairs. Runs under different headings are not ranked together.\n"
+    if overview.sections:
+        yield "## Summary\n"
+        yield from (markdown(section_table(section, list(section.means))) for section in overview.sections)
+    for column in (column for column in overview.columns if column.is_ladder):
+        yield f"## {_escaped(column.title)}\n"
+        yield markdown(ladder_table(column))
     for board in standings.boards:
         yield f"## {_escaped(board.title)}\n\n{_escaped(board.caption)}.\n"
         tests = [test for test in standings.within.values() if standings.board_of[test.first] is board]

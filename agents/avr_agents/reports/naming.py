@@ -47,14 +47,19 @@ def agent_options(run: Run) -> dict[str, Any]:
     return options
 
 
-def variant(run: Run, namesakes: list[Run]) -> str:
-    """What tells a run from `namesakes`, the runs of its agent and model on its board."""
-    options, others = agent_options(run), [agent_options(other) for other in namesakes]
-    telling = [
+def telling_options(options: dict[str, Any], others: list[dict[str, Any]]) -> list[str]:
+    """Those of an agent's options that some of `others` have otherwise, and `cot`."""
+    return [
         _pair(name, value)
         for name, value in options.items()
         if value is not None and (name == "cot" or any(other.get(name) != value for other in others))
     ]
+
+
+def variant(run: Run, namesakes: list[Run]) -> str:
+    """What tells a run from `namesakes`, the runs of its agent and model on its board."""
+    options, others = agent_options(run), [agent_options(other) for other in namesakes]
+    telling = telling_options(options, others)
     twins = [other.path for other, its in zip(namesakes, others) if its == options]
     if len(twins) > 1:
         distinct = len({path.name for path in twins}) == len(twins)

@@ -7,13 +7,16 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from avr_agents.analysis.costs import RunCost, in_dollars
 from avr_agents.analysis.statistics import ALPHA
 from avr_agents.reports import drawing, tables
 from avr_agents.reports.boards import MOST_RUNS_PAIRED, Board, RunEntry, Standings
-from avr_agents.reports.charts import Chart, charts
+from avr_agents.reports.charts import Chart, charts, summary_charts
+from avr_agents.reports.episodes import checked_source
 from avr_agents.reports.exports import table_files
+from avr_agents.reports.overview import Overview, Section, ladder_table, section_table
 from avr_agents.reports.pages import fill, save
-from avr_agents.reports.text import printable
+from avr_agents.reports.text import NOT_MEASURED, printable
 from avr_agents.reports.viewer import viewer_data
 from avr_agents.runs.comparison import Comparison
 from avr_gym.imaging.png import data_uri
@@ -25,10 +28,14 @@ MOST_BOARDS_DRAWN = 12
 
 def write_page(standings: Standings, out: Path, megabytes: float = MEGABYTES, source: Path | None = None) -> int:
     """The viewer gets the room that the tables and charts leave of `megabytes`. Returns the episodes that it holds."""
+    source, overview = checked_source(source, [entry.run for entry in standings.entries]), Overview(standings)
     drawn = sorted(standings.boards, key=lambda board: -len(board.entries))[:MOST_BOARDS_DRAWN]
     boards = [_board(standings, board, board in drawn) for board in standings.boards]
     data = {
-        "boards": [{"title": board.title, "caption": board.caption} for board in standings.boards],
+        "boards": [
+            {"key": board.key, "env": board.env_id, "title": board.title, "caption": board.caption}
+            for board in standings.boards
+        ],
         "entries": [_entry(standings, entry) for entry in standings.entries],
         "tests": [_test(test) for test in [*standings.within.values(), *standings.across]],
         "files": table_files(standings),
@@ -36,6 +43,9 @@ def write_page(standings: Standings, out: Path, megabytes: float = MEGABYTES, so
     episodes = sum(entry.run.summary["episodes"] for entry in standings.entries)
     values = {"boards": boards, "runs": len(standings.entries), "episodes": episodes, "today": date.today()}
     values["legend"] = {name: about for board in standings.boards for name, about in tables.legend(board).items()}
+    values["sections"] = [_section(section, stem) for stem, section in _stems(overview)]
+    values["ladders"] = [(column, ladder_table(column)) for column in overview.columns if column.is_ladder]
+    values["priced"] = any(entry.dollars is not None for entry in standings.entries)
     values["most_paired"] = MOST_RUNS_PAIRED
     taken = len(fill("reports/report.html", data=data, held=0, **values))
     viewer = viewer_data(standings, megabytes, taken, source)
@@ -52,13 +62,31 @@ def write_tables(standings: Standings, folder: Path) -> list[Path]:
 
 
 def write_charts(standings: Standings, folder: Path, file_format: drawing.Format = "svg") -> list[Path]:
+    groups = [(stem, summary_charts(section)) for stem, section in _stems(Overview(standings)) if section.averaged]
+    groups += [(_stem(standings, board), charts(board)) for board in standings.boards]
     written = []
-    for board in standings.boards:
-        for chart in charts(board):
+    for stem, group in groups:
+        for chart in group:
             if chart.draw:
-                written.append(folder / f"{_stem(standings, board)}-{chart.name}.{file_format}")
+                written.append(folder / f"{stem}-{chart.name}.{file_format}")
                 save(written[-1], drawing.render(chart.draw, file_format))
     return written
+
+
+def _stems(overview: Overview) -> list[tuple[str, Section]]:
+    return [("summary" if one.columns[0].view == "image" else "summary-text", one) for one in overview.sections]
+
+
+def _section(section: Section, stem: str) -> dict[str, Any]:
+    players, aside = section.players
+    drawn = {chart.name: (chart, _images(chart)) for chart in summary_charts(section)} if section.averaged else {}
+    return {
+        "stem": stem,
+        "table": section_table(section, players),
+        "aside": section_table(section, aside, with_mean=False) if aside else None,
+        "table_chart": drawn.pop("families")[1]["light"] if drawn else None,
+        "charts": list(drawn.values()),
+    }
 
 
 def _stem(standings: Standings, board: Board) -> str:
@@ -91,7 +119,10 @@ def _images(chart: Chart) -> dict[str, str]:
 
 def _entry(standings: Standings, entry: RunEntry) -> dict[str, Any]:
     board = standings.boards.index(standings.board_of[entry.number])
-    return {"board": board, **{name: getattr(entry, name) for name in ("label", "agent", "model", "variant", "flags")}}
+    return {
+        "board": board,
+        **{name: getattr(entry, name) for name in ("key", "label", "agent", "model", "variant", "flags")},
+    }
 
 
 def _test(test: Comparison) -> dict[str, Any]:
@@ -105,6 +136,15 @@ def _test(test: Comparison) -> dict[str, Any]:
     return {"runs": test[:2], "puzzles": test.puzzles, "sides": sides, **finding}
 
 
+def _cost_words(cost: RunCost) -> str:
+    whole = NOT_MEASURED
+    if cost["dollars"] is not None:
+        sources = ", ".join(f"{source} {in_dollars(part)}" for source, part in cost["priced_by"].items())
+        whole = f"{in_dollars(cost['dollars'])} (priced by: {sources})"
+    beside = {"attempts that were broken off": cost["broken_off"], "the judge": cost["judge"]}
+    return "; ".join([whole, *(f"{in_dollars(part)} more for {what}" for what, part in beside.items() if part)])
+
+
 def _facts(entry: RunEntry) -> Iterator[tuple[str, str]]:
     """What someone needs to repeat the run."""
     settings, summary = entry.run.settings, entry.run.summary
@@ -115,6 +155,7 @@ def _facts(entry: RunEntry) -> Iterator[tuple[str, str]]:
         "Agent": entry.options,
         "Served by": summary["model_versions"],
         "Usage": summary["usage"],
+        "Cost": _cost_words(summary["cost"]),
         "Episodes by split": summary["splits"],
         "Episodes with a note": summary["usage_notes"],
         "Tool calls": summary["tool_calls"],

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from avr_agents.reports.episodes import episode_view
+from avr_agents.reports.episodes import checked_source, episode_view
 from avr_agents.reports.gallery import Gallery
 from avr_agents.reports.pages import fill, save
 from avr_agents.reports.text import counted, one_line, printable
@@ -29,7 +29,7 @@ class SingleEpisode:
             which = f"episode {index} of run {repeat}" if repeat else f"episode {index}"
             raise UserError(f"{run.path} has no {which}: {_why_missing(run, index, repeat)}")
         self._run, self._gallery = run, Gallery()
-        self._view = episode_view(run, record, self._gallery, source)
+        self._view = episode_view(run, record, self._gallery, checked_source(source, [run]))
         self._title = one_line(f"{run.label} on {run.settings['env_id']}, episode {index}")
 
     def text(self) -> str:
@@ -42,8 +42,7 @@ class SingleEpisode:
 
     def _lines(self) -> Iterator[str]:
         view = self._view
-        verdict = "right" if view["correct"] else view["error"].replace("_", " ") or "wrong"
-        yield f"{self._title}: {verdict}, reward {view['reward']:.3f}, {counted(len(view['steps']), 'step')}"
+        yield f"{self._title}: {view['verdict']}, reward {view['reward']:.3f}, {counted(len(view['steps']), 'step')}"
         yield view["puzzle_id"]
         yield from (f"{kind}: {', '.join(map(str, groups))}" for kind, groups in view["traits"].items() if groups)
         sections = [("Puzzle", [view["statement"]])]

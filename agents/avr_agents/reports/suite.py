@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import avr_gym
-from avr_agents.analysis.ladders import Tally
+from avr_agents.analysis.ladders import Reach, Tally
 from avr_agents.evaluation.suite import Climb, SuiteResult
 from avr_agents.reports import pages
 from avr_agents.reports.text import cells, one_line
@@ -16,11 +16,14 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 52, 344, 10, 150
 
 
 def reach_cells(climb: Climb) -> tuple[str, str]:
+    """The `reach_words` of a climb, if it is finished."""
+    return ("unfinished", "") if climb.reach is None else reach_words(climb.reach, climb.tallies)
+
+
+def reach_words(reach: Reach, tallies: list[Tally]) -> tuple[str, str]:
     """The level at which accuracy falls to 50%, and its interval. An end of the ladder is not given as a bound."""
-    if climb.reach is None:
-        return "unfinished", ""
-    value, low, high, where = climb.reach
-    lowest, highest = climb.tallies[0].level, climb.tallies[-1].level
+    value, low, high, where = reach
+    lowest, highest = tallies[0].level, tallies[-1].level
     level = {"below": f"below {lowest}", "above": f"above {highest}", "within": f"{value:.1f}"}[where]
     if low == high and where != "within":
         return level, level

@@ -35,6 +35,8 @@ class Cell(NamedTuple):
     entry: RunEntry | None = None
     """The run that the cell names."""
     strong: bool = False
+    link: str = ""
+    """An address in the page."""
 
 
 class Table(NamedTuple):
@@ -48,7 +50,7 @@ class Table(NamedTuple):
 def leaderboard(standings: Standings, board: Board) -> Table:
     """A column that no run of the board has anything for is left out."""
     columns: dict[str, Callable[[RunEntry], Cell]] = {
-        "Accuracy": lambda entry: _estimate(entry.estimate("accuracy")),
+        "Accuracy": lambda entry: estimate_cell(entry.estimate("accuracy")),
         "Against the first": lambda entry: _against(standings.against_best(entry)),
         "Best of N": _best,
         **{heading: partial(_first_measured, keys) for heading, keys in own_columns(board).items()},
@@ -105,7 +107,7 @@ def metrics(board: Board) -> Table:
     for name in metric_keys(board):
         metric = board.metrics[name]
         label, over, share = one_line(metric["label"]), one_line(metric["over"]), metric["share"]
-        row = [_estimate(entry.estimate(name), share, _is_labelled(entry, name)) for entry in board.entries]
+        row = [estimate_cell(entry.estimate(name), share, _is_labelled(entry, name)) for entry in board.entries]
         label = label[:1].upper() + label[1:]
         rows.append([Cell(label, f"over {over}"), *row])
         best = [_best(entry, name) for entry in board.entries]
@@ -118,7 +120,7 @@ def breakdowns(board: Board) -> Iterator[Table]:
     for title, kind, parts in breakdown_estimates(board):
         groups = sorted({group for part in parts for group in part}, key=natural_key)
         rows = [
-            [_name(entry), *(_estimate(part.get(group), title.startswith("Accuracy")) for group in groups)]
+            [_name(entry), *(estimate_cell(part.get(group), title.startswith("Accuracy")) for group in groups)]
             for entry, part in zip(board.entries, parts)
         ]
         yield Table(title, [Cell("Agent"), *(Cell(one_line(group)) for group in groups)], rows, kind)
@@ -177,7 +179,7 @@ def _is_labelled(entry: RunEntry, name: str) -> bool:
     return name in entry.run.summary["model_labelled"]
 
 
-def _estimate(estimate: Estimate | None, share: bool = True, model_labelled: bool = False) -> Cell:
+def estimate_cell(estimate: Estimate | None, share: bool = True, model_labelled: bool = False) -> Cell:
     value, interval, _ = cells(estimate, share)
     return Cell(value, f"{interval}, model-labelled" if model_labelled and estimate else interval, estimate)
 

@@ -14,6 +14,8 @@ from avr_agents.reports.boards import Board, RunEntry, Standings
 from avr_agents.reports.episodes import View, episode_view
 from avr_agents.reports.gallery import Gallery
 from avr_agents.reports.pages import embedded_size
+from avr_agents.reports.text import one_line
+from avr_agents.runs.reader import Run
 from avr_gym import UserError
 from avr_gym.core.metrics import Mask, Rows
 from avr_gym.core.sources import natural_key
@@ -29,7 +31,7 @@ _EPISODES_PER_MB, _PIXELS_PER_MB = 200, 14_000_000
 
 def viewer_data(standings: Standings, megabytes: float, taken: int, source: Path | None) -> dict[str, Any]:
     """For a page of `megabytes`, of which `taken` bytes are in use. Whole episodes get at least a tenth."""
-    errors = {entry: _error_types(entry.run.scores) for entry in standings.entries}
+    errors = {entry: _error_types(entry.run) for entry in standings.entries}
     marks = {entry: _marks(entry.run.scores, errors[entry]) for entry in standings.entries}
     puzzles = np.unique(np.concatenate([entry.run.scores.puzzles for entry in standings.entries]))
     numbers = {entry: np.searchsorted(puzzles, entry.run.scores.puzzles)[entry.run.scores.unit] for entry in marks}
@@ -48,6 +50,7 @@ def viewer_data(standings: Standings, megabytes: float, taken: int, source: Path
             "puzzle": numbers[entry].tolist(),
             "errors": list(errors[entry]),
             "marks": marks[entry].tolist(),
+            "lowers": _f1_errors(entry.run),
         }
         for entry in standings.entries
     ]
@@ -55,7 +58,7 @@ def viewer_data(standings: Standings, megabytes: float, taken: int, source: Path
         "outcomes": list(OUTCOMES),
         "traits": [
             [
-                [trait, group, sorted(groups[group])]
+                [one_line(trait), one_line(group), sorted(groups[group])]
                 for trait, groups in found.items()
                 for group in sorted(groups, key=natural_key)
             ]
@@ -73,13 +76,24 @@ def _groups(scores: Scores) -> dict[tuple[str, str], Rows]:
     return {(trait, group): rows for trait in scores.traits for group, rows in scores.groups(trait).items()}
 
 
-def _error_types(scores: Scores) -> dict[str, Mask]:
+def _f1_errors(run: Run) -> dict[str, list[int]]:
+    """For each label, the rows of the episodes that miss it or name it wrongly."""
+    return {
+        one_line(label): np.flatnonzero(
+            run.scores.measured(f"fp/{label}") + run.scores.measured(f"fn/{label}") > 0
+        ).tolist()
+        for label in run.summary["f1_by_feature"]
+    }
+
+
+def _error_types(run: Run) -> dict[str, Mask]:
     """The common ones and the task's own, as far as some episode has them."""
+    scores, judged = run.scores, run.summary["model_labelled"]
+    graded = {"hallucination": "semantic hallucination", "numeric_error": "numeric misperception"}
     found = {
-        "semantic hallucination": scores["hallucination"] == 1,
-        "numeric misperception": scores["numeric_error"] == 1,
+        **{f"{label} (model-labelled)" if key in judged else label: scores[key] == 1 for key, label in graded.items()},
         **{error.label: error.applies(scores) for error in scores.declarations.error_types},
-        "invalid format": scores["invalid_format"] == 1,
+        "invalid format": scores.common("unanswered/unparseable") == 1,
         "refusal": scores.common("unanswered/refusal") == 1,
         "cut off": scores.common("unanswered/cut_off") == 1,
         "out of steps, or gave up": scores.common("unanswered/no_answer") == 1,

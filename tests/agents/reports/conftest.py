@@ -10,8 +10,13 @@ from avr_agents.runs.settings import describe_run
 from avr_agents.runs.writer import RunWriter, episode_record
 
 
-def _write_run(folder, script, agent="agent", env_id="RavenFair-v0", settings=None, say="", tokens=0, **described):
-    """Real episodes from a script with a letter for each: Right, Wrong, None, or Tools and then right."""
+def _write_run(
+    folder, script, agent="agent", env_id="RavenFair-v0", settings=None, say="", tokens=0, dollars=None, **described
+):
+    """Real episodes from a script with a letter for each: Right, Wrong, None, or Tools and then right.
+
+    X is a refusal, and F names the Features that do not hold.
+    """
     settings = {"split": "test"} | (settings or {})
     env = avr_gym.make(env_id, **settings)
     described = {"episodes": len(script)} | described
@@ -23,11 +28,16 @@ def _write_run(folder, script, agent="agent", env_id="RavenFair-v0", settings=No
                 answer["rules"] = env.puzzle.to_dict()["rules"]
             if letter == "W":
                 answer = _spoiled(answer)
+            if letter == "F":
+                answer["features"] = sorted(set(env.puzzle.vocabulary) - set(answer["features"]))
             if letter == "T":
                 env.step({"name": "zoom", "arguments": {"bbox": [0, 0, 500, 500]}})
                 env.step({"name": "reflect", "arguments": {"draft": answer}})
-            env.step(say + ("I cannot tell." if letter == "N" else f"\n<answer>{json.dumps(answer)}</answer>"))
-            writer.add(episode_record(env.give_up(), index, run, Usage(input_tokens=tokens)))
+            env.step(say + ("I cannot tell." if letter in "NX" else f"\n<answer>{json.dumps(answer)}</answer>"))
+            usage = Usage(input_tokens=tokens, refusals=int(letter == "X"))
+            if dollars is not None:
+                usage.add_dollars(dollars)
+            writer.add(episode_record(env.give_up(), index, run, usage))
     return Run(folder)
 
 
@@ -49,7 +59,7 @@ def study(tmp_path_factory):
     root = tmp_path_factory.mktemp("study")
     no_cot = {"agent_args": {"cot": False}}
     runs = {
-        "good": _write_run(root / "good", "TRRRRRRRRRRW", "self-reflection", model="m", tokens=900),
+        "good": _write_run(root / "good", "TRRRRRRRRRRW", "self-reflection", model="m", tokens=900, dollars=0.02),
         "base": _write_run(root / "base", "RRWWWWWWWWNN", "single-shot", model="m", tokens=300),
         "bare": _write_run(root / "bare", "WWWWWWWWWWWR", "single-shot", model="m", agent_settings=no_cot),
         "hostile": _write_run(

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import pytest
 from browsing import HOSTILE
 from typer.testing import CliRunner
 
+import avr_gym
 from avr_agents import Run, evaluate
 from avr_agents.reports import pages
 from avr_agents.reports.demo import demo_runs
@@ -72,3 +74,26 @@ def test_show_prints_an_episode_and_no_control_character(study, write_run, tmp_p
 def test_show_says_why_an_episode_is_not_there(study, index, cause):
     with pytest.raises(UserError, match=cause):
         run("show", study["unfinished"].path, index)
+
+
+def test_show_calls_a_refusal_a_refusal(write_run, tmp_path):
+    folder = write_run(tmp_path, "XN").path
+    assert ["episode 0: refusal" in run("show", folder, 0), "1: invalid format" in run("show", folder, 1)] == [True] * 2
+
+
+def test_a_wrong_source_is_an_error(write_run, tmp_path):
+    env, source, out = avr_gym.make("RavenFair-v0"), tmp_path / "data" / "puzzles.jsonl", tmp_path / "r.html"
+    for seed, path in enumerate((source, tmp_path / "other" / source.name)):
+        path.parent.mkdir()
+        env.reset(seed=seed)
+        path.write_text(json.dumps(env.puzzle.to_dict()) + "\n")
+    folder = write_run(tmp_path / "run", "R", settings={"source": str(source), "split": "all"}).path
+    source.parent.rename(tmp_path / "moved")
+    avr_gym.registry._shared.clear()
+    for command in (["report", folder], ["show", folder, 0]):
+        for name, cause in (("typo", "no such file"), ("other", "is not the data set")):
+            with pytest.raises(UserError, match=cause):
+                run(*command, "--out", out, "--source", tmp_path / name / source.name)
+            assert not out.exists()
+    run("report", folder, "--out", out, "--source", tmp_path / "moved" / source.name)
+    assert "data:image/png" in out.read_text(encoding="utf-8")

@@ -48,7 +48,8 @@ def test_what_is_not_measured_is_never_zero_and_a_judges_labels_are_marked(files
 
 
 def test_no_file_holds_a_formula_or_markup(files):
-    assert files.keys() == {"tables.md", "leaderboard.csv", "metrics.csv", "breakdowns.csv", "paired-tests.csv"}
+    sheets = ("summary", "leaderboard", "metrics", "breakdowns", "paired-tests")
+    assert files.keys() == {"tables.md", *(f"{name}.csv" for name in sheets)}
     for name in files.keys() - {"tables.md"}:
         for cell in (cell for row in rows(files[name]) for cell in row.values() if cell.startswith(tuple("=+-@"))):
             assert float(cell) < 0

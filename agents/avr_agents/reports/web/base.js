@@ -25,6 +25,7 @@ function fill(element, ...children) {
 
 const number = (value) => value.toLocaleString("en-US");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
 const spaced = (name) => name.replaceAll("_", " ");
 
 /** Whether a key press is for the page, not for a field or the browser. */

@@ -39,7 +39,7 @@ function answerBesideReference(view, images, kind = "first", title = "Answer") {
 }
 
 function verdictTag(view) {
-  if (view.error) return h("span.tag.verdict.warn", view.error === "no_answer" ? "No answer" : "Invalid format");
+  if (view.error) return h("span.tag.verdict.warn", capitalized(view.verdict));
   return view.correct ? h("span.tag.verdict.right", "✓ Right") : h("span.tag.verdict.wrong", "✕ Wrong");
 }
 

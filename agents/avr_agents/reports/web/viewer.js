@@ -4,7 +4,14 @@ const PAGE = 100;
 const viewer = { board: null, filters: null, listed: [], at: 0 };
 
 const isHeld = ([run, row]) => row in data.runs[run].held;
-const episodeName = ([run, row]) => `${run}.${repeatOf(run, row)}.${data.runs[run].index[row]}`;
+const episodeName = ([run, row]) => `${data.entries[run].key}.${repeatOf(run, row)}.${data.runs[run].index[row]}`;
+
+/** The [run, row] that has this name, or null. */
+function episodeNamed(name = "") {
+  const run = numberOf(data.entries, name.split(".")[0]);
+  const row = data.runs[run]?.index.findIndex((_, at) => episodeName([run, at]) === name) ?? -1;
+  return row < 0 ? null : [run, row];
+}
 
 function outcomeMark(run, row) {
   const outcome = outcomeOf(run, row);
@@ -35,7 +42,7 @@ function listItem(episode, at, place) {
 function showList(place) {
   const start = viewer.at - (viewer.at % PAGE);
   const list = find("#list");
-  if (!list.querySelector(`#item-${viewer.at}`)) {
+  if (!list.querySelector(`#item-${start}`)) {
     const turn = (at, text) => viewer.listed[at] && h("div.item.quiet", { role: "option", onclick: () => openAt(at) }, text);
     const items = viewer.listed.slice(start, start + PAGE).map((episode, at) => listItem(episode, start + at, place));
     fill(list, turn(start - 1, "Earlier …"), items, turn(start + PAGE, "More …"));
@@ -60,14 +67,20 @@ function absentCard([run, row]) {
   );
 }
 
-function showDetail(place, unlisted) {
-  const episode = viewer.listed[viewer.at];
+function unplayedCard(run) {
+  return h("article.card.stack.attempt", h("h3", data.entries[run].label), h("p.quiet", "It did not play this puzzle."));
+}
+
+function showDetail(place, episode) {
+  const unlisted = viewer.found - viewer.listed.length;
   if (!episode) {
     const more = unlisted > 0 && h("button", { type: "button", onclick: () => amend({ all: "on" }) }, "List them");
     const text = unlisted ? `The page holds none of the ${number(unlisted)} that match.` : "No episode matches.";
     return fill(find("#detail"), h("p.card.row", text, more));
   }
-  const shown = place.against === null ? [episode] : [episode, [place.against, partnerOf(...episode, place.against)]];
+  const paired = place.against !== null && place.against !== episode[0];
+  const partner = paired ? partnerOf(...episode, place.against) : undefined;
+  const shown = partner === undefined ? [episode] : [episode, [place.against, partner]];
   const attempts = shown.filter(isHeld).map(([run, row]) => {
     const { label, board } = data.entries[run];
     const elsewhere = board === place.board ? "" : ` on ${data.boards[board].title}`;
@@ -75,28 +88,46 @@ function showDetail(place, unlisted) {
     return { run: { label: label + elsewhere, prompt }, view: held[row], errors: errorsOf(run, row) };
   });
   const absent = shown.filter((one) => !isHeld(one)).map(absentCard);
+  if (paired && partner === undefined) absent.push(unplayedCard(place.against));
   fill(find("#detail"), attempts.length ? episodeCards(attempts, data.images, absent) : h("div.attempts", absent));
 }
 
-function showViewer({ episode, ...place }) {
-  place.against = data.entries[place.against] && Number(place.against) !== place.run ? Number(place.against) : null;
+/** Only the replies of held episodes are in the page, so a search must say how many it has read. */
+function listMatches(place) {
+  const passing = matching(place);
+  const held = passing.filter(isHeld);
+  const [all, some] = [counted(passing.length, "episode"), held.length < passing.length];
+  let count = some ? `${all}, ${number(held.length)} held` : all;
+  Object.assign(viewer, { listed: place.all ? passing : held, found: passing.length });
+  if (place.text) {
+    const listed = held.filter(([run, row]) => mentions(data.runs[run].held[row], place.text.toLowerCase()));
+    Object.assign(viewer, { listed, found: listed.length });
+    count = `Found in ${number(listed.length)} of the ${counted(held.length, "episode")} searched.`;
+    if (some) count += ` Not searched: ${number(passing.length - held.length)} that the page does not hold.`;
+  }
+  find("#matches").textContent = count;
+}
+
+/** An episode that the address names is shown, listed or not. If the link is `lost`, no other takes its place. */
+function showViewer({ episode, ...place }, lost) {
+  if (place.against === place.run) place.against = null;
   if (viewer.board !== place.board) buildFilters((viewer.board = place.board));
   if (viewer.filters !== addressOf(place)) {
-    const found = matching(place);
-    const held = found.filter(isHeld);
-    Object.assign(viewer, { filters: addressOf(place), listed: place.all ? found : held, found: found.length });
-    const part = held.length < found.length ? `, ${number(held.length)} held` : "";
-    find("#matches").textContent = counted(found.length, "episode") + part;
+    viewer.filters = addressOf(place);
+    listMatches(place);
     setFilters(place);
     fill(find("#list"));
   }
-  viewer.at = episode ? Math.max(0, viewer.listed.findIndex((one) => episodeName(one) === episode)) : 0;
+  // The address always names the open episode, so that a copy of it finds the same one.
+  if (!episode && !lost && viewer.listed.length) return openAt(0);
+  viewer.at = viewer.listed.findIndex(([run, row]) => run === episode?.[0] && row === episode[1]);
   showList(place);
-  showDetail(place, viewer.found - viewer.listed.length);
+  if (lost && !episode) fill(find("#detail"), h("p.card.quiet", "Choose an episode from the list."));
+  else showDetail(place, episode);
 }
 
 function openAt(at) {
-  if (viewer.listed[at]) amend({ episode: episodeName(viewer.listed[at]) });
+  if (viewer.listed[at]) amend({ episode: viewer.listed[at] });
 }
 
 addEventListener("keydown", (event) => {
