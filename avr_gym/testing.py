@@ -31,7 +31,7 @@ from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.family import FAMILIES, Family, family_of, register
 from avr_gym.core.metrics import declared
 from avr_gym.core.randomness import SPLITS, short_hash
-from avr_gym.core.task import DiscreteTask
+from avr_gym.core.task import NO_TARGET, DiscreteTask
 from avr_gym.core.teacher import Habits, Teacher, answer, call
 from avr_gym.export import export
 from avr_gym.export.formats import formats_of
@@ -526,6 +526,23 @@ def _check_metrics(trial: _Trial) -> None:
         _require(words, f"`traits` must give a list of words for each kind, not {groups}")
 
 
+def _check_targets(trial: _Trial) -> None:
+    shapes: dict[str, tuple[int, ...]] = {}
+    for _, env in _by_level(trial.env_id, trial.settings):
+        declared = env.task.target_classes
+        for index in range(trial.puzzles):
+            arrays = env.task.targets(env.catalog.get(index)[1])
+            _require(
+                arrays.keys() == declared.keys(), f"`targets` must return {list(declared)}, as in `target_classes`"
+            )
+            for name, array in arrays.items():
+                _require(shapes.setdefault(name, array.shape) == array.shape, f"the target {name} changes its shape")
+                _require(
+                    array.dtype == np.int64 and np.isin(array, [NO_TARGET, *range(len(declared[name]))]).all(),
+                    f"the target {name} must be int64, and hold numbers of its classes or {NO_TARGET}",
+                )
+
+
 def _check_score(trial: _Trial) -> None:
     rng = np.random.default_rng(0)
     passed = {name: value for name, value in trial.settings.items() if name in ("reward", "tools", "prompt")}
@@ -590,6 +607,7 @@ CHECKS: dict[str, Callable[[_Trial], None]] = {
     "leaks": _check_leaks,
     "tools": _check_tools,
     "metrics": _check_metrics,
+    "targets": _check_targets,
     "score": _check_score,
     "teacher": _check_teacher,
     "export": _check_export,

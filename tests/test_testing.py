@@ -131,6 +131,8 @@ FAULTS = [
     ("leaks", {"show_draft": pointing_out}, "`reflect` tells"),
     ("tools", {"tools": (Telling,)}, "`placebo` of peek"),
     ("tools", {"show_draft": scribbling}, "on a copy"),
+    ("targets", {"target_classes": {"parity": ("even", "odd")}}, "must return ['parity']"),
+    ("targets", {"target_classes": {"a": "xy"}, "targets": lambda *_: {"a": np.array(2)}}, "numbers of its classes"),
     ("metrics", {"metrics": ()}, "does not declare: ['found']"),
     ("metrics", {"metrics": ("found", "speed")}, "must return ['speed']"),
     ("metrics", {"judge": judging(metrics=lambda verdict: {"found": np.nan})}, "finite"),

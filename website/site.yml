@@ -10,7 +10,7 @@ nav:
   - Families: [gallery/index.md]
   - Environments: [actions.md, answers.md, replies.md, puzzles.md, scoring.md, data.md, limits.md]
   - Evaluation: [evaluation.md, suite.md, metrics.md, agents.md, providers.md, reports.md, play.md, scaling.md]
-  - Training: [training.md, ppo.md]
+  - Training: [training.md, ppo.md, supervised.md]
   - Frameworks:
       - integrations/inspect.md
       - integrations/verifiers.md
