@@ -314,6 +314,13 @@ class Task(ABC, Generic[P, A]):
         """
         return {}
 
+    def feedback(self, puzzle: P, judgement: Judgement | None) -> tuple[list[str], list[str]]:
+        """What `avr-gym play` tells a person after an episode: their mistakes, and why the solution is right.
+
+        Override it if the mistakes or `explain`, which models read too, use terms that a newcomer would not know.
+        """
+        return list(judgement.mistakes if judgement else ()), self.explain(puzzle)
+
     def preview(self, answer: A) -> Image | None:
         """An answer drawn on its own, beside its form. Seeing it in the puzzle is `reflect`, and costs a call."""
         return kinds.preview(answer)

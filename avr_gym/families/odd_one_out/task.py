@@ -25,7 +25,7 @@ from avr_gym.families.odd_one_out.formats.photos import load_photo
 from avr_gym.families.odd_one_out.generator import SceneGenerator
 from avr_gym.families.odd_one_out.levels import LADDER
 from avr_gym.families.odd_one_out.metrics import BOX_METRICS, CELL_METRICS, FEATURE_METRICS
-from avr_gym.families.odd_one_out.puzzle import GRID, TASK_NAME, OddPuzzle, Scene
+from avr_gym.families.odd_one_out.puzzle import GRID, SCENE_SIZE, TASK_NAME, OddPuzzle, Scene, cell_of
 from avr_gym.imaging.images import Image
 from avr_gym.replies import SUBMIT
 
@@ -118,6 +118,9 @@ class SceneTask(Task[OddPuzzle, A]):
             return puzzle.differences()
         return [f"The odd item is at {[round(side) for side in puzzle.bbox]}.", *puzzle.differences()]
 
+    def feedback(self, puzzle: OddPuzzle, judgement: Judgement | None) -> tuple[list[str], list[str]]:
+        return wording.plain_mistakes(judgement.mistakes if judgement else ()), wording.plain_reasons(puzzle.features)
+
 
 class BoxTask(SceneTask[FeaturesAnswer]):
     """Find the item that differs, and give its box and the features in which it does."""
@@ -200,3 +203,14 @@ class CellTask(SceneTask[CellAnswer], DiscreteTask[OddPuzzle, CellAnswer]):
 
     def solution(self, puzzle: OddPuzzle, near: CellAnswer | None = None) -> dict[str, Any]:
         return {"cell": puzzle.cell}
+
+    def form_options(self, puzzle: OddPuzzle) -> dict[str, dict[str, Any]]:
+        """An item that is out of line reaches into other cells, so a click goes to the cell of the nearest item."""
+        if not isinstance(puzzle, Scene):
+            return {}
+        size = self.frame.width
+        cells = [cell_of((x, y, x, y), Frame(SCENE_SIZE, SCENE_SIZE)) for x, y in puzzle.centres]
+        cells[puzzle.content.odd_cell] = puzzle.cell
+        # Whole pixels of the picture, which is all that can be seen.
+        centres = [[round(side * size / SCENE_SIZE) / size for side in centre] for centre in puzzle.centres]
+        return {"cell": {"items": sorted([*centre, cell] for centre, cell in zip(centres, cells))}}

@@ -1,4 +1,6 @@
-"""What agents are told about an odd-one-out puzzle."""
+"""What agents and people are told about an odd-one-out puzzle."""
+
+from collections.abc import Iterable
 
 from avr_gym.families.odd_one_out.features import FEATURES
 from avr_gym.families.odd_one_out.puzzle import GRID
@@ -40,3 +42,30 @@ def answer_format(boxes: bool) -> str:
     box = '"bbox": [x1, y1, x2, y2], ' if boxes else ""
     form = f'Features: {names}.\nAn answer reads {{{box}"features": ["...", ...]}}.'
     return f"{form} {_HOW_TIGHT}" if boxes else form
+
+
+_PLAINLY = {
+    "color": "Its color differs from theirs.",
+    "orientation": "It is turned another way.",
+    "size": "It is larger or smaller than they are.",
+    "shape": "It has another shape.",
+    "pattern": "Its pattern differs from theirs.",
+    "focus": "It is blurred where they are sharp, or the reverse.",
+    "location": "It is out of line with them.",
+}
+
+
+def plain_reasons(features: Iterable[str]) -> list[str]:
+    """Why the odd item is odd, for a person, who sees it marked and needs no numbers."""
+    differences = [_PLAINLY.get(name, f"It differs from them in {name}.") for name in features]
+    return ["The item in the green box is unlike all the others.", *differences]
+
+
+def plain_mistakes(mistakes: Iterable[str]) -> list[str]:
+    """A verdict's mistakes, with no IoU and no numbers of cells."""
+    plain = {
+        "The box has an IoU of 0.000": "Your box is not on the odd item.",
+        "The box has an IoU": "Your box touches the odd item, but does not fit it closely enough.",
+        "The odd item is in cell": "That is not the odd item.",
+    }
+    return [next((plain[start] for start in plain if mistake.startswith(start)), mistake) for mistake in mistakes]

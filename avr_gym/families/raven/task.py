@@ -17,7 +17,7 @@ from avr_gym.core.settings import Settings, ViewSettings
 from avr_gym.core.sources import Entry, Header
 from avr_gym.core.task import DiscreteTask, FolderFormat, Judgement, Shown, Targets, Task
 from avr_gym.core.tools import Color, Tool
-from avr_gym.families.raven import drawing, legend, scoring, targets, verdict, wording
+from avr_gym.families.raven import drawing, feedback, legend, scoring, targets, verdict, wording
 from avr_gym.families.raven.answers import ChoiceAnswer, PanelAnswer
 from avr_gym.families.raven.choices import CHOICES
 from avr_gym.families.raven.controls import RavenControls
@@ -137,6 +137,11 @@ class _Raven(Task[Any, A]):
 
     def targets(self, puzzle: AnyPuzzle) -> Targets:
         return targets.targets_of(described(puzzle), self.shows_choices)
+
+    def feedback(self, puzzle: AnyPuzzle, judgement: Judgement | None) -> tuple[list[str], list[str]]:
+        known = described(puzzle)
+        reasons = feedback.reasons(known.layout, known.readings) if known else []
+        return feedback.mistakes(judgement.mistakes if judgement else ()), reasons
 
 
 def _lacks_choices(entries: Sequence[Entry]) -> bool:
