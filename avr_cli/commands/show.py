@@ -14,12 +14,12 @@ def command(
     source: options.MovedSource = None,
 ) -> None:
     """Show one episode of a run: its transcript, its answer and the truth."""
-    from avr_agents import Run
     from avr_agents.reports.pages import page_path
     from avr_agents.reports.single import SingleEpisode
+    from avr_agents.runs.people import open_run
 
     page = out and page_path(out)
-    episode = SingleEpisode(Run(folder.expanduser()), index, run, source)
+    episode = SingleEpisode(open_run(folder.expanduser()), index, run, source)
     typer.echo(episode.text())
     if page:
         episode.write_page(page)

@@ -1,21 +1,20 @@
-"""What the page of `avr-gym play` shows of a run, and what it may do to it."""
+"""What the page of `avr-gym play` shows of some episodes, and what it may do to them."""
 
-import secrets
 import shlex
-import time
 from collections.abc import Mapping
 from typing import Any
 
 from pydantic import ValidationError
 
-from avr_agents.evaluation.interactive import InteractiveRun
+from avr_agents.evaluation.interactive import InteractiveEpisodes, InteractiveRun
 from avr_agents.reports.episodes import replayed
 from avr_agents.reports.gallery import Gallery, image_uri
 from avr_agents.reports.pages import fill
 from avr_agents.reports.text import cells
 from avr_agents.runs.reader import Run
+from avr_agents.runs.writer import episode_record
 from avr_gym.core import kinds
-from avr_gym.core.env import DiscreteEnv
+from avr_gym.core.env import DiscreteEnv, PuzzleEnv
 from avr_gym.core.episode import Step
 from avr_gym.core.kinds import FormField
 from avr_gym.core.tools import Reflect, RegionTool
@@ -23,53 +22,84 @@ from avr_gym.imaging.images import Image
 
 Json = dict[str, Any]
 
+_MOST_MISTAKES = 6
 
-class Game:
+
+class NoSuchRequest(Exception):
+    """The page never sends this."""
+
+
+def page_for(env: PuzzleEnv, title: str, data: Json) -> str:
+    """The page, with the scripts and styles of the task's own widgets. It holds nothing of a puzzle.
+
+    Args:
+        env: The environment.
+        title: The page's heading.
+        data: What its script is to know.
+    """
+    fields = [field for form in (env.task.form(), *_tool_forms(env).values()) for field in form]
+    files = {path: path.read_text(encoding="utf-8") for field in fields for path in field.widget.files}
+    scripts, styles = ([text for path, text in files.items() if path.suffix == end] for end in (".js", ".css"))
+    data = data | {"extent": env.task.frame.extent}
+    return fill("play/play.html", title=title, data=data, scripts=scripts, styles=styles)
+
+
+class Player:
     """Until an episode has ended, `state` holds only what an agent would have seen. Not thread-safe.
 
     Args:
-        run: The run that the person plays into.
+        episodes: What the person plays.
+        feedback: Whether the tab that ends an episode gets its verdict. Without it, no state depends on one.
     """
 
-    def __init__(self, run: InteractiveRun) -> None:
-        self.run, self._task = run, run.env.task
-        self._turn = secrets.randbits(40)
+    def __init__(self, episodes: InteractiveEpisodes, feedback: bool = True) -> None:
+        self.episodes, self._task, self._feedback = episodes, episodes.env.task, feedback
         self._shown_index: int | None = None
-        self._discrete = isinstance(run.env, DiscreteEnv)
-        self._form = self._task.form()
-        # A policy's tools take no arguments, and a draft is taken from the form of the answer.
-        self._tool_forms = {
-            name: [] if self._discrete or issubclass(tool, Reflect) else kinds.form(self._task, tool)
-            for name, tool in run.env.tool_types.items()
-        }
+        self._ended_by: str | None = None
+        self._form, self._tool_forms = self._task.form(), _tool_forms(episodes.env)
 
-    def page(self) -> str:
-        """The page, with the scripts and styles of the task's own widgets. It holds nothing of a puzzle."""
-        settings, folder = self.run.writer.settings, str(self.run.folder)
-        data = {
-            "env_id": settings["env_id"],
-            "agent": settings["agent"],
-            "episodes": settings["episodes"],
-            "takes_text": not self._discrete,
-            "extent": self._task.frame.extent,
-            "folder": folder,
-            "report": f"avr-gym report {shlex.quote(folder)} OTHER_RUNS...",
-        }
-        fields = [field for form in (self._form, *self._tool_forms.values()) for field in form]
-        files = {path: path.read_text(encoding="utf-8") for field in fields for path in field.widget.files}
-        scripts, styles = ([text for path, text in files.items() if path.suffix == end] for end in (".js", ".css"))
-        return fill("play/play.html", data=data, scripts=scripts, styles=styles)
+    @property
+    def turn(self) -> str:
+        """Names the state, and survives a restart, so that a request counts exactly if it answers this state."""
+        episodes = self.episodes
+        return f"{episodes.identity}/{episodes.moves}/{episodes.index is not None and episodes.session.done}"
 
-    def state(self) -> Json:
-        run = self.run
-        state: Json = {"turn": self._turn, "index": run.index, "played": run.writer.count, "right": run.writer.correct}
-        if run.index is None:
-            accuracy, interval, _ = cells(Run(run.folder).summary["figures"]["accuracy"])
-            return state | {"finished": {"accuracy": accuracy, "interval": interval}}
-        if self._shown_index != run.index:
-            self._shown_index, run.shown_at = run.index, time.time()
-        episode, gallery = run.session.episode, Gallery()
-        options = self._task.form_options(episode.puzzle)
+    def respond(self, route: str, body: Any, tab: str) -> Json:
+        """Answer a request of the page.
+
+        Args:
+            route: The last part of its address.
+            body: Its JSON, or None for a GET.
+            tab: A random name that the browser's tab gave itself.
+        """
+        match route, body:
+            case "state", None:
+                pass
+            case "act", {"turn": str(turn), "action": str() | dict() as action}:
+                if not self.act(turn, action, tab):
+                    return self.state(tab=None) | {"stale": True}
+            case "next", {"turn": str(turn)}:
+                self.advance(turn)
+            case "preview", dict():
+                return {"image": self.preview(body)}
+            case _:
+                raise NoSuchRequest
+        return self.state(tab)
+
+    def state(self, tab: str | None = "") -> Json:
+        """What a tab shows. Of an episode that another tab ended, it learns only that it is over."""
+        episodes = self.episodes
+        state: Json = {"turn": self.turn, "total": len(episodes.order)}
+        if episodes.index is None:
+            return state | {"finished": True}
+        # The place in the order, and not the index, from which the library would give the solution.
+        place, episode = episodes.order.index(episodes.index), episodes.session.episode
+        state |= {"index": place, "puzzle": f"{episodes.identity}/{place}"}
+        if episode.done:
+            state["over"] = "here" if tab == self._ended_by else "elsewhere"
+            if not (self._feedback and tab == self._ended_by):
+                return state
+        gallery, options = Gallery(), self._task.form_options(episode.puzzle)
         state |= {
             "prompt": episode.conditions.prompt,
             "statement": self._task.statement(episode.puzzle),
@@ -80,26 +110,35 @@ class Game:
             "steps_left": episode.steps_left,
             "calls_left": episode.calls_left,
         }
-        if run.record is not None:
-            state["verdict"] = replayed(run.record, episode, gallery)
+        if episode.done:
+            state["verdict"] = self._verdict(gallery)
+        elif self._shown_index != episodes.index:
+            episodes.start_clock()
+            self._shown_index = episodes.index
         return state | {"images": gallery.uris}
 
-    def act(self, turn: int, action: Any) -> None:
-        """Take one step.
+    def act(self, turn: str, action: Any, tab: str = "") -> bool:
+        """Take one step, and say whether it was taken.
 
         Args:
-            turn: That of the state which the person saw, so that a double click or an old tab cannot act twice.
+            turn: That of the state which the person saw, so that a repeated request or an old tab cannot act twice.
             action: Anything that `Session.reply` takes.
+            tab: The tab that sent it.
         """
-        if turn == self._turn and self.run.index is not None and not self.run.session.done:
-            self._turn += 1
-            self.run.reply(action)
+        episodes = self.episodes
+        if turn != self.turn or episodes.index is None or episodes.session.done:
+            return False
+        if self._shown_index != episodes.index:
+            # The page has stayed open through a restart.
+            episodes.start_clock()
+        self._shown_index, self._ended_by = episodes.index, tab
+        episodes.reply(action)
+        return True
 
-    def advance(self, turn: int) -> None:
+    def advance(self, turn: str) -> None:
         """Go on to the next puzzle, if this one has ended. `turn` is as for `act`."""
-        if turn == self._turn and self.run.index is not None and self.run.session.done:
-            self.run.advance()
-            self._turn += 1
+        if turn == self.turn:
+            self.episodes.advance()
 
     def preview(self, answer: Json) -> str | None:
         """An answer drawn on its own, as a data URI. None if it is malformed, or if the task draws none."""
@@ -110,31 +149,81 @@ class Game:
         return None if image is None else image_uri(image)
 
     def _picture(self) -> Image:
-        session = self.run.session
+        session = self.episodes.session
         if isinstance(session.env, DiscreteEnv):
             return session.env.task.picture_of(session.observation)
         return session.episode.picture
 
     def _tools(self, options: Mapping[str, Mapping[str, Any]]) -> list[Json]:
-        helps = {schema["function"]["name"]: schema["function"]["description"] for schema in self.run.env.tool_schemas}
+        env = self.episodes.env
+        helps = {schema["function"]["name"]: schema["function"]["description"] for schema in env.tool_schemas}
         return [
             {
                 "name": name,
                 "help": helps[name],
-                "takes_draft": issubclass(self.run.env.tool_types[name], Reflect),
+                "takes_draft": issubclass(env.tool_types[name], Reflect),
                 "fields": _fields(self._tool_forms[name], options, f"{name}."),
             }
-            for name in self.run.session.episode.conditions.limits
+            for name in self.episodes.session.episode.conditions.limits
         ]
 
     def _step(self, step: Step, gallery: Gallery) -> Json:
         """With the region that its image shows, so that a box can be drawn on a zoom."""
         shown: Json = {"action": step.action, "status": step.status, "text": step.text}
         if step.image is not None:
-            tool, frame = self.run.env.tool_types[step.action], self._task.frame
+            tool, frame = self.episodes.env.tool_types[step.action], self._task.frame
             region = tool(**step.arguments).region(frame) if issubclass(tool, RegionTool) else frame.whole
             shown |= {"image": gallery.add(step.image), "region": frame.shares(region)}
         return shown
+
+    def _verdict(self, gallery: Gallery) -> Json:
+        episode = self.episodes.session.episode
+        view = replayed(episode_record(episode, 0), episode, gallery)
+        mistakes, why = self._task.feedback(episode.puzzle, episode.judgement)
+        sentences = [f"{text[:1].upper()}{text[1:].removesuffix('.')}." for text in mistakes[:_MOST_MISTAKES]]
+        if len(mistakes) > _MOST_MISTAKES:
+            sentences.append(f"And {len(mistakes) - _MOST_MISTAKES} more.")
+        shown = {name: view[name] for name in ("correct", "error", "reward", "picture", "answer", "reference")}
+        return shown | {"mistakes": sentences, "why": why}
+
+
+class Game(Player):
+    """One person's own run, with their score.
+
+    Args:
+        run: The run that they play into.
+    """
+
+    def __init__(self, run: InteractiveRun) -> None:
+        super().__init__(run)
+        self.run = run
+
+    def page(self) -> str:
+        settings, folder = self.run.writer.settings, str(self.run.folder)
+        data = {
+            "agent": settings["agent"],
+            "takes_text": not isinstance(self.run.env, DiscreteEnv),
+            "folder": folder,
+            "report": f"avr-gym report {shlex.quote(folder)} OTHER_RUNS...",
+        }
+        return page_for(self.run.env, settings["env_id"], data)
+
+    def state(self, tab: str | None = "") -> Json:
+        state = super().state(tab)
+        if state.get("over") != "elsewhere":
+            state |= {"played": self.run.writer.count, "right": self.run.writer.correct}
+        if "finished" in state:
+            accuracy, interval, _ = cells(Run(self.run.folder).summary["figures"]["accuracy"])
+            state["finished"] = {"accuracy": accuracy, "interval": interval}
+        return state
+
+
+def _tool_forms(env: PuzzleEnv) -> dict[str, list[FormField]]:
+    """A policy's tools take no arguments, and a draft is taken from the form of the answer."""
+    return {
+        name: [] if isinstance(env, DiscreteEnv) or issubclass(tool, Reflect) else kinds.form(env.task, tool)
+        for name, tool in env.tool_types.items()
+    }
 
 
 def _fields(form: list[FormField], options: Mapping[str, Mapping[str, Any]], prefix: str = "") -> list[Json]:

@@ -12,6 +12,7 @@ from avr_agents.analysis.statistics import Estimate
 from avr_agents.reports.naming import agent_options, board_key, board_setup, run_keys, telling_settings, variant
 from avr_agents.reports.text import counted, one_line
 from avr_agents.runs.comparison import Comparison, paired_tests
+from avr_agents.runs.people import PooledRun
 from avr_agents.runs.reader import Run
 
 MOST_RUNS_PAIRED = 100
@@ -168,6 +169,8 @@ def _rank(entries: list[RunEntry]) -> Board:
             entry.flags.append(f"other puzzles: {summary['puzzles']:,}, not {size:,}")
         else:
             entry.flags.append(f"unfinished: {summary['episodes']:,} of {summary['planned']:,}")
+        if isinstance(entry.run, PooledRun):
+            entry.flags.append(entry.run.headcount)
         entry.variant = variant(entry.run, [e.run for e in entries if (e.agent, e.model) == (entry.agent, entry.model)])
     entries.sort(key=lambda entry: (entry.rank is None, -entry.accuracy, entry.label))
     return Board(one_line(entries[0].run.settings["env_id"]), entries, size)

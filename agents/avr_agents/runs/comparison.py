@@ -2,15 +2,18 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import combinations
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from avr_agents.analysis import statistics
+from avr_agents.analysis import crossed, statistics
 from avr_agents.analysis.metrics import MACRO_F1
 from avr_agents.analysis.scores import Scores
+from avr_agents.runs.people import PooledRun, lead, open_run
 from avr_agents.runs.reader import Run
 from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.metrics import Column
@@ -50,7 +53,7 @@ def compare(
         figure: The key of the metric to compare, such as `reward`.
         pairs: Places in `runs`. Default: all pairs.
     """
-    opened = [run if isinstance(run, Run) else Run(run) for run in runs]
+    opened = [run if isinstance(run, Run) else open_run(Path(run)) for run in runs]
     pairs = list(combinations(range(len(runs)), 2) if pairs is None else pairs)
     found = paired_tests(opened, figure, pairs)
     tested = {test[:2] for test in found}
@@ -73,25 +76,37 @@ def paired_tests(runs: Sequence[Run], metric: str, pairs: Iterable[tuple[int, in
     if metric not in means:
         raise unknown("metric to compare", metric, means)
     by_puzzle = [_by_puzzle(run, metric) for run in scores]
-    paired = {}
+    paired: dict[tuple[int, int], crossed.Spread | _Paired] = {}
     for first, second in pairs:
         _, here, there = np.intersect1d(scores[first].puzzles, scores[second].puzzles, True, return_indices=True)
         differences = by_puzzle[first][here] - by_puzzle[second][there]
-        if len(differences := differences[~np.isnan(differences)]):
-            paired[first, second] = differences
-    p_values = [statistics.sign_flip_test(differences) for differences in paired.values()]
+        if not len(differences := differences[~np.isnan(differences)]):
+            continue
+        if isinstance(runs[first], PooledRun) or isinstance(runs[second], PooledRun):
+            paired[first, second] = lead(runs[first], runs[second], metric, (by_puzzle[first], by_puzzle[second]))
+        else:
+            interval, p = partial(statistics.difference_interval, differences), statistics.sign_flip_test(differences)
+            paired[first, second] = _Paired(len(differences), float(differences.mean()), interval, p)
+    p_values = [test.p for test in paired.values()]
     return [
         Comparison(
             *pair,
-            len(differences),
-            float(differences.mean()),
-            *statistics.difference_interval(differences),
+            test.puzzles,
+            test.value,
+            *test.interval(statistics.ALPHA),
             p,
-            *statistics.difference_interval(differences, statistics.ALPHA / len(paired)),
+            *test.interval(statistics.ALPHA / len(paired)),
             adjusted_p,
         )
-        for (pair, differences), p, adjusted_p in zip(paired.items(), p_values, statistics.holm(p_values))
+        for (pair, test), p, adjusted_p in zip(paired.items(), p_values, statistics.holm(p_values))
     ]
+
+
+class _Paired(NamedTuple):
+    puzzles: int
+    value: float
+    interval: Callable[[float], tuple[float, float]]
+    p: float
 
 
 def _by_puzzle(scores: Scores, metric: str) -> Column:

@@ -58,6 +58,8 @@ WIDGETS.holes = ({ options: { size, shapes, outlines }, title, changed }) => {
   return {
     element: [keys, sheet, h("p.quiet", "Click a cell, or use the arrows and the space bar. Digits pick a shape.")],
     value: () => (holes.size ? [...holes].map(([index, name]) => ({ ...place(index), shape: name })) : null),
+    save: () => [...holes],
+    restore: (saved) => (saved.forEach(([index, name]) => holes.set(index, name)), draw(), changed()),
     onDigit: (digit) => shapes[digit - 1] && choose(shapes[digit - 1]),
   };
 };

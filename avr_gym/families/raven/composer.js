@@ -68,13 +68,20 @@ function componentEditor(component, greys, changed) {
   };
   const positions = objects.map(({ position }) => position);
   const slots = objects.length > 1 && keyField("slots", positions, { type: "checkbox", kind: "slots", onPick: toggle });
-  if (slots) slots.style.setProperty("--columns", Math.sqrt(objects.length));
-  if (slots) slots.select([positions[0]]);
-  refreshScope();
+
+  function restore(saved) {
+    saved.forEach((object, place) => Object.assign(objects[place], object));
+    if (slots) slots.select(filled().map(({ position }) => position));
+    refreshScope();
+  }
+
+  restore([]);
   return {
     element: h("section.component.stack", component.name && h("h3", component.name), slots, scope, rows),
     objects: () => filled().map(({ position, looks }) => ({ position, ...looks })),
     refresh,
+    save: () => objects,
+    restore,
   };
 }
 
@@ -85,16 +92,23 @@ WIDGETS.panel = ({ options: { layouts, greys }, changed }) => {
   let editors = [];
   const value = () => layout && { config_type: layout, objects: editors.flatMap((editor) => editor.objects()) };
 
-  function chooseLayout(name) {
+  function chooseLayout(name, saved = []) {
     layout = name;
     editors = layouts[name].map((component) => componentEditor(component, greys, changed));
     fill(parts, editors.map((editor) => editor.element));
-    editors.forEach((editor) => editor.refresh());
+    editors.forEach((editor, place) => (editor.restore(saved[place] ?? []), editor.refresh()));
+  }
+
+  function restore([name, saved]) {
+    if (!name) return;
+    chooser.select([name]);
+    chooseLayout(name, saved);
   }
 
   const face = (name) => layoutIcon(layouts[name]);
-  const chooser = keyField("layout", Object.keys(layouts), { face, kind: "layouts", onPick: chooseLayout });
+  const chooser = keyField("layout", Object.keys(layouts), { face, kind: "layouts", onPick: (name) => chooseLayout(name) });
   fill(parts, h("p.quiet", "Describe the panel that belongs at the question mark. Begin with its layout. Angles never count."));
   const sketch = () => value() ?? { config_type: Object.keys(layouts)[0], objects: [] };
-  return { element: h("div.composer.stack", chooser, parts), value, sketch };
+  const save = () => [layout, editors.map((editor) => editor.save())];
+  return { element: h("div.composer.stack", chooser, parts), value, sketch, save, restore };
 };

@@ -52,7 +52,7 @@ def test_before_the_answer_only_the_pictures_depend_on_the_puzzle(env_id, tmp_pa
         # A form may be made for what the picture shows, such as the size of a grid.
         right, form = game.run.env.task.solution(game.run.session.episode.puzzle), json.dumps(state.pop("form"))
         assert not any(json.dumps(part) in form for part in right.values() if len(json.dumps(part)) > 40)
-        counters = dict.fromkeys(("turn", "index", "played", "right"))
+        counters = dict.fromkeys(("turn", "index", "puzzle", "played", "right"))
         seen.append(json.dumps([game.page(), state | counters]))
         act(game, right)
         advance(game)

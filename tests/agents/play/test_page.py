@@ -1,6 +1,9 @@
+import re
+
 import pytest
 from browsing import HOSTILE, PHONE, fits_the_window
 from evaluations import lines
+from participants import CHOICE, write_study
 
 import avr_gym
 from avr_agents.reports.gallery import image_uri
@@ -70,10 +73,11 @@ def test_a_panel_is_composed_previewed_reflected_on_and_submitted(serve, visit, 
     page.keyboard.press("Enter")
     key(page, "layout grid_2x2").check()
     assert verdict(page) == "✕ Wrong"
-    assert all(part in page.inner_text("#verdict") for part in ("Wrong in: layout", "Inner shape:"))
+    assert all(part in page.inner_text("#verdict") for part in ("not laid out like the others", "Inner shape:"))
     assert page.inner_text("#score").endswith(HOSTILE)
     page.click("#next")
-    assert "1 of 2 puzzles right" in page.inner_text("#finished:not([hidden])")
+    assert "1 of 2 puzzles right" in page.inner_text("#sheet:not([hidden])")
+    assert page.inner_text("#score").startswith("Finished ·")
     assert [[step["action"] for step in line["steps"]] for line in lines(tmp_path / "run")] == [
         ["reflect", "submit"],
         ["submit"],
@@ -220,3 +224,228 @@ def test_fields_of_no_kind_are_typed_whatever_their_names(serve, visit):
     assert page.is_disabled("#submit")
     key(page, "rules").fill("[1, 2]")
     assert verdict(page) == "✓ Right"
+
+
+def steps_taken(server):
+    return [step.action for step in server.game.run.session.episode.steps]
+
+
+def zoom(page, left):
+    drag(page, 0.2, 0.2, 0.6, 0.6)
+    page.click("#tool-zoom")
+    page.locator("#tool-zoom", has_text=f"{left} left").wait_for()
+
+
+def test_an_episode_goes_on_after_a_restart_and_the_open_page_can_answer(serve, visit, tmp_path):
+    server = serve(CHOICE)
+    page = visit(server.url)
+    zoom(page, 1)
+    zoom(page, 0)
+    serve(CHOICE, port=server.server_port)
+    page.reload()
+    page.locator("#tool-zoom:disabled", has_text="0 left").wait_for()
+    serve(CHOICE, port=server.server_port)
+    page.keyboard.type("1\n")
+    page.wait_for_selector("#next")
+    assert [step["action"] for step in lines(tmp_path / "run")[0]["steps"]] == ["zoom", "zoom", "submit"]
+
+
+def test_a_double_click_is_one_call_however_slow_it_is(serve, visit):
+    server = serve(CHOICE, {"tools": {"canny": 5}})
+    page = visit(server.url)
+    page.dblclick("#tool-canny")
+    page.locator("#tool-canny", has_text="4 left").wait_for()
+    # Here the server has answered the first click before the second comes.
+    page.hover("#tool-canny")
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    page.keyboard.type("1\n")
+    page.wait_for_selector("#next")
+    assert steps_taken(server) == ["canny", "submit"]
+
+
+def test_another_tab_is_told_that_the_puzzle_is_over_and_sees_no_solution(serve, visit, tmp_path):
+    url = serve(CHOICE).url
+    answering, stale, behind = visit(url), visit(url), visit(url)
+    key(answering, "choice 1").check()
+    verdict(answering)
+    key(stale, "choice 2").check()
+    stale.click("#submit")
+    assert "already over" in stale.inner_text("#stale:not([hidden])")
+    stale.reload()
+    stale.get_by_text("This puzzle is over").wait_for()
+    assert not re.search("verdict|reference|right", stale.evaluate("JSON.stringify(state)"))
+    answering.reload()
+    answering.click("#verdict #next")
+    answering.get_by_text("Puzzle 2 of").wait_for()
+    key(behind, "choice 3").check()
+    behind.click("#submit")
+    assert "already over" in behind.inner_text("#stale:not([hidden])")
+    assert (behind.locator("#fields :checked").count(), "Puzzle 2 of" in behind.inner_text("#score")) == (0, True)
+    assert [line["answer"] for line in lines(tmp_path / "run")] == [{"choice": 1}]
+
+
+def reloads_as_it_was(page):
+    """Whether the answer and the tools' arguments, whole or not, are the same after a reload."""
+    entered = "JSON.stringify([forms().map((one) => [one.value(), one.save()]), inUnits(stage.box)])"
+    before = page.evaluate(entered)
+    page.reload()
+    page.wait_for_selector("#fields > *")
+    return page.evaluate(entered) == before
+
+
+def test_half_a_panel_outlasts_a_reload_but_not_its_puzzle_and_keys_do_not_submit_it(serve, visit):
+    server = serve("RavenFair-v0")
+    page = visit(server.url)
+    for label in ("layout grid_3x3", "slots 4", "edit 4", "shape triangle"):
+        key(page, label).check()
+    key(page, "slots 1").focus()
+    for press in ("ArrowDown", "ArrowDown", "ArrowDown", "ArrowRight", "ArrowUp", "Space", "Enter"):
+        page.keyboard.press(press)
+    key(page, "size 0.4").press("Enter")
+    drag(page, 0.1, 0.1, 0.5, 0.5)
+    assert reloads_as_it_was(page)
+    objects = [(item["position"], item["shape"]) for item in page.evaluate("form.value().objects")]
+    assert (objects, steps_taken(server)) == ([(0, "circle"), (4, "triangle"), (5, "circle")], [])
+    assert key(page, "slots 5").is_checked()
+    page.press("#submit", "Enter")
+    page.click("#next")
+    page.get_by_text("Puzzle 2 of").wait_for()
+    page.reload()
+    page.wait_for_selector("#submit:disabled")
+
+
+@pytest.mark.parametrize("env_id", ["kinds_task:SurveyTask", "kinds_task:PaintTask", "Folding-v0", "LogicMatrix-v0"])
+def test_a_draft_of_any_kind_outlasts_a_reload(serve, visit, env_id):
+    page = visit(serve(env_id).url)
+    spot(page, 0, 0)
+    empty = page.evaluate("form.save()")
+    page.evaluate("""() => {
+        const keys = findAll("#table :is([type=radio], [type=checkbox], .opened button)");
+        keys.forEach((one, place) => place % 3 || one.click());
+        findAll("#table [type=number]").forEach((one, place) => {
+            one.value = 2 + place;
+            one.dispatchEvent(new Event("input"));
+        });
+    }""")
+    for board in page.locator(".board[tabindex]").all():
+        board.press("2")
+    assert page.evaluate("form.save()") != empty
+    assert reloads_as_it_was(page)
+
+
+def test_on_a_phone_a_box_follows_the_finger_and_a_fault_is_in_sight(serve, visit):
+    page = visit(serve("RavenFair-v0").url, PHONE, has_touch=True, is_mobile=True)
+    (x, y), touch = spot(page, 0.3, 0.9), page.context.new_cdp_session(page)
+    for first, sign in ((y, -1), (y - 200, 1)):
+        for step, kind in enumerate(["touchStart", *["touchMove"] * 5]):
+            point = {"x": x + 4 * step, "y": first + sign * 30 * step}
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        page.wait_for_function("Math.abs(find('#stage .box')?.getBoundingClientRect().height - 150) < 3")
+        assert page.evaluate("scrollY") == 0
+    page.click("#typing summary")
+    page.fill("textarea", "no idea")
+    page.get_by_role("button", name="Send").click()
+    page.wait_for_selector("#output.warn:not(:empty)")
+    assert is_in_sight(page, "#output")
+    page.route("**/act", lambda route: route.fulfill(json={"error": "The server cannot save"}))
+    key(page, "layout grid_3x3").check()
+    page.click("#submit")
+    page.get_by_text("cannot save").wait_for()
+    assert is_in_sight(page, "#problem")
+
+
+def is_in_sight(page, selector):
+    box = page.locator(selector).bounding_box()
+    return 0 <= box["y"] <= page.viewport_size["height"] - box["height"]
+
+
+def test_a_click_on_an_item_that_is_out_of_line_picks_its_cell_even_if_it_slips(serve, visit):
+    settings = {"features": ["location"], "difficulty": 0}
+    for index in range(50):
+        truth = puzzle("OddOneOutDiscrete-v0", index, **settings)
+        x1, y1, x2, y2 = (side / 1000 for side in truth["bbox"])
+        spots = [(x1 + (x2 - x1) * a, y1 + (y2 - y1) * b) for a in (0.25, 0.75) for b in (0.25, 0.75)]
+        if astray := [(x, y) for x, y in spots if int(y * 7) * 7 + int(x * 7) != truth["cell"]]:
+            break
+    page = visit(serve("OddOneOutDiscrete-v0", settings, start=index).url)
+    x, y = spot(page, *astray[0])
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 6, y + 5)
+    page.mouse.up()
+    assert verdict(page) == "✓ Right"
+
+
+def test_a_click_that_slips_is_a_click_where_a_box_could_be_dragged(serve, visit):
+    page = visit(serve(CHOICE).url)
+    x, y = spot(page, 0.375, 0.68)
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 6, y + 5)
+    page.mouse.up()
+    assert (key(page, "choice 2").is_checked(), page.is_disabled("#tool-zoom")) == (True, True)
+
+
+def test_a_zooms_region_is_not_the_answers_box_and_a_wrong_box_is_told_plainly(serve, visit):
+    page = visit(serve("OddOneOut-v0").url)
+    key(page, "feature color").check()
+    zoom(page, 1)
+    assert (page.is_disabled("#submit"), key(page, "x1").input_value()) == (True, "")
+    page.reload()
+    page.wait_for_selector("#submit:disabled")
+    drag(page, 0.01, 0.01, 0.05, 0.05)
+    assert verdict(page) == "✕ Wrong"
+    assert "Your box" in page.inner_text("#verdict")
+    assert not re.search(r"IoU|bbox|#[0-9a-f]{6}|\[\d", page.inner_text("#verdict"))
+
+
+def test_reflect_alone_is_offered_and_a_wrong_panel_is_told_plainly(serve, visit):
+    page = visit(serve("RavenFair-v0", {"tools": "reflect", "layouts": ["grid_2x2"]}).url)
+    key(page, "layout grid_2x2").check()
+    assert "beside Submit" in page.inner_text("#tools:not([hidden])")
+    page.click("#tool-reflect")
+    page.locator("#views button", has_text="puzzle").click()
+    assert verdict(page) == "✕ Wrong"
+    assert "is wrong." in page.inner_text("#verdict")
+    assert not re.search("distribute|progression|arithmetic|slot|constant", page.inner_text("#verdict .reasons"))
+
+
+def test_a_participant_goes_through_a_whole_study(serve_study, visit, tmp_path):
+    questions = [
+        {"name": "sight", "text": HOSTILE, "choices": ["normal", HOSTILE], "required": True},
+        {"name": "remark", "text": "Anything else?"},
+    ]
+    texts = dict.fromkeys(("consent", "title", "instructions"), HOSTILE) | {"completion": "Code {participant}"}
+    path = write_study(tmp_path, episodes=2, questions=questions, **texts)
+    server = serve_study(path)
+    file, secret = server.study.file, server.study.file.secrets()["p002"]
+    page, sent = visit(f"{server.url}#{secret}", PHONE), []
+    page.on("request", lambda request: sent.append((request.url, request.all_headers().get("referer"))))
+    assert (page.inner_text("#sheet .text"), page.inner_text("h1"), fits_the_window(page)) == (HOSTILE, HOSTILE, True)
+    page.keyboard.press("Enter")
+    page.click("#decline")
+    page.get_by_text("Nothing about you has been stored").wait_for()
+    assert (file.enrolment("p002"), list(file.out.glob("p*")), page.evaluate("sessionStorage.length")) == (None, [], 0)
+    page.get_by_text("Back to the consent text").click()
+    page.click("#agree")
+    page.get_by_role("radio", name=HOSTILE).check()
+    page.click("#continue")
+    page.click("#practise")
+    key(page, "choice 1").check()
+    assert (verdict(page) in ("✓ Right", "✕ Wrong"), page.inner_text("#score")) == (True, "Practice 1 of 1")
+    page.click("#next")
+    page.click("#start")
+    for number in (1, 2):
+        page.get_by_text(f"Puzzle {number} of 2").wait_for()
+        page.keyboard.type(str(number + 3))
+        serve_study(path, server.server_port)
+        page.reload()
+        page.click("#submit")
+        page.get_by_text("Your answer is saved").wait_for()
+        page.keyboard.press("Enter")
+    page.get_by_text("Code p002").wait_for()
+    assert [line["answer"]["choice"] for line in lines(file.out / "p002")] == [4, 5]
+    assert file.enrolment("p002")["answers"] == {"sight": HOSTILE, "remark": None}
+    assert not any(secret in url or referer for url, referer in sent)

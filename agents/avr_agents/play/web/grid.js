@@ -117,5 +117,7 @@ WIDGETS.grid = ({ options: { palette, longest, starts = {} }, title, changed }) 
     element: [h("div.row.sides", sides[0], "×", sides[1], buttons, clear), colors, board, h("p.quiet", "Click or drag to paint. ", keys)],
     value: () => (sides.every((input) => input.validity.valid) ? value() : null),
     onDigit: choose,
+    save: value,
+    restore: startFrom,
   };
 };

@@ -1,33 +1,74 @@
 // Shows the server's state of the episode, and sends the person's actions. The server keeps all the rules.
 
 const stage = new Stage(find("#stage"));
-const submitButton = h("button.primary", { id: "submit" }, "Submit");
+const submitButton = h("button.primary.sends", { id: "submit" }, "Submit");
 let state = null;
 let form = null;
 let tools = [];
 let previewed = "";
+let waiting = false;
 
-async function request(route, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  let answer;
-  try {
-    answer = await (await fetch(route, body ? post : {})).json();
-  } catch {
-    answer = { error: "The server does not answer. Start avr-gym play again: the finished puzzles are saved." };
-  }
-  if (answer.error || route !== "preview") Object.assign(find("#problem"), { hidden: !answer.error, textContent: answer.error });
-  return answer.error ? null : answer;
+/** The tab's name and its draft outlast a reload, and go with the tab. A browser may refuse to store them. */
+const kept = {
+  read() {
+    try {
+      return JSON.parse(sessionStorage.getItem("avr-gym")) ?? {};
+    } catch {
+      return {};
+    }
+  },
+  write(draft) {
+    try {
+      sessionStorage.setItem("avr-gym", JSON.stringify({ tab, ...draft }));
+    } catch {}
+  },
+};
+const tab = kept.read().tab ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+function say(selector, text) {
+  fill(find(selector), text).hidden = !text;
 }
 
+async function request(route, body) {
+  const headers = { "Content-Type": "application/json", Tab: tab, "Study-Link": location.hash.match(/\w+/)?.[0] ?? "" };
+  try {
+    return await (await fetch(route, { headers, ...(body && { method: "POST", body: JSON.stringify(body) }) })).json();
+  } catch {
+    const advice = data.study ? "Please try again in a moment" : "Start avr-gym play again";
+    return { error: `The server does not answer. ${advice}: all that you sent before is saved.` };
+  }
+}
+
+/** One request at a time. Returns whether the server took it. */
 async function send(route, body) {
-  const next = await request(route, body && { turn: state.turn, ...body });
-  if (!next || next.turn === state?.turn) return;
-  const fresh = next.index !== state?.index;
+  if (waiting) return false;
+  waiting = true;
+  const [before, next] = [state, await request(route, body && { turn: state.turn, ...body })];
+  waiting = false;
+  say("#problem", next.error);
+  if (next.error) return false;
   state = next;
-  if (fresh && !state.finished) startPuzzle();
+  say("#stale", state.stale && (state.puzzle === before.puzzle && !state.over ? MOVED_ON : ALREADY_OVER));
+  if (state.form && (state.puzzle !== before?.puzzle || !before.form)) startPuzzle();
   render();
-  // The button that was pressed may be gone or disabled now, and on a phone the picture is out of sight.
-  if (body && !state.verdict) stage.element.focus();
+  if (body && state.form && !state.verdict) showOutcome();
+  return !state.stale;
+}
+
+const MOVED_ON = "This puzzle had already moved on, perhaps in another tab. Your last action was not taken; this is where it stands.";
+const ALREADY_OVER = "That puzzle was already over, perhaps in another tab. Only the first answer counts.";
+
+/** The button that was pressed may be gone or disabled now, and on a phone the picture is out of sight. */
+function showOutcome() {
+  const step = state.steps.at(-1);
+  stage.element.focus({ preventScroll: true });
+  if (step?.image !== undefined) stage.element.scrollIntoView({ block: "nearest" });
+  if (step) find("#output").scrollIntoView({ block: step.status === "tool" ? "nearest" : "center" });
+}
+
+/** Enter in a field would send a half-made answer. It sends on a button, and where one choice is the whole answer. */
+function guardEnter(event, submitsOnEnter = false) {
+  if (event.key === "Enter" && event.target.matches("input, select") && !submitsOnEnter) event.preventDefault();
 }
 
 /** A tool's button, and the widgets of its arguments. Its first box is the one that is dragged on the picture. */
@@ -41,15 +82,16 @@ function toolControls({ name, help, fields, takes_draft: takesDraft }) {
     return inputs.value() && (box || !boxed?.required) ? { ...inputs.value(), ...(box && { [boxed.name]: box }) } : null;
   }
 
-  function call(event) {
+  /** The region that was looked at must not stay behind as the answer's box. */
+  async function call(event) {
     event.preventDefault();
-    send("act", { action: { name, arguments: values() } });
+    if ((await send("act", { action: { name, arguments: values() } })) && boxed && stage.holder) stage.setBox(null);
   }
 
-  const button = h("button", { id: `tool-${name}`, title: help });
-  const panel = inputs.element.length > 0 && h("form.stack.tool", { onsubmit: call }, hint(help), inputs.element, h("div", button));
+  const button = h("button.sends", { id: `tool-${name}`, title: help });
+  const panel = inputs.element.length > 0 && h("form.stack.tool", { onsubmit: call, onkeydown: guardEnter }, hint(help), inputs.element, h("div", button));
   if (!panel) Object.assign(button, { type: "button", onclick: call });
-  return { name, takesDraft, values, button, panel, onSteps: inputs.onSteps };
+  return { name, takesDraft, values, button, panel, inputs };
 }
 
 function startPuzzle() {
@@ -64,12 +106,26 @@ function startPuzzle() {
   fill(find("#tool-panels"), tools.map((tool) => tool.panel));
   fill(find("#prompt"), state.prompt);
   find("#hint").hidden = !takesBox;
+  find("#box-hint").hidden = !stage.holder;
+  find("#draft-hint").hidden = !tools.every((tool) => tool.takesDraft);
+  const draft = kept.read();
+  if (draft.puzzle === state.puzzle) {
+    forms().forEach((one, place) => (one.onSteps(state.steps), one.restore(draft.forms[place])));
+    if (!stage.holder) stage.box = draft.region;
+  }
   scrollTo(0, 0);
 }
 
+const forms = () => [form, ...tools.map((tool) => tool.inputs)];
+
 /** A widget may call this while it is being built, so the work waits until all of them are. */
 function changed() {
-  queueMicrotask(() => state.finished || (renderButtons(), renderPreview()));
+  queueMicrotask(() => {
+    if (!state.form) return;
+    renderButtons();
+    renderPreview();
+    kept.write({ puzzle: state.puzzle, forms: forms().map((one) => one.save()), region: stage.box });
+  });
 }
 
 /** A tool is not offered on the last step, where calling it would end the episode with no answer. */
@@ -107,54 +163,62 @@ function renderViews() {
   open(state.verdict ? 0 : pictured.length);
 }
 
+/** A box is shown on the picture, so its numbers are left out. */
+function answerFor(title, view, shown, kind) {
+  const lines = shown?.lines.filter((line) => !(shown.box && /\[[\d., ]+\]$/.test(line)));
+  return answerFigure(title, shown && { ...shown, lines }, view, state.images, kind);
+}
+
 function renderVerdict(view) {
-  const last = state.played >= data.episodes;
-  const next = h("button.primary", { id: "next", onclick: () => send("next", {}) }, last ? "See the result" : "Next puzzle");
+  const next = nextButton();
+  const reasons = view.why.map((sentence) => {
+    const [, subject, rest] = sentence.match(/^([\w ]{1,24}:)( .*)$/) ?? [null, null, sentence];
+    return h("li", subject && h("b", subject), rest);
+  });
   fill(
     find("#verdict"),
-    h("div.row.between", h("div.row", verdictTag(view), h("span.quiet", `Reward ${view.reward.toFixed(2)}`)), next),
-    answerBesideReference(view, state.images, "first", "Your answer"),
-    mistakesOf(view),
-    reasonsOf(view, view.mistakes),
+    h("div.row.between", h("div.row", verdictTag(view), !data.study && h("span.quiet", `Reward ${view.reward.toFixed(2)}`)), next),
+    h("div.answers", answerFor("Your answer", view, view.answer, "first"), answerFor("A right answer", view, view.reference, "truth")),
+    view.mistakes.length > 0 && h("p.notice.wrong", view.mistakes.join(" ")),
+    reasons.length > 0 && h("section", h("h4", "Why"), h("ul.reasons", reasons)),
   );
   next.focus();
 }
 
-function renderFinished({ accuracy, interval }) {
-  fill(
-    find("#finished"),
-    h("h2", `${state.right} of ${counted(state.played, "puzzle")} right`),
-    h("div", h("p.score", accuracy), h("p.quiet", `95% interval: ${interval}`)),
-    h("p", "The run is saved in ", h("code", data.folder), ". To see it beside other runs:"),
-    h("pre.well", data.report),
-    h("p.quiet", "Stop the server with Ctrl-C. Start it again with a larger --episodes to go on."),
-  );
+function renderHeading() {
+  const { index, total, part, played, right } = state;
+  const position = state.puzzle ? `${part === "practice" ? "Practice" : "Puzzle"} ${index + 1} of ${total}` : state.finished && "Finished";
+  fill(find("#score"), [position, played && `${right} of ${played} right`, data.agent].filter(Boolean).join(" · "));
+  const done = state.puzzle ? (index + Boolean(state.over)) / total : Number(Boolean(state.finished) || part === "closing");
+  find("#progress i").style.width = percent(done);
 }
 
 function render() {
-  const { finished, verdict, picture, steps } = state;
-  const position = finished ? "Finished" : `Puzzle ${state.index + 1} of ${data.episodes}`;
-  const tally = state.played ? [`${state.right} of ${state.played} right`] : [];
-  fill(find("#score"), [position, ...tally, data.agent].join(" · "));
-  find("#progress i").style.width = percent(state.played / data.episodes);
-  find("#table").hidden = Boolean(finished);
-  find("#finished").hidden = !finished;
-  if (finished) return renderFinished(finished);
+  const { verdict, picture, steps } = state;
+  renderHeading();
+  find("#table").hidden = !state.form;
+  find("#sheet").hidden = Boolean(state.form);
+  if (!state.form) return showSheet(sheetFor(state));
 
   find("#answer").hidden = Boolean(verdict);
   find("#typing").hidden = Boolean(verdict) || !data.takes_text;
-  find("#tools").hidden = Boolean(verdict) || tools.every((tool) => tool.takesDraft);
+  find("#tools").hidden = Boolean(verdict) || !tools.length;
   find("#verdict").hidden = !verdict;
-  fill(find("#statement"), state.statement).hidden = !state.statement;
+  say("#statement", state.statement);
   fill(find("#steps-left"), `${counted(state.steps_left, "step")} left`);
   fill(find("#output"), !verdict && steps.at(-1)?.text).classList.toggle("warn", steps.at(-1)?.status !== "tool");
   stage.element.hidden = picture === null;
   stage.element.classList.toggle("still", Boolean(verdict));
   if (verdict) stage.marks = new Map([[verdict.reference.box, "truth"], [verdict.answer?.box, "first"]].entries());
   if (picture !== null) renderViews();
-  for (const { onSteps } of [form, ...tools]) onSteps(steps);
+  for (const { onSteps } of forms()) onSteps(steps);
   changed();
   if (verdict) renderVerdict(verdict);
+}
+
+function swallow(event) {
+  event.preventDefault();
+  event.stopPropagation();
 }
 
 stage.onBox = changed;
@@ -166,12 +230,17 @@ find("#answer").onsubmit = (event) => {
   event.preventDefault();
   if (form.value()) send("act", { action: { name: "submit", arguments: form.value() } });
 };
+find("#answer").onkeydown = (event) => guardEnter(event, form.submitsOnEnter);
 find("#typed").onsubmit = (event) => {
   event.preventDefault();
-  send("act", { action: event.target.reply.value }).then(() => event.target.reset());
+  send("act", { action: event.target.reply.value }).then((taken) => taken && event.target.reset());
 };
 addEventListener("keydown", (event) => {
   if (event.target.closest(".tool")) return;
-  if (/^\d$/.test(event.key) && isShortcut(event) && !find("#answer").hidden) form?.onDigit(Number(event.key));
+  if (/^\d$/.test(event.key) && isShortcut(event) && state?.form && !state.verdict) form.onDigit(Number(event.key));
 });
+// The second half of a double click, or a key that is held, would spend another call or press the next page's button.
+addEventListener("click", (event) => event.detail > 1 && event.target.closest(".sends") && swallow(event), true);
+addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && !event.target.matches("textarea") && swallow(event), true);
+addEventListener("hashchange", () => location.reload());
 send("state");

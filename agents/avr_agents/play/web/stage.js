@@ -2,6 +2,9 @@
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
+/** A press that moves no further, in pixels of the screen, is a click. */
+const SLIP = 10;
+
 class Stage {
   region = WHOLE;
   onBox = () => {};
@@ -54,7 +57,7 @@ class Stage {
   draw() {
     const boxes = [...this.marks.values(), [!this.still && this.box, this.boxKind]].filter(([box]) => box);
     fill(this.element, this.image, boxes.map(([box, kind]) => boxOn(box, kind, this.region)));
-    this.element.classList.toggle("boxing", Boolean(this.holder));
+    this.element.classList.toggle("boxing", Boolean(this.boxKind));
     this.element.classList.toggle("tapping", this.taps.length > 0);
   }
 
@@ -77,19 +80,19 @@ class Stage {
     if (this.still || press.button) return;
     const { element, box: before } = this;
     const [x0, y0] = this.pointOf(press);
-    let dragged = false;
+    const isDrag = (event) => this.boxKind && Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) > SLIP;
     element.setPointerCapture(press.pointerId);
     element.onpointermove = (event) => {
-      dragged ||= Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) > 5;
-      if (!dragged || !this.boxKind) return;
+      if (!isDrag(event)) return this.setBox(before);
       const [x, y] = this.pointOf(event);
       this.setBox([Math.min(x0, x), Math.min(y0, y), Math.max(x0, x), Math.max(y0, y)]);
     };
-    element.onpointerup = element.onpointercancel = ({ type }) => {
+    element.onpointerup = element.onpointercancel = (event) => {
       element.onpointermove = element.onpointerup = element.onpointercancel = null;
-      if (type === "pointercancel") this.setBox(before);
-      else if (!dragged && !this.taps.length) this.setBox(null);
-      else if (!dragged) this.taps.forEach((listener) => listener(x0, y0));
+      if (event.type === "pointercancel") this.setBox(before);
+      else if (isDrag(event)) return;
+      else if (!this.taps.length) this.setBox(null);
+      else this.taps.forEach((listener) => listener(x0, y0));
     };
   }
 

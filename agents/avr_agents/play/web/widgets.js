@@ -10,9 +10,24 @@ function keyField(title, values, { type = "radio", face = String, kind = "plain"
   );
   const labels = values.map((value, place) => h("label", { title: spaced(String(value)) }, face(value), inputs[place]));
   const keys = h(`div.keys.${kind}`, { role: type === "radio" ? "radiogroup" : "group", "aria-label": title }, labels);
+  if (kind === "slots") arrangeInSquare(keys, inputs);
   const field = captioned ? h("div.field", h("span", title[0].toUpperCase() + title.slice(1)), keys) : keys;
   field.select = (chosen) => inputs.forEach((input, place) => (input.checked = chosen.includes(values[place])));
   return field;
+}
+
+/** The arrows move as the keys lie: up and down by a row. A radio button is picked on the way, as browsers do. */
+function arrangeInSquare(keys, inputs) {
+  const side = Math.ceil(Math.sqrt(inputs.length));
+  keys.style.setProperty("--columns", side);
+  keys.onkeydown = (event) => {
+    if (!ARROWS[event.key] || !isShortcut(event)) return;
+    event.preventDefault();
+    const [across, down] = ARROWS[event.key];
+    const next = inputs[inputs.indexOf(event.target) + across + down * side];
+    next?.focus();
+    if (next?.type === "radio") next.click();
+  };
 }
 
 const hint = (text) => text && h("p.quiet", text);
@@ -20,12 +35,11 @@ const range = (count, first = 0) => Array.from({ length: count }, (_, place) => 
 
 const WIDGETS = {};
 
-WIDGETS.choice = ({ options: { count, first, places, hint: words }, title, changed, stage }) => {
+WIDGETS.choice = ({ options: { count, first, places, items, hint: words }, title, changed, stage }) => {
   let picked = null;
   const values = range(count, first);
   const square = count > 10 && Number.isInteger(Math.sqrt(count));
   const keys = keyField(title, values, { kind: square ? "slots" : "wide", onPick: pick, captioned: false });
-  keys.style.setProperty("--columns", Math.sqrt(count));
 
   function pick(value) {
     picked = value;
@@ -34,7 +48,10 @@ WIDGETS.choice = ({ options: { count, first, places, hint: words }, title, chang
     changed();
   }
 
+  /** `items` are [x, y, value] of things that need not keep within their places. The nearest one is meant. */
   function tapped(x, y) {
+    const distance = ([across, down]) => Math.hypot(across - x, down - y);
+    if (items) return pick(items.reduce((best, item) => (distance(item) < distance(best) ? item : best))[2]);
     const place = places.findIndex(([x1, y1, x2, y2]) => x >= x1 && x <= x2 && y >= y1 && y <= y2);
     if (place >= 0) pick(first + place);
   }
@@ -46,7 +63,7 @@ WIDGETS.choice = ({ options: { count, first, places, hint: words }, title, chang
   }
 
   if (places.length) stage.onTap(tapped);
-  return { element: [hint(words), keys], value: () => picked, onDigit };
+  return { element: [hint(words), keys], value: () => picked, onDigit, submitsOnEnter: true };
 };
 
 /** Of several boxes, a drag on the picture sets the one that was in focus last. */
@@ -155,6 +172,20 @@ WIDGETS.typed = ({ options: { schema }, title, changed }) => {
   return { element: area, value };
 };
 
+const controlsIn = (element) => [...element.querySelectorAll("input, select, textarea")];
+const contentOf = (control) => (["radio", "checkbox"].includes(control.type) ? "checked" : "value");
+
+/** Enter what was saved as a person would, one control after the other, since one may bring up the next. */
+function restoreControls(element, saved) {
+  saved.forEach((content, place) => {
+    const control = controlsIn(element)[place];
+    if (!control || control[contentOf(control)] === content) return;
+    control[contentOf(control)] = content;
+    if (control.type === "radio" && !content) return;
+    for (const type of ["input", "change"]) control.dispatchEvent(new Event(type, { bubbles: true }));
+  });
+}
+
 /** The widgets of an answer or of a tool's arguments. `value()` is null until every required field has one. */
 function formOf(fields, changed, stage) {
   const parts = fields.map((field) => {
@@ -186,5 +217,9 @@ function formOf(fields, changed, stage) {
     sketch: () => gather("sketch"),
     onDigit,
     onSteps: (steps) => parts.forEach(({ widget }) => widget.onSteps?.(steps)),
+    submitsOnEnter: parts.length === 1 && Boolean(parts[0].widget.submitsOnEnter),
+    save: () => parts.map(({ widget, element }) => widget.save?.() ?? controlsIn(element).map((one) => one[contentOf(one)])),
+    restore: (saved) =>
+      parts.forEach(({ widget, element }, place) => (widget.restore ? widget.restore(saved[place]) : restoreControls(element, saved[place]))),
   };
 }
