@@ -8,7 +8,7 @@ import numpy as np
 
 from avr_gym.core.boxes import Region
 from avr_gym.families.folding import paper
-from avr_gym.families.folding.levels import TestSheet
+from avr_gym.families.folding.levels import ONE_OF_EACH, TestSheet
 from avr_gym.families.folding.puzzle import Hidden, Question
 from avr_gym.families.folding.rules import (
     DIRECTIONS,
@@ -27,6 +27,10 @@ from avr_gym.imaging.canvas import GREY, INK, RED, WHITE, Canvas, Color, Shape, 
 from avr_gym.imaging.images import Image
 
 PIXELS = 1008
+_SLIM_SPAN = PIXELS // 7
+"""Of a frame that holds only a caption and a question mark."""
+_CAPTIONED_SPAN = PIXELS // 4
+"""Smaller frames have captions as large as one of this span."""
 GRID: Color = (176, 184, 194)
 CREASE = RED
 ARROW: Color = (16, 52, 112)
@@ -53,6 +57,7 @@ TEST_OPENED: dict[TestSheet, str] = {
     "whole": "Test sheet: all holes",
     "patched": "Test sheet: some holes",
     "paired": "Test sheet: a hole of each",
+    "unpaired": "Test sheet: unpaired holes",
 }
 
 
@@ -94,7 +99,19 @@ def panels(count: int, size: int) -> tuple[Panel, ...]:
     return tuple(Panel(at % columns * span, top + at // columns * span, span, size) for at in range(count))
 
 
+@cache
+def panels_under_hidden_steps(steps: int, size: int) -> tuple[Panel, ...]:
+    """A row of slim frames for steps that show nothing, which leaves room for four large ones."""
+    left, span = (PIXELS - steps * _SLIM_SPAN) // 2, (PIXELS - _SLIM_SPAN) // 2
+    slim = [Panel(left + at * _SLIM_SPAN, 0, _SLIM_SPAN, 1) for at in range(steps)]
+    large = [Panel(_SLIM_SPAN // 2 + at % 2 * span, _SLIM_SPAN + at // 2 * span, span, size) for at in range(4)]
+    return (*slim, *large)
+
+
 def frames_of(question: Question) -> tuple[Panel, ...]:
+    all_hidden = all(isinstance(step, Hidden) for step in question.steps)
+    if all_hidden and question.evidence and question.evidence.kind in ONE_OF_EACH:
+        return panels_under_hidden_steps(len(question.steps), question.size)
     return panels(len(question.steps) + (4 if question.evidence else 2), question.size)
 
 
@@ -118,7 +135,10 @@ def draw(question: Question, draft: Holes | None = None, region: Region | None =
             canvas.image[panel.y : panel.y + len(strip), panel.x : panel.x + panel.span] = strip
         else:
             _caption(canvas, panel, words)
-        _table(canvas, panel, stages[max(stage - 1, 0) : stage + 1] if stage < len(stages) else [])
+        if panel.span == _SLIM_SPAN:
+            canvas.box(panel.left, panel.top + 2, panel.left + panel.side, panel.top + panel.side, _UNKNOWN)
+        else:
+            _table(canvas, panel, stages[max(stage - 1, 0) : stage + 1] if stage < len(stages) else [])
         return panel
 
     for at, step in enumerate(question.steps):
@@ -157,13 +177,14 @@ def draw_holes(size: int, holes: Holes) -> Image:
 @cache
 def caption_strip(span: int, words: str) -> Image:
     """The top of a frame with its caption, drawn once."""
-    canvas = Canvas(span, span // 11)
+    canvas = Canvas(span, max(span, _CAPTIONED_SPAN) // 11)
     _caption(canvas, Panel(0, 0, span, 1), words)
     return canvas.image
 
 
 def _caption(canvas: Canvas, panel: Panel, words: str) -> None:
-    canvas.text(words, panel.x + panel.span * 0.52, panel.y + panel.span * 0.05, panel.span // 24)
+    scale = max(panel.span, _CAPTIONED_SPAN)
+    canvas.text(words, panel.x + panel.span * 0.52, panel.y + scale * 0.05, scale // 24)
 
 
 def _table(canvas: Canvas, panel: Panel, stages: list[np.ndarray]) -> None:

@@ -11,7 +11,7 @@ from avr_gym.core.generation import Order
 from avr_gym.core.randomness import Draw, pick, pick_distinct
 from avr_gym.families.folding import pairs, paper, proof
 from avr_gym.families.folding.controls import played
-from avr_gym.families.folding.levels import MOST_HOLES, Level
+from avr_gym.families.folding.levels import MOST_HOLES, ONE_OF_EACH, Level
 from avr_gym.families.folding.puzzle import Evidence, FoldingPuzzle, Hidden, Question
 from avr_gym.families.folding.rules import (
     SHAPE_SETS,
@@ -48,11 +48,12 @@ def attempt(order: Order) -> FoldingPuzzle | None:
     thickness = {cell: count for cell, count in zip(all_cells(level.size), paper.punchable(places).tolist()) if count}
     if len(thickness) < level.punches + (level.test_punches if level.hidden else 0):
         return None
-    question = (
-        _with_hidden_steps(draw, level, steps, thickness)
-        if level.hidden
-        else _all_shown(order, level, steps, thickness)
-    )
+    if not level.hidden:
+        question = _all_shown(order, level, steps, thickness)
+    elif level.test_sheet in ONE_OF_EACH:
+        question = _with_pairs(draw, level, steps, thickness)
+    else:
+        question = _with_hidden_steps(draw, level, steps, thickness)
     if question is None:
         return None
     holes = opened(level.size, steps, question.punches)
@@ -65,9 +66,7 @@ def random_steps(draw: Draw, level: Level) -> tuple[tuple[Step, ...], paper.Plac
     places = paper.flat(level.size)
     turned = pick_distinct(draw, range(level.folds), level.turns)
     for number in range(level.folds):
-        # A diagonal keeps a cell's checkerboard colour, so the shown folds that end a paired sheet are straight.
-        straight = level.test_sheet == "paired" and 0 < level.hidden <= number
-        fold = random_fold(draw, level.size, places, level.diagonals and not straight)
+        fold = random_fold(draw, level.size, places, level.diagonals)
         if fold is None:
             return None
         for step in (fold, pick(draw, TURNS)) if number in turned else (fold,):
@@ -138,6 +137,26 @@ def _all_shown(order: Order, level: Level, steps: tuple[Step, ...], thickness: d
     return None
 
 
+def _with_pairs(draw: Draw, level: Level, steps: tuple[Step, ...], thickness: dict[Cell, int]) -> Question | None:
+    size, shown = level.size, _hide(draw, level, steps)
+    evidence = pairs.evidence_for(draw, level, steps, shown, set(thickness))
+    if evidence is None:
+        return None
+    tested = {punch.cell for punch in evidence.punches}
+    elsewhere = {cell: count for cell, count in thickness.items() if cell not in tested and count <= MOST_HOLES}
+    if len(elsewhere) < level.punches:
+        return None
+    drawn = dict.fromkeys(_punches(draw, level, elsewhere) for _ in range(_TRIES))
+    asked = [punches for punches in drawn if _worth_asking(size, steps, punches)]
+    found = proof.fits(size, shown, evidence, proof.MOST_RIVALS) if asked else None
+    if found is None:
+        return None
+    for punches in asked:
+        if found.agree(punches, opened(size, steps, punches), size):
+            return Question(size, shown, punches, evidence)
+    return None
+
+
 def _with_hidden_steps(
     draw: Draw, level: Level, steps: tuple[Step, ...], thickness: dict[Cell, int]
 ) -> Question | None:
@@ -146,8 +165,6 @@ def _with_hidden_steps(
     asked = [punches for punches in drawn if _worth_asking(size, steps, punches)]
     if not asked:
         return None
-    if level.test_sheet == "paired":
-        return pairs.question(draw, level, steps, shown, asked, set(thickness))
     elsewhere = {cell: count for cell, count in thickness.items() if cell not in [hole.cell for hole in asked[0]]}
     tested = tuple(Hole(*cell) for cell in _thick_cells(draw, elsewhere, level.test_punches))
     asked = [punches for punches in asked if not {hole.cell for hole in punches} & {hole.cell for hole in tested}]
@@ -160,8 +177,7 @@ def _with_hidden_steps(
     for punches in asked:
         truth = opened(size, steps, punches)
         settled = _settle(size, found, Evidence(tested, first, level.test_sheet), twins, punches, truth)
-        # The proof, with the holes' shapes: every sequence that is left gives the same answer.
-        if settled and all(opened(size, rival, punches) == truth for rival in settled[1].sequences()):
+        if settled and settled[1].agree(punches, truth, size):
             return Question(size, shown, punches, settled[0])
     return None
 
@@ -169,8 +185,7 @@ def _with_hidden_steps(
 def _hide(draw: Draw, level: Level, steps: Sequence[Step]) -> tuple[Step | Hidden, ...]:
     shown: list[Step | Hidden] = list(steps)
     folds = [at for at, step in enumerate(steps) if isinstance(step, Fold)]
-    # Shown folds come last on a paired sheet, where they leave open which cell the hidden ones brought a hole to.
-    for at in folds[: level.hidden] if level.test_sheet == "paired" else pick_distinct(draw, folds, level.hidden):
+    for at in pick_distinct(draw, folds, level.hidden):
         shown[at] = Hidden("fold")
     if level.hidden_turn:
         shown[pick(draw, [at for at in range(len(steps)) if at not in folds])] = Hidden("turn")

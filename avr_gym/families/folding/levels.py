@@ -5,13 +5,16 @@ from typing import Literal, NamedTuple
 from avr_gym.core.ladder import Ladder
 
 Shapes = Literal["plain", "triangles", "flags"]
-TestSheet = Literal["whole", "patched", "paired"]
-"""What the opened test sheet shows: all its holes, some, or one of each punch with that punch's letter."""
+TestSheet = Literal["whole", "patched", "paired", "unpaired"]
+"""What the opened test sheet shows: all its holes, some, or one of each punch, with that punch's letter or without."""
+ONE_OF_EACH = ("paired", "unpaired")
 
 SIZES = range(4, 17)
 MOST_FOLDS = 8
+MOST_HIDDEN = 6
 MOST_TURNS = 3
 MOST_HOLES = 12
+MOST_TEST_PUNCHES = 12
 
 
 class Level(NamedTuple):
@@ -31,7 +34,7 @@ class Level(NamedTuple):
     crossings: int = 1
 
 
-_PAIRED = Level(12, 5, 0, True, "triangles", 1, test_punches=5, test_sheet="paired", depth=2)
+_PAIRED = Level(14, 5, 0, True, "triangles", 1, hidden=5, test_punches=5, test_sheet="paired", depth=2, crossings=3)
 
 LADDER = Ladder(
     [
@@ -42,8 +45,8 @@ LADDER = Ladder(
         Level(10, 3, 0, True, "triangles", 2, hidden=2),
         Level(8, 3, 1, True, "triangles", 1, hidden=3, hidden_turn=True, test_punches=4, test_sheet="patched"),
         Level(12, 4, 1, True, "triangles", 1, hidden=4, hidden_turn=True, test_punches=5, test_sheet="patched"),
-        _PAIRED._replace(size=12, folds=5, turns=1, hidden=5, hidden_turn=True, crossings=2),
-        _PAIRED._replace(size=14, folds=6, hidden=5, crossings=3),
-        _PAIRED._replace(size=16, folds=7, hidden=6, crossings=4),
+        _PAIRED,
+        _PAIRED._replace(size=16, folds=6, hidden=6, test_punches=6, crossings=4),
+        _PAIRED._replace(size=16, folds=6, hidden=6, test_punches=9, test_sheet="unpaired", depth=1, crossings=4),
     ]
 )

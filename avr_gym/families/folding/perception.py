@@ -1,5 +1,6 @@
 """Reads a puzzle from its pixels."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from avr_gym.families.folding import drawing
 from avr_gym.families.folding.drawing import Panel
-from avr_gym.families.folding.levels import MOST_FOLDS, MOST_TURNS, SIZES
+from avr_gym.families.folding.levels import MOST_FOLDS, MOST_HIDDEN, MOST_TURNS, SIZES
 from avr_gym.families.folding.puzzle import Evidence, Hidden, Question
 from avr_gym.families.folding.rules import DIRECTIONS, LETTERS, SHAPES, Fold, Hole, Holes, Step, all_cells, all_folds
 from avr_gym.imaging.canvas import Canvas, Color
@@ -18,8 +19,7 @@ _MARKS = SHAPES + LETTERS
 
 def see(image: Image) -> Question | None:
     """What a picture shows, or None if it is no puzzle."""
-    layouts = (drawing.panels(count, size) for count in range(3, MOST_FOLDS + MOST_TURNS + 5) for size in SIZES)
-    frames = next((frames for frames in layouts if _is_answer_frame(image, frames[-1])), None)
+    frames = next((frames for frames in _layouts() if _is_laid_out(image, frames)), None)
     if frames is None:
         return None
     *steps, punched, _ = frames
@@ -30,6 +30,17 @@ def see(image: Image) -> Question | None:
             del steps[-2:]
     read = tuple(_step(image, panel, number) for number, panel in enumerate(steps, 1))
     return Question(punched.size, read, _holes(image, punched), evidence)
+
+
+def _layouts() -> Iterator[tuple[Panel, ...]]:
+    for size in SIZES:
+        yield from (drawing.panels(count, size) for count in range(3, MOST_FOLDS + MOST_TURNS + 5))
+        yield from (drawing.panels_under_hidden_steps(steps, size) for steps in range(1, MOST_HIDDEN + 2))
+
+
+def _is_laid_out(image: Image, frames: tuple[Panel, ...]) -> bool:
+    first_captions = (f"1. {words}" for words in drawing.STEP_CAPTIONS.values())
+    return _is_answer_frame(image, frames[-1]) and any(_says(image, frames[0], words) for words in first_captions)
 
 
 def _is_answer_frame(image: Image, panel: Panel) -> bool:

@@ -4,19 +4,20 @@ The search meets in the middle: the first steps carry the holes forward, the las
 bit sets tell which halves fit. It covers a little more than the language, such as folds that move no paper, so whatever
 all of its sequences agree on, those of the language agree on too.
 
-With six hidden folds, halves of three are too many to compare. One fold between them is then a bridge, over which only
-those first halves are carried whose holes, taken three at a time, can still reach their punches.
+A sheet with one hole of each punch can hide six folds, whose halves are too many to compare one by one. Halves that
+have the same effect are then compared once, and the second halves are kept only as bit sets.
 """
 
 import math
-from collections.abc import Sequence
-from functools import cache, lru_cache
-from itertools import combinations
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import combinations, permutations
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from avr_gym.families.folding.levels import ONE_OF_EACH
 from avr_gym.families.folding.puzzle import Evidence, Hidden
 from avr_gym.families.folding.rules import (
     TURNS,
@@ -27,18 +28,26 @@ from avr_gym.families.folding.rules import (
     all_folds,
     index_of,
     on_table,
+    opened,
     squared_distance,
 )
 
 Numbers = NDArray[np.intp]
 Maps = NDArray[np.int16]
 """Rows that give for each cell the cell that it goes to. Two more places follow the cells: cut, and off the table."""
+PunchBits = NDArray[np.unsignedinteger]
+"""Sets of punches, with a bit for each."""
+Words = NDArray[np.uint64]
+"""Bit sets, one to a row."""
+Viable = Callable[[Maps], Numbers]
+"""Given rows of places of the holes, the numbers of the rows from which they might still reach their punches."""
 
 MOST_RIVALS = 30_000
 """A test sheet that leaves more candidates than this is too weak to be worth mending."""
-BRIDGED_FOLDS = 6
-"""From so many hidden folds, the search of a paired sheet uses a bridge."""
+_DENSE_HOLES = 5
+"""After so many holes, few words of a bit set are left, and only those are followed."""
 _WORDS_AT_ONCE = 1 << 16
+_HASH_FACTOR = 0x9E3779B97F4A7C15
 
 
 class Slot(NamedTuple):
@@ -73,6 +82,12 @@ class Fits(NamedTuple):
         wanted[[index_of(hole.cell, size) for hole in truth]] = True
         return np.asarray((self.pierced(punches, size) != wanted).any(axis=1))
 
+    def agree(self, punches: Holes, truth: Holes, size: int) -> bool:
+        """The proof: whether every sequence gives these punches the true holes, with their shapes."""
+        if self.differ(punches, truth, size).any():
+            return False
+        return all(opened(size, steps, punches) == truth for steps in self.sequences())
+
 
 @lru_cache(maxsize=4096)
 def slot_of(size: int, step: Step | Hidden) -> Slot:
@@ -94,9 +109,9 @@ def _cell_map(size: int, step: Step) -> list[int]:
     return [*targets, cut, off]
 
 
-def _numbered(punches: Holes, size: int) -> NDArray[np.uint8]:
+def _numbered(punches: Holes, size: int) -> PunchBits:
     """For each place, the bit of the punch that is there."""
-    bits = np.zeros(size * size + 2, np.uint8)
+    bits = np.zeros(size * size + 2, np.min_scalar_type((1 << len(punches)) - 1))
     for number, punch in enumerate(punches):
         bits[index_of(punch.cell, size)] = 1 << number
     return bits
@@ -112,26 +127,12 @@ def fits(size: int, steps: Sequence[Step | Hidden], evidence: Evidence, limit: f
         limit: The search gives up, and returns None, when it has more candidates than about this.
     """
     slots = [slot_of(size, step) for step in steps]
-    counts = [len(slot.options) for slot in slots]
-    middle = min(range(1, len(slots) + 1), key=lambda at: math.prod(counts[:at]) + 2 * math.prod(counts[at:]))
-    holes = [index_of(hole.cell, size) for hole in evidence.holes]
-    hidden = [at for at, step in enumerate(steps) if step == Hidden("fold")]
-    bridged = evidence.kind == "paired" and len(holes) >= 3 and len(hidden) >= BRIDGED_FOLDS
-    middle, resume = (hidden[-3], hidden[-3] + 1) if bridged else (middle, middle)
-    tails, reached = _backward(slots[resume:], _numbered(evidence.punches, size))
-    if evidence.kind == "paired":
-        letters = [punch.shape for punch in evidence.punches]
-        own = [letters.index(hole.shape) for hole in evidence.holes]
-        goals = [evidence.punches[number].cell for number in own]
-        gaps = [(a, b, squared_distance(goals[a], goals[b])) for a, b in combinations(range(len(holes)), 2)]
-        reaches = [_packed(reached & np.uint8(1 << number)) for number in own]
+    if evidence.kind in ONE_OF_EACH:
+        choices = _match_pairs(size, slots, evidence, limit)
     else:
-        gaps, reaches = [], [_packed(reached)] * len(holes)
-    heads, carried = _forward(size, slots[:middle], holes, sorted(gaps, key=lambda gap: -gap[2]))
-    joins = _bridged(carried, slots[middle], reaches, limit) if bridged else _joined(carried, reaches, limit)
-    if joins is None:
+        choices = _match_holes(size, slots, evidence, limit)
+    if choices is None:
         return None
-    choices = np.column_stack([heads[joins[0]], *joins[1:-1], tails[joins[-1]]])
     ends = slots[0].maps[choices[:, 0], : size * size]
     for slot, column in zip(slots[1:], choices.T[1:]):
         ends = slot.maps[column[:, None], ends]
@@ -140,38 +141,34 @@ def fits(size: int, steps: Sequence[Step | Hidden], evidence: Evidence, limit: f
     kept = (ends.max(axis=1, initial=0) <= size * size) & (
         np.bitwise_or.reduce(hit, axis=1) == (1 << len(evidence.punches)) - 1
     )
-    return found.only(kept & (np.count_nonzero(hit, axis=1) == len(holes)) if evidence.kind == "whole" else kept)
+    if evidence.kind == "whole":
+        kept &= np.count_nonzero(hit, axis=1) == len(evidence.holes)
+    return found.only(kept)
 
 
-@cache
-def _distances(size: int) -> NDArray[np.int16]:
-    return np.array([[squared_distance(one, other) for other in all_cells(size)] for one in all_cells(size)], np.int16)
-
-
-def _forward(size: int, slots: list[Slot], holes: list[int], gaps: list[tuple[int, int, int]]) -> tuple[Numbers, Maps]:
-    """The first halves that keep the paper on the table and cut no hole, and where each takes the holes.
-
-    Each of `gaps` names two holes and the squared distance at which they must end. No step moves two holes apart, so a
-    half that brings them closer than that is dropped.
-    """
-    cells = size * size
+def _forward(size: int, slots: list[Slot], holes: Holes, viable: Viable | None = None) -> tuple[Numbers, Maps]:
+    """The first halves that keep the paper on the table and cut no hole, and where each takes the holes."""
+    cells, starts = size * size, [index_of(hole.cell, size) for hole in holes]
     choices, places = np.zeros((1, 0), np.intp), np.arange(cells, dtype=np.int16)[None]
+    carried = places[:, starts]
     for number, slot in enumerate(slots, 1):
         covered = np.zeros((len(places), cells + 2), np.float32)
         np.put_along_axis(covered, places, 1, axis=1)
         # These sums are small whole numbers, which floats hold exactly.
-        earlier, option = np.nonzero(covered @ (slot.maps == cells + 1).T.astype(np.float32) == 0)
-        carried = slot.maps[option[:, None], places[:, holes][earlier]]
-        whole = np.flatnonzero(carried.max(axis=1) < cells)
-        for one, other, gap in gaps:
-            whole = whole[_distances(size)[carried[whole, one], carried[whole, other]] >= gap]
-        earlier, option = earlier[whole], option[whole]
+        allowed = covered @ (slot.maps == cells + 1).T.astype(np.float32) == 0
+        after = slot.maps.T[carried.T]
+        earlier, option = np.nonzero(allowed & (after.max(axis=0) < cells))
+        carried = after.reshape(len(starts), -1).take(earlier * len(slot.maps) + option, axis=1).T
+        if viable:
+            kept = viable(carried)
+            earlier, option, carried = earlier[kept], option[kept], carried.T.take(kept, axis=1).T
         choices = np.column_stack([choices[earlier], option])
-        places = carried[whole] if number == len(slots) else slot.maps[option[:, None], places[earlier]]
-    return choices, places
+        if number < len(slots):
+            places = slot.maps[option[:, None], places[earlier]]
+    return choices, carried
 
 
-def _backward(slots: list[Slot], punched: NDArray[np.uint8]) -> tuple[Numbers, NDArray[np.uint8]]:
+def _backward(slots: list[Slot], punched: PunchBits) -> tuple[Numbers, PunchBits]:
     """The second halves that can bring paper to every punch, and the bit of the punch that each takes each place to."""
     choices, bits, every = np.zeros((1, 0), np.intp), punched[:, None], np.bitwise_or.reduce(punched)
     for slot in reversed(slots):
@@ -182,7 +179,7 @@ def _backward(slots: list[Slot], punched: NDArray[np.uint8]) -> tuple[Numbers, N
     return choices, bits
 
 
-def _packed(reached: NDArray[np.uint8]) -> NDArray[np.uint64]:
+def _packed(reached: NDArray[np.integer]) -> Words:
     """For each place, the bit set of the second halves that are not 0 there."""
     packed = np.packbits(reached, axis=1)
     words = np.zeros((len(packed), packed.shape[1] // 8 + 1), np.uint64)
@@ -190,63 +187,136 @@ def _packed(reached: NDArray[np.uint8]) -> NDArray[np.uint64]:
     return words
 
 
-def _joined(carried: Maps, reaches: list[NDArray[np.uint64]], limit: float) -> tuple[Numbers, Numbers] | None:
-    """The pairs of halves in which the second takes every hole from where the first left it to a punch of its own."""
-    width = reaches[0].shape[1]
-    heads, tails, count = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)], 0
-    chunk = _WORDS_AT_ONCE // width + 1
-    for start in range(0, len(carried), chunk):
-        columns = carried[start : start + chunk].T
-        common = reaches[0].take(columns[0], axis=0)
-        for words, column in zip(reaches[1:], columns[1:]):
-            common &= words.take(column, axis=0)
-        row, word = np.divmod(np.flatnonzero(common != 0), width)
-        which, bit = np.divmod(np.flatnonzero(np.unpackbits(common[row, word].view(np.uint8))), 64)
-        count += len(which)
+def _match_holes(size: int, slots: list[Slot], evidence: Evidence, limit: float) -> Numbers | None:
+    """The choices that bring every hole to some punch."""
+    counts = [len(slot.options) for slot in slots]
+    middle = min(range(1, len(slots) + 1), key=lambda at: math.prod(counts[:at]) + 2 * math.prod(counts[at:]))
+    heads, carried = _forward(size, slots[:middle], evidence.holes)
+    tails, reached = _backward(slots[middle:], _numbered(evidence.punches, size))
+    found, count = [np.zeros((0, len(slots)), np.intp)], 0
+    for head, tail in _joined(carried, _packed(reached)):
+        count += len(head)
         if count > limit:
             return None
-        heads.append(start + row[which])
-        tails.append(64 * word[which] + bit)
-    return np.concatenate(heads), np.concatenate(tails)
+        found.append(np.column_stack([heads[head], tails[tail]]))
+    return np.concatenate(found)
 
 
-def _bridged(
-    carried: Maps, bridge: Slot, reaches: list[NDArray[np.uint64]], limit: float
-) -> tuple[Numbers, Numbers, Numbers] | None:
-    """As `_joined`, with a step between the halves: the first halves, the options of that step, and the second."""
-    # Many first halves leave the holes in the same cells. A byte holds a cell, and there are at most eight holes.
-    keys = carried.astype(np.uint64) @ (np.uint64(256) ** np.arange(len(reaches), dtype=np.uint64))
-    order = np.argsort(keys)
-    _, starts, repeats = np.unique(keys[order], return_index=True, return_counts=True)
-    states, count = carried[order[starts]].T.astype(np.intp, order="C"), len(reaches)
-    trios = [[(first + step) % count for step in range(3)] for first in range(0, count, 2)]
-    tables = [_reachable(*(reaches[hole] for hole in trio)) for trio in trios]
-    passed, side = [], bridge.maps.shape[1]
-    for targets in bridge.maps.astype(np.int32):
-        alive, left = np.arange(len(starts)), states
-        for (one, two, three), table in zip(trios, tables):
-            at = (targets * side * side).take(left[one]) + (targets * side).take(left[two]) + targets.take(left[three])
-            alive = alive[table.take(at)]
-            left = states.take(alive, axis=1)
-        passed.append(alive)
-    state, option = np.concatenate(passed), np.repeat(np.arange(len(passed)), [len(alive) for alive in passed])
-    joins = _joined(bridge.maps[option[:, None], states.T[state]], reaches, limit)
-    if joins is None:
-        return None
-    state, option = state[joins[0]], option[joins[0]]
-    copies = repeats[state]
-    if copies.sum() > limit:
-        return None
-    within = np.arange(copies.sum()) - np.repeat(np.cumsum(copies) - copies, copies)
-    return order[np.repeat(starts[state], copies) + within], np.repeat(option, copies), np.repeat(joins[1], copies)
+def _joined(needs: NDArray[np.integer], reach: Words) -> Iterator[tuple[Numbers, Numbers]]:
+    """In batches, each row of `needs` with each bit that is set in all the rows of `reach` that it names."""
+    width = reach.shape[1]
+    chunk = _WORDS_AT_ONCE // width + 1
+    for start in range(0, len(needs), chunk):
+        columns = needs[start : start + chunk].T.astype(np.intp, order="C")
+        common = reach.take(columns[0], axis=0)
+        for column in columns[1:_DENSE_HOLES]:
+            common &= reach.take(column, axis=0)
+        left = np.flatnonzero(common != 0)
+        (row, word), bits = np.divmod(left, width), common.take(left)
+        for column in columns[_DENSE_HOLES:] * width:
+            bits &= reach.take(column.take(row) + word)
+        left = np.flatnonzero(bits != 0)
+        which, bit = np.divmod(np.flatnonzero(np.unpackbits(bits[left].view(np.uint8)).view(np.bool_)), 64)
+        yield start + row[left[which]], 64 * word[left[which]] + bit
 
 
-def _reachable(*reaches: NDArray[np.uint64]) -> NDArray[np.bool_]:
-    """For any places of three holes, whether one second half takes all three to their punches."""
-    one, two, three = (np.unpackbits(words.view(np.uint8), axis=1) for words in reaches)
-    two, three = two.T.copy(), three.T.copy()
-    table = np.zeros((len(one),) * 3, np.bool_)
-    for place in np.flatnonzero(one.any(axis=1)):
-        halves = np.flatnonzero(one[place])
-        table[place] = two[halves].T.astype(np.float32) @ three[halves].astype(np.float32) > 0
-    return table
+class _Groups(NamedTuple):
+    """The rows of an array, with equal ones together."""
+
+    order: Numbers
+    starts: Numbers
+    counts: Numbers
+
+    @property
+    def firsts(self) -> Numbers:
+        return self.order[self.starts]
+
+    def members(self, groups: Numbers) -> tuple[Numbers, Numbers]:
+        """For every row of some groups, the position of its group among them, and its own number."""
+        counts = self.counts[groups]
+        which = np.repeat(np.arange(len(groups)), counts)
+        within = np.arange(len(which)) - (np.cumsum(counts) - counts)[which]
+        return which, self.order[self.starts[groups][which] + within]
+
+
+def _grouped(rows: NDArray[np.integer]) -> _Groups:
+    # A hash brings equal rows together. If two others share one, a group is split, which only costs time.
+    weights = np.cumprod(np.full(rows.shape[1], _HASH_FACTOR, np.uint64))
+    order = np.argsort(rows.astype(np.uint64) @ weights)
+    ordered, new = rows.take(order, axis=0), np.ones(len(rows), np.bool_)
+    new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    starts = np.flatnonzero(new)
+    counts, as_given = np.diff(starts, append=len(rows)), np.argsort(np.minimum.reduceat(order, starts))
+    return _Groups(order, starts[as_given], counts[as_given])
+
+
+def _match_pairs(size: int, slots: list[Slot], evidence: Evidence, limit: float) -> Numbers | None:
+    """The choices that bring each hole to a punch of its own, which has its letter if there are letters."""
+    hidden = [at for at, slot in enumerate(slots) if len(slot.options) > len(TURNS)]
+    middle = hidden[len(hidden) // 2]
+    bridge, count = slots[middle].maps, len(evidence.punches)
+    heads, carried = _forward(size, slots[:middle], evidence.holes, _far_enough(size, evidence))
+    tails, reached = _backward(slots[middle + 1 :], _numbered(evidence.punches, size))
+    tail_groups = _grouped(reached.T)
+    reached = reached[:, tail_groups.firsts]
+
+    # A second half is an option of the middle fold and a tail. It has a bit in a row for each place and each mark.
+    by_punch = [_packed(reached & (1 << number))[bridge.T] for number in range(count)]
+    usable = np.bitwise_and.reduce([np.bitwise_or.reduce(reaching) for reaching in by_punch])
+    marks = [punch.shape for punch in evidence.punches]
+    by_mark: dict[str, Words] = {}
+    for mark, reaching in zip(marks, by_punch):
+        by_mark[mark] = by_mark.get(mark, np.uint64(0)) | reaching
+    reach = (np.concatenate(list(by_mark.values())) & usable).reshape(-1, usable.size)
+    offsets = np.array([list(by_mark).index(hole.shape) * len(reached) for hole in evidence.holes], np.int16)
+
+    # Each first half needs a row for each hole. The emptiest of them tells which words are worth a look.
+    by_rarity = np.argsort(np.count_nonzero(reach, axis=1))
+    needs = np.sort(np.ascontiguousarray(np.argsort(by_rarity).astype(np.int16)[carried + offsets]))
+    head_groups = _grouped(needs)
+    needs, carried = needs[head_groups.firsts], carried[head_groups.firsts]
+    matches, total = [np.zeros((3, 0), np.intp)], 0
+    for rarest in np.unique(needs[:, 0]):
+        these, words = np.flatnonzero(needs[:, 0] == rarest), np.flatnonzero(reach[by_rarity[rarest]])
+        if not len(words):
+            continue
+        used = np.bincount(needs[these].ravel()) > 0
+        part = reach.take(by_rarity[np.flatnonzero(used), None] * reach.shape[1] + words)
+        for row, bit in _joined((np.cumsum(used) - 1)[needs[these]], part):
+            option, tail = np.divmod(64 * words[bit // 64] + bit % 64, 64 * usable.shape[1])
+            head = these[row]
+            hit = reached[bridge[option, carried[head].T], tail]
+            match = np.array([head, option, tail])[:, np.bitwise_or.reduce(hit) == (1 << count) - 1]
+            total += int(head_groups.counts[match[0]] @ tail_groups.counts[match[2]])
+            if total > limit:
+                return None
+            matches.append(match)
+    head, option, tail = np.concatenate(matches, axis=1)
+    which, head = head_groups.members(head)
+    again, tail = tail_groups.members(tail[which])
+    return np.column_stack([heads[head[again]], option[which[again]], tails[tail]])
+
+
+def _far_enough(size: int, evidence: Evidence) -> Viable:
+    """No step moves two holes apart, so they must stay at least as far apart as two punches with their marks."""
+    gaps = [
+        (
+            min(
+                squared_distance(one.cell, other.cell)
+                for one, other in permutations(evidence.punches, 2)
+                if (one.shape, other.shape) == (first.shape, second.shape)
+            ),
+            a,
+            b,
+        )
+        for (a, first), (b, second) in combinations(enumerate(evidence.holes), 2)
+    ]
+
+    def viable(carried: Maps) -> Numbers:
+        rows = carried.T // size
+        columns, kept = carried.T - rows * size, np.ones(len(carried), np.bool_)
+        for gap, a, b in gaps:
+            kept &= (rows[a] - rows[b]) ** 2 + (columns[a] - columns[b]) ** 2 >= gap
+        return np.flatnonzero(kept)
+
+    return viable

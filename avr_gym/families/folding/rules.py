@@ -22,7 +22,7 @@ FLAGS = ("up-left", "up-right", "right-up", "right-down", "down-left", "down-rig
 SHAPE_SETS = {"plain": PLAIN, "triangles": TRIANGLES, "flags": FLAGS}
 SHAPES = (*PLAIN, *TRIANGLES, *FLAGS)
 """Each look has one name, so holes that are equal up to their shape's own symmetry are equal."""
-LETTERS = tuple("ABCDEFGH")
+LETTERS = tuple("ABCDEFGHIJKL")
 """On a paired test sheet, a letter takes the place of a shape, and tells which punch made a hole."""
 
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from avr_gym.core.randomness import Draw, pick
 from avr_gym.core.teacher import Approach, Teacher, answer, call, think, verify
 from avr_gym.families.folding import drawing
-from avr_gym.families.folding.puzzle import FoldingPuzzle, Hidden, as_json
-from avr_gym.families.folding.rules import SHAPES, Holes, Step, moved
+from avr_gym.families.folding.levels import ONE_OF_EACH
+from avr_gym.families.folding.puzzle import Evidence, FoldingPuzzle, Hidden, as_json
+from avr_gym.families.folding.rules import LETTERS, SHAPES, Hole, Holes, Step, moved
 from avr_gym.families.folding.wording import hole_words, step_words
 
 
@@ -32,7 +33,9 @@ class FoldingTeacher(Teacher):
     def _zooms(self, puzzle: FoldingPuzzle) -> list[str]:
         question = puzzle.question
         frames = drawing.frames_of(question)
-        looks = [(frames[-3], "the holes of the test sheet")] if question.evidence else []
+        looks = []
+        if question.evidence:
+            looks = [(frames[-4], "the punches of the test sheet"), (frames[-3], "the holes of the test sheet")]
         replies = []
         for panel, subject in [*looks, (frames[-2], "the place and the shape of each punch")]:
             box = self.task.frame.from_pixels((panel.x, panel.y, panel.x + panel.span, panel.y + panel.span))
@@ -45,16 +48,43 @@ def _steps(puzzle: FoldingPuzzle) -> list[str]:
     lines = [f"Step {number}: {step_words(shown)}." for number, shown in enumerate(question.steps, 1)]
     if question.evidence is None:
         return lines
+    if question.evidence.kind in ONE_OF_EACH:
+        return _one_of_each(puzzle, question.evidence)
     trail = _trail(question.size, puzzle.steps, question.evidence.holes)
     lines.append(f"The test sheet shows {hole_words(trail[0])}.")
-    paired = question.evidence.kind == "paired"
-    goal = "the punch with its letter" if paired else "a punch"
-    lines.append(f"The steps must bring each of these to {goal}: {hole_words(question.evidence.punches)}.")
+    lines.append(f"The steps must bring each of these to a punch: {hole_words(question.evidence.punches)}.")
     for (number, step), shown, holes in zip(numbered, question.steps, trail[1:]):
         lead = f"Try for step {number}" if isinstance(shown, Hidden) else f"Step {number}"
-        places = hole_words(holes) if paired else ", ".join(str(hole.cell) for hole in holes)
+        places = ", ".join(str(hole.cell) for hole in holes)
         lines.append(f"{lead}: {step_words(step)}. They lie at {places}.")
-    return [*lines, f"Each is under {goal}, so these steps explain the test sheet."]
+    return [*lines, "Each is under a punch, so these steps explain the test sheet."]
+
+
+def _one_of_each(puzzle: FoldingPuzzle, evidence: Evidence) -> list[str]:
+    """Follows each hole by its letter, and names only those that a step moves."""
+    question, holes = puzzle.question, list(evidence.holes)
+    if evidence.kind == "paired":
+        holes.sort(key=lambda hole: hole.shape)
+        goal, punches = "the punch with its letter", _lettered(sorted(evidence.punches, key=lambda hole: hole.shape))
+        lines = [f"The test sheet shows the holes {_lettered(holes)}."]
+    else:
+        holes = [hole._replace(shape=letter) for hole, letter in zip(holes, LETTERS)]
+        goal, punches = "a different punch", ", ".join(str(punch.cell) for punch in evidence.punches)
+        lines = [f"I give the holes of the test sheet letters, to follow them: {_lettered(holes)}."]
+    lines.append(f"The steps must bring each to {goal}. The punches are {punches}.")
+    lines.append("No hidden step can be checked alone, so I take a whole sequence and follow the holes through it.")
+    for number, (step, shown) in enumerate(zip(puzzle.steps, question.steps), 1):
+        before, holes = holes, [moved(hole, step, question.size) for hole in holes]
+        movers = [hole for hole in holes if hole not in before]
+        effect = ", ".join(f"{hole.shape} to {hole.cell}" for hole in movers) or "no hole"
+        lead = f"Try for step {number}" if isinstance(shown, Hidden) else f"Step {number}"
+        lines.append(f"{lead}: {step_words(step)}. It moves {effect}.")
+    lines.append(f"They end at {_lettered(holes)}.")
+    return [*lines, f"Each is under {goal}, so these steps explain the test sheet. I apply them to my sheet."]
+
+
+def _lettered(holes: Sequence[Hole]) -> str:
+    return ", ".join(f"{hole.shape} {hole.cell}" for hole in holes)
 
 
 def _unfolding(puzzle: FoldingPuzzle) -> list[str]:

@@ -11,14 +11,15 @@ TASK = (
     "A square sheet of paper covers a table of cells. It is folded in numbered steps, punched through all its layers, "
     "and opened by undoing every step, so that it lies as it did at first. Say where its holes are then.\n"
     "A cell is (row, column), counted from 1 at the table's top left; the table never moves. A fold mirrors all paper "
-    "on one side of a crease onto the other side. The flap may reach past the other paper, but never past the table. "
-    "A turn rotates all paper around the centre of the table. Each punch hits paper and touches no crease, "
-    "old or new, in any layer."
+    "on one side of a crease onto the other side. There is paper on both sides, however little. The flap may reach "
+    "past the other paper, but never past the table. A turn rotates all paper around the centre of the table. Each "
+    "punch hits paper and touches no crease, old or new, in any layer."
 )
 PICTURE = "The frames read row by row. Holes are black."
 _SHOWN_FOLDS = (
-    "A step's frame shows the paper before that step, darker where it has more layers, with its former outline in "
-    "grey. The crease is dashed, and the arrow shows where the flap goes."
+    "A step's frame shows the paper before that step, darker where it has more layers. The paper is blue; a "
+    "pale grey area is bare table that the previous step uncovered. The crease is dashed, and the arrow shows where "
+    "the flap goes."
 )
 ANSWER = (
     f'List all holes, of which there are at most {MOST_HOLES}: {{"holes": [{{"row": 2, "column": 3, "shape": "NAME"}}, '
@@ -34,18 +35,23 @@ _SHAPES = {
     "are mirrored and turned with the paper.",
 }
 _TURNS = {1: "Turn a quarter clockwise", 2: "Turn by half", 3: "Turn a quarter anticlockwise"}
-_HOLE = re.compile(r"\((\d+), (\d+)\) ([A-H]|[a-z-]+)")
+_HOLE = re.compile(r"\((\d+), (\d+)\) ([A-Z]|[a-z-]+)")
 _TEST_PUNCHED, _PUNCHED = "The test sheet is punched at", "Your sheet is punched at"
 _TEST_OPENED: dict[TestSheet, str] = {
     "whole": "All holes of the opened test sheet",
     "patched": "Some holes of the opened test sheet",
     "paired": "One hole of each punch in the opened test sheet",
+    "unpaired": "One hole of each punch in the opened test sheet, unpaired",
 }
 _TEST_SHOWN: dict[TestSheet, str] = {
     "whole": "All of its holes are shown.",
-    "patched": "Only some of its holes are shown: any other cell may or may not have a hole.",
+    "patched": "Only some of its holes are shown, and a punch may have none of its holes among them. Any other cell "
+    "may or may not have a hole.",
     "paired": "Its punches are lettered. Just one of the holes that each made is shown, with the same letter: the "
     "steps bring that cell of the flat sheet under that punch. Any other cell may or may not have a hole.",
+    "unpaired": "Just one of the holes that each punch made is shown, and you are not told which punch made which: "
+    "the steps bring each of those cells of the flat sheet under a different punch. Any other cell may or may not "
+    "have a hole.",
 }
 
 
@@ -110,7 +116,7 @@ def read(text: str) -> Question | None:
     steps = tuple(by_words[words] for words in re.findall(r"^\d+\. (.+)\.$", body, re.M))
     lists: dict[str, Holes] = {
         heading: tuple(Hole(int(row), int(column), shape) for row, column, shape in _HOLE.findall(holes))
-        for heading, holes in re.findall(r"^([\w ]+): (.+)$", body, re.M)
+        for heading, holes in re.findall(r"^([\w ,]+): (.+)$", body, re.M)
     }
     evidence = None
     for kind, heading in _TEST_OPENED.items():

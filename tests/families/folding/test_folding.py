@@ -10,7 +10,7 @@ import pytest
 import avr_gym
 from avr_gym.families.folding import paper, perception, proof, wording
 from avr_gym.families.folding.puzzle import Hidden
-from avr_gym.families.folding.rules import SHAPES, Fold, all_folds, moved, opened
+from avr_gym.families.folding.rules import SHAPES, Fold, all_folds, index_of, moved, opened
 
 DOTS = 5
 """Pixels a cell."""
@@ -94,6 +94,9 @@ def explains(layers, evidence, size):
             holes[letter] in (punch_pixels(layers, [(row, column, "round")], size) or ())
             for row, column, letter in evidence.punches
         )
+    if evidence.kind == "unpaired":
+        made = [punch_pixels(layers, [punch], size) or set() for punch in evidence.punches]
+        return all(len(holes & set(evidence.holes)) == 1 for holes in made)
     tested = punch_pixels(layers, evidence.punches, size) or set()
     return set(evidence.holes) <= tested if evidence.kind == "patched" else set(evidence.holes) == tested
 
@@ -166,6 +169,8 @@ def all_foldings(layers, steps, size):
         {"size": 6, "folds": 3, "hidden": 1, "turns": 2, "test_sheet": "patched", "shapes": "flags"},
         {"size": 5, "folds": 2, "hidden": 2, "turns": 1, "test_sheet": "paired", "test_punches": 2},
         {"size": 5, "folds": 3, "hidden": 2, "turns": 0, "test_sheet": "paired", "test_punches": 2},
+        {"size": 5, "folds": 2, "hidden": 2, "turns": 1, "test_sheet": "unpaired", "test_punches": 2},
+        {"size": 5, "folds": 3, "hidden": 2, "turns": 0, "test_sheet": "unpaired", "test_punches": 3},
     ],
 )
 def test_every_explanation_that_brute_force_finds_gives_the_one_answer(dials):
@@ -207,7 +212,7 @@ def test_no_two_holes_of_a_patched_sheet_mirror_each_other_in_the_first_crease()
 
 
 @pytest.mark.parametrize("difficulty", [7, 8, 9])
-def test_a_paired_sheet_gives_no_layer_and_no_crease_away(difficulty):
+def test_one_hole_of_each_punch_gives_no_layer_and_no_crease_away(difficulty):
     for puzzle in puzzles(3, difficulty=difficulty)[1]:
         size, depth, evidence = puzzle.level.size, puzzle.level.depth, puzzle.question.evidence
         trips = []
@@ -217,16 +222,16 @@ def test_a_paired_sheet_gives_no_layer_and_no_crease_away(difficulty):
                 if puzzle.question.steps[at] == Hidden("fold") and step.past(hole.cell) < 0:
                     flaps.add(at)
                 hole = moved(hole, step, size)
-            assert len(flaps) >= difficulty - 5
+            assert len(flaps) >= (3 if difficulty == 7 else 4)
             trips.append((start, hole, flaps))
         assert sorted(end for _, end, _ in trips) == list(evidence.punches)
         for (start, end, flaps), (other, other_end, other_flaps) in itertools.combinations(trips, 2):
             assert 0 < math.dist(end.cell, other_end.cell) < math.dist(start.cell, other.cell) - 1e-9
             assert len(flaps ^ other_flaps) >= depth
-        if isinstance(last := puzzle.question.steps[-1], Fold):
-            assert all(len(opened(size, [last], [punch])) == 2 for punch in evidence.punches)
+        assert len({hole.shape for hole in evidence.holes}) == (1 if difficulty == 9 else len(trips))
         diagonal = [step.diagonal for step in puzzle.steps if isinstance(step, Fold)]
         assert min(diagonal.count(True), diagonal.count(False)) >= 2
+        assert set(diagonal[-3:]) == {True, False}
 
 
 def test_the_search_of_pairs_drops_only_what_breaks_a_pair():
@@ -240,9 +245,9 @@ def test_the_search_of_pairs_drops_only_what_breaks_a_pair():
         assert set(proof.fits(size, steps, weak).sequences()) == plain
 
 
-def test_a_bridge_finds_the_sequences_that_brute_force_finds(monkeypatch):
-    monkeypatch.setattr(proof, "BRIDGED_FOLDS", 3)
-    dials = {"size": 6, "folds": 4, "hidden": 4, "turns": 0, "test_punches": 3, "depth": 1, "crossings": 1}
+@pytest.mark.parametrize("kind", ["paired", "unpaired"])
+def test_the_search_of_pairs_finds_the_sequences_that_brute_force_finds(kind):
+    dials = {"size": 6, "folds": 4, "hidden": 4, "test_sheet": kind, "test_punches": 3, "depth": 1, "crossings": 1}
     for puzzle in puzzles(1, difficulty=7, **dials)[1]:
         size, evidence = puzzle.question.size, puzzle.question.evidence
         steps = (puzzle.steps[0], *[Hidden("fold")] * 3)
@@ -261,16 +266,24 @@ def test_a_bridge_finds_the_sequences_that_brute_force_finds(monkeypatch):
         assert all(set(evidence.holes) <= set(opened(size, one, evidence.punches)) for one in found)
 
 
-def test_a_bridge_changes_no_result_of_six_hidden_folds(monkeypatch):
-    dials = {"size": 6, "folds": 4, "hidden": 4, "turns": 0, "test_punches": 4, "depth": 1, "crossings": 1}
-    for puzzle in puzzles(2, difficulty=7, **dials)[1]:
-        results = []
-        for fewest in (6, 7):
-            monkeypatch.setattr(proof, "BRIDGED_FOLDS", fewest)
-            found = proof.fits(6, [Hidden("fold")] * 6, puzzle.question.evidence)
-            results.append(found.choices[np.lexsort(found.choices.T)])
-        assert len(results[0]) > 100
-        assert np.array_equal(*results)
+@pytest.mark.parametrize("kind", ["paired", "unpaired"])
+def test_grouping_halves_changes_no_result(kind):
+    """The search of a patched sheet compares all halves, and finds all that bring each hole to any punch."""
+    dials = {"size": 8, "folds": 4, "hidden": 4, "test_sheet": kind, "test_punches": 6, "depth": 1, "crossings": 1}
+    dropped = 0
+    for puzzle in puzzles(3, difficulty=7, **dials)[1]:
+        evidence, steps = puzzle.question.evidence, [Hidden("fold")] * 5
+        loose = proof.fits(8, steps, evidence._replace(kind="patched"))
+        ends = loose.ends[:, [index_of(hole.cell, 8) for hole in evidence.holes]]
+        if kind == "paired":
+            goals = {punch.shape: index_of(punch.cell, 8) for punch in evidence.punches}
+            kept = (ends == [goals[hole.shape] for hole in evidence.holes]).all(axis=1)
+        else:
+            kept = (np.sort(ends) == [index_of(punch.cell, 8) for punch in evidence.punches]).all(axis=1)
+        assert kept.sum() > 20
+        dropped += np.count_nonzero(~kept)
+        assert sorted(proof.fits(8, steps, evidence).choices.tolist()) == sorted(loose.choices[kept].tolist())
+    assert dropped
 
 
 def test_hidden_steps_leave_no_trace_in_what_is_shown():
@@ -296,7 +309,8 @@ def test_hidden_steps_leave_no_trace_in_what_is_shown():
             "depth": 1,
             "crossings": 1,
         },
-        {"difficulty": 9, "split": "train"},
+        {"difficulty": 7, "turns": 1, "hidden_turn": True, "test_punches": 12, "depth": 1, "crossings": 1},
+        {"difficulty": 7, "folds": 4, "test_sheet": "unpaired", "depth": 1, "crossings": 2, "split": "train"},
         {"difficulty": 3, "size": 7, "folds": 2},
     ],
 )

@@ -55,12 +55,12 @@ def test_no_holes_and_holes_off_the_sheet_earn_nothing(holes):
 
 @pytest.mark.parametrize("view", ["image", "text"])
 def test_the_solver_needs_neither_our_prompt_nor_tools(view):
-    played = session(difficulty=8, view=view, prompt="1. Think.\nHint: none.", tools=[])
+    played = session(difficulty=9, view=view, prompt="1. Think.\nHint: none.", tools=[])
     played.reply(SolverAgent().act(played.observation))
     assert played.reward == 1
 
 
-@pytest.mark.parametrize(("difficulty", "told"), [(0, True), (4, True), (5, False), (7, False), (8, True)])
+@pytest.mark.parametrize(("difficulty", "told"), [(0, True), (4, True), (5, False), (7, False), (9, False)])
 def test_the_prompt_tells_how_creases_are_drawn_only_where_one_is_shown(difficulty, told):
     assert ("dashed" in session(difficulty=difficulty).observation["text"]) == told
 
