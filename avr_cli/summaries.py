@@ -69,6 +69,9 @@ def _remarks(summary: Summary) -> Iterable[str]:
     if (best["n"] or 0) > 1:
         by_run = ", ".join(f"{value:.1%}" for value in summary["accuracy_by_run"] if value is not None)
         yield f"Best of {best['n']} runs: {best['accuracy']:.1%} (by run: {by_run})"
+    if len(curve := summary["pass_at"]) > 2:
+        shown = [k for k in curve if int(k).bit_count() == 1 or int(k) == len(curve)]
+        yield f"pass@k: {', '.join(f'{cells(curve[k])[0]} at {k}' for k in shown)}"
     if any(summary["unanswered"].values()):
         yield f"Unanswered: {_counts(summary['unanswered'])}"
     if summary["tool_calls"]:

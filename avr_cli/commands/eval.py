@@ -22,8 +22,8 @@ def command(
     agent: Annotated[
         str | None,
         _option(
-            "random; one of the environment's own, which avr-gym envs lists; policy; single-shot, embedding, "
-            "self-reflection, multi-agent, hybrid, foresight; or your own, as my_module:MyAgent.",
+            "random; one of the environment's own, which avr-gym envs lists; policy; single-shot, self-consistency, "
+            "embedding, self-reflection, multi-agent, hybrid, foresight; or your own, as my_module:MyAgent.",
             "NAME",
         ),
     ] = None,

@@ -145,6 +145,8 @@ class Declarations:
     traits: Mapping[str, bool] = field(default_factory=dict)
     lacking: Sequence[str] = ()
     """The metrics that cannot be derived, because the task is not installed."""
+    task: type[Task[Any, Any]] | None = None
+    """The class that declared them, if it is installed."""
 
     @classmethod
     def of(cls, declarations: Sequence[Declaration]) -> "Declarations":
@@ -168,9 +170,10 @@ class Declarations:
             with suppress(UserError):
                 task = references.load(stored["task"])
                 if isinstance(task, type) and issubclass(task, Task):
-                    return cls.of(task.metrics)
+                    return replace(cls.of(task.metrics), task=task)
         with suppress(UserError):
-            return cls.of(registry.task_type(env_id).metrics)
+            registered = registry.task_type(env_id)
+            return replace(cls.of(registered.metrics), task=registered)
         if not stored:
             return cls()
         lacking = [item["name"] for item in stored["metrics"] if item["derived"]]

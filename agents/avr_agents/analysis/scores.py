@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 import numpy as np
+from pydantic import ValidationError
 
 from avr_agents.analysis.costs import Prices, Spending
 from avr_agents.analysis.metrics import COMMON, Declarations
+from avr_agents.analysis.repeats import pass_at, winners
+from avr_gym.core.errors import UserError
 from avr_gym.core.ids import bare_id
 from avr_gym.core.metrics import Column, Metric, Rows
 from avr_gym.core.randomness import SPLITS
@@ -25,6 +28,16 @@ USAGE_COUNTS: Final = ("input_tokens", "output_tokens", "calls", "service_errors
 TOKEN_DETAILS: Final = ("cache_read_tokens", "cache_write_tokens", "reasoning_tokens")
 _VERDICT, _MEASURED = "verdict/", "measured/"
 _BATCH = 1024
+PASS, MAJORITY = "pass@", "maj@"
+"""How the keys of the two metrics of repeated runs begin. The number of repeats follows."""
+
+
+class Ballots(NamedTuple):
+    """Where the vote of maj@N gets the answers, which are too large to keep in memory."""
+
+    env_settings: Mapping[str, Any]
+    read: Callable[[set[int]], Iterable[Record]]
+    """Gives the records at these rows, in the order of the rows."""
 
 
 class Scores:
@@ -36,11 +49,13 @@ class Scores:
         records: The lines of episodes.jsonl.
         declarations: Those of the run's task.
         prices: Those that the user has stated for its tokens.
+        ballots: Without them, maj@N is measured only if no puzzle has both right and wrong answers.
     """
 
     def __init__(
-        self, records: Iterable[Record], declarations: Declarations | None = None, prices: Prices | None = None
+        self, records: Iterable[Record], declarations: Declarations | None = None, prices: Prices | None = None, ballots: Ballots | None = None
     ) -> None:
+        self._ballots = ballots
         self.spending = Spending(prices)
         self.declarations = declarations or Declarations()
         self.totals: Counter[str] = Counter()
@@ -73,12 +88,69 @@ class Scores:
         known = {metric.name for metric in self.declarations.metrics}
         found = {name: self.measured(name) for name in self.measured_names if "/" not in name}
         found |= {name: self.verdict(name) for name in self._names(_VERDICT)}
-        return self.declarations.by_key([self._undeclared(name, found[name]) for name in found if name not in known])
+        by_key = self.declarations.by_key([self._undeclared(name, found[name]) for name in found if name not in known])
+        return {"accuracy": by_key["accuracy"], **self.metrics_of_repeats, **by_key}
+
+    @cached_property
+    def repeats(self) -> int:
+        """How often every puzzle has been played. In an unfinished run, some have been played more often."""
+        return int(np.unique(self.index, return_counts=True)[1].min()) if len(self) else 0
+
+    @cached_property
+    def metrics_of_repeats(self) -> dict[str, Metric]:
+        """pass@N and maj@N, for a run of N repeats. Their columns have a value in one row of each puzzle."""
+        count = self.repeats
+        if count < 2:
+            return {}
+        columns: dict[str, tuple[Callable[[Any], Column], str]] = {
+            f"{PASS}{count}": (lambda _: self.pass_at(count), f"At least one of {count} tries is right."),
+            f"{MAJORITY}{count}": (lambda _: self._majority, f"The most common answer of {count} tries is right."),
+        }
+        return {
+            key: Metric(key, share=True, over="puzzles", derive=derive, leaderboard=key, about=about)
+            for key, (derive, about) in columns.items()
+        }
+
+    def pass_at(self, k: int) -> Column:
+        """The column of pass@k, for a k of at most `repeats`."""
+        column = np.full(len(self), np.nan)
+        _, first, puzzle, played = np.unique(self.index, return_index=True, return_inverse=True, return_counts=True)
+        right = np.bincount(puzzle, self.right).astype(int)
+        tallies, place = np.unique(np.column_stack([right, played]), axis=0, return_inverse=True)
+        column[first] = np.array([pass_at(k, *tally) for tally in tallies.tolist()])[place.ravel()]
+        return column
+
+    @cached_property
+    def _majority(self) -> Column:
+        """The share of each puzzle's winning answers that are right: the mean of breaking its tie at random."""
+        column, order = np.full(len(self), np.nan), np.lexsort((self.run, self.index))
+        starts = np.unique(self.index[order], return_index=True)[1]
+        rows = order[starts[:, None] + np.arange(self.repeats)]
+        right, answered = self.right[rows].sum(axis=1), self.answered[rows].sum(axis=1)
+        column[rows[:, 0]] = right > 0
+        # Where all answers are right, or none is, it does not matter which wins.
+        disputed = rows[(right > 0) & (right < answered)]
+        if not len(disputed):
+            return column
+        task_type, ballots = self.declarations.task, self._ballots
+        if task_type is None or ballots is None:
+            return np.full(len(self), np.nan)
+        wanted = sorted(disputed.ravel().tolist())
+        answers = {row: record["answer"] for row, record in zip(wanted, ballots.read(set(wanted)))}
+        names = task_type.settings_type.model_fields.keys() - set(task_type.settings_type.path_fields())
+        try:
+            task = task_type(task_type.settings_type.read({k: v for k, v in ballots.env_settings.items() if k in names}))
+            for voters in disputed:
+                column[voters[0]] = self.right[voters[winners(task, [answers[row] for row in voters])]].mean()
+        except (UserError, ValidationError):
+            # The task has changed since the run was played, and would not take its settings or answers.
+            return np.full(len(self), np.nan)
+        return column
 
     def __getitem__(self, key: str) -> Column:
         metric = self.metrics.get(key)
         # If the run has grown since it was scored, or scoring broke off, a part must not pass for the whole.
-        if metric is None or (metric.slow and not self._has_slow_numbers):
+        if metric is None or (metric.slow and not self.has_slow_numbers):
             return np.full(len(self), np.nan)
         if metric is COMMON.get(key) or (metric.replaces_common and key in self.declarations.lacking):
             return self.common(key)
@@ -124,7 +196,8 @@ class Scores:
         return Metric(name, derive=lambda _: np.where(~self.answered & np.isnan(values), 0.0, values))
 
     @cached_property
-    def _has_slow_numbers(self) -> bool:
+    def has_slow_numbers(self) -> bool:
+        """Whether `avr-gym score --lpips` has measured every episode."""
         return bool(np.any([~np.isnan(self.measured(name)) for name in self.declarations.slow], axis=0).all())
 
     def _append(self, batch: list[dict[str, float]]) -> None:

@@ -29,17 +29,17 @@ def z_value(alpha: float = ALPHA) -> float:
     return NormalDist().inv_cdf(1 - alpha / 2)
 
 
-def mean(values: Values, units: Units) -> Estimate | None:
+def mean(values: Values, units: Units, span: tuple[float, float] | None = None) -> Estimate | None:
     """The mean of the values that are not NaN, with its 95% interval; None if there are none.
 
-    This is Wilson's interval at the effective sample size, on the scale of the values' range. For one run of right
-    and wrong answers, or for several runs that agree, that size is the number of puzzles.
+    This is Wilson's interval at the effective sample size, on the scale of `span`, which is by default the values'
+    range. For one run of right and wrong answers, or for several runs that agree, that size is the number of puzzles.
     """
     known = np.isfinite(values)
     values, units = values[known], units[known]
     if not len(values):
         return None
-    floor, ceiling = float(values.min()), float(values.max())
+    floor, ceiling = span or (float(values.min()), float(values.max()))
     if floor == ceiling:
         floor, ceiling = min(floor, 0.0), max(ceiling, 1.0)
     scaled = (values - floor) / (ceiling - floor)

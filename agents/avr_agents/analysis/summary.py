@@ -9,7 +9,7 @@ from avr_agents.analysis.costs import RunCost
 from avr_agents.analysis.metrics import JUDGED, MACRO_F1, Description, describe
 from avr_agents.analysis.scores import TOKEN_DETAILS, Scores
 from avr_agents.analysis.statistics import Estimate
-from avr_gym.core.metrics import Column, only
+from avr_gym.core.metrics import Column, Rows, only
 
 UNANSWERED = ("refusal", "cut_off", "unparseable", "no_answer")
 
@@ -36,6 +36,8 @@ class Results(TypedDict):
     accuracy_by_run: list[float | None]
     best_of_n: dict[str, float | None]
     """`n`, the number of whole runs, and the best value among them of each metric that asks for it."""
+    pass_at: Estimates
+    """pass@k for each k from 1 to the number of repeats, written as text. Empty for a single run."""
     breakdowns: dict[str, Estimates]
     format_failures: int
     unanswered: dict[str, int]
@@ -61,7 +63,7 @@ class Summary(Results):
 
 def summarize(scores: Scores) -> Results:
     """Every metric of a run's episodes, with its interval."""
-    estimates = {key: statistics.mean(scores[key], scores.unit) for key in scores.metrics}
+    estimates = {key: estimate_of(scores, key) for key in scores.metrics}
     labels = [name.removeprefix("tp/") for name in scores.measured_names if name.startswith("tp/")]
     hits = {label: _hits(scores, label) for label in labels}
     if scores.declarations.label_noun:
@@ -83,6 +85,11 @@ def summarize(scores: Scores) -> Results:
         f1_by_feature={label: statistics.f1(column, scores.unit) for label, column in hits.items()},
         accuracy_by_run=[_mean(right[scores.run == run]) for run in range(len(np.bincount(scores.run)))],
         best_of_n=_best_of_n(scores),
+        pass_at={
+            str(k): statistics.mean(scores.pass_at(k), scores.unit, (0, 1))
+            for k in range(1, scores.repeats + 1)
+            if scores.repeats > 1
+        },
         breakdowns={
             trait: {
                 group: statistics.mean(right[rows], scores.unit[rows]) for group, rows in scores.groups(trait).items()
@@ -96,6 +103,12 @@ def summarize(scores: Scores) -> Results:
         tool_calls=dict(sorted(scores.tool_calls.items())),
         model_versions=dict(sorted(scores.model_versions.items())),
     )
+
+
+def estimate_of(scores: Scores, key: str, rows: Rows | slice = slice(None)) -> Estimate | None:
+    """The mean of a metric's column with its interval, over all episodes or over `rows`."""
+    span = (0, 1) if key in scores.metrics_of_repeats else None
+    return statistics.mean(scores[key][rows], scores.unit[rows], span)
 
 
 def notes(scores: Scores) -> list[str]:

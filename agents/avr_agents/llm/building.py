@@ -9,6 +9,7 @@ from avr_agents.llm.chats import ChatSetup
 from avr_agents.llm.embedding import Embedding
 from avr_agents.llm.foresight import Foresight, Trained
 from avr_agents.llm.multi_agent import Hybrid, MultiAgent
+from avr_agents.llm.self_consistency import SelfConsistency
 from avr_agents.llm.self_reflection import SelfReflection
 from avr_agents.llm.settings import LLMSettings, Options
 from avr_agents.model_folders import read_record
@@ -18,6 +19,7 @@ from avr_gym.core.messages import to_messages
 
 _TYPES: dict[str, type[LLMAgent]] = {
     "single-shot": SingleShot,
+    "self-consistency": SelfConsistency,
     "embedding": Embedding,
     "self-reflection": SelfReflection,
     "multi-agent": MultiAgent,

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from avr_agents.analysis.costs import Prices, RunCost, Spending, run_cost, stored_prices
 from avr_agents.analysis.metrics import Declarations
-from avr_agents.analysis.scores import Scores
+from avr_agents.analysis.scores import Ballots, Scores
 from avr_agents.analysis.summary import Summary, notes, summarize
 from avr_agents.runs import format_1
 from avr_agents.runs.journal import read_lines, read_rows
@@ -89,7 +89,7 @@ class Run:
         """The numbers of every episode. Assign `Scores(records)` to it if you read the episodes anyway."""
         try:
             declarations = Declarations.of_run(self.settings["env_id"], self.settings.get("metrics"))
-            return Scores(self.episodes(), declarations, self.prices)
+            return Scores(self.episodes(), declarations, self.prices, Ballots(self.settings["env_settings"], self.episodes))
         except (KeyError, TypeError, AttributeError, OverflowError) as error:
             raise DataError(self.path / EPISODES, f"an episode has a missing or wrong field ({error})") from error
 
@@ -124,7 +124,7 @@ class Run:
         """summary.json if it is there, which saves reading the episodes. A writer removes it before it adds any."""
         path = self.path / SUMMARY
         stored = json.loads(path.read_bytes()) if path.exists() else {}
-        return cast(Summary, stored) if stored.get("format") == FORMAT and "cost" in stored else self.summary
+        return cast(Summary, stored) if stored.get("format") == FORMAT and "pass_at" in stored else self.summary
 
     def spent(self, prices: Prices | None = None) -> Spending:
         """What the episodes and the attempts that were broken off have spent, at these prices or else the run's."""
@@ -162,7 +162,12 @@ def pooled_summary(runs: Sequence[Run]) -> Summary:
                 f"{first.path} and {run.path} cannot be pooled: they differ in {', '.join(sorted(differing))}"
             )
     prices = first.prices if all(run.prices == first.prices for run in others) else None
-    scores = Scores(chain.from_iterable(run.episodes() for run in runs), first.scores.declarations, prices)
+
+    def records(rows: set[int] | None = None) -> Iterator[Record]:
+        every = chain.from_iterable(run.episodes() for run in runs)
+        return (record for row, record in enumerate(every) if rows is None or row in rows)
+
+    scores = Scores(records(), first.scores.declarations, prices, Ballots(first.settings["env_settings"], records))
     if scores.doubled:
         raise UserError(f"the runs cannot be pooled: {scores.doubled:,} episodes are in more than one of them")
     summaries = [run.summary for run in runs]
