@@ -69,6 +69,9 @@ Prices = Annotated[
         help="For a million tokens, in place of the price table: input and output, and cache_read and cache_write.",
     ),
 ]
+Wandb = Annotated[
+    str | None, typer.Option(metavar="PROJECT", help="Log settings, progress and metrics to this Weights & Biases project.")
+]
 OnlyEstimate = Annotated[
     bool, typer.Option("--dry-run", help="Estimate the calls, tokens and dollars, and play nothing.")
 ]

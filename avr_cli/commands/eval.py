@@ -49,6 +49,7 @@ def command(
     budget: Annotated[int | None, _option("Stop when the run has spent this many tokens.", "TOKENS", min=1)] = None,
     budget_usd: options.BudgetUsd = None,
     price: options.Prices = None,
+    wandb: options.Wandb = None,
     workers: options.Workers = 1,
     ray: options.Ray = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the first request and estimate the cost.")] = False,
@@ -79,6 +80,7 @@ def command(
         "prices": options.read_pairs(price) or None,
         "workers": workers if workers > 1 else None,
         "ray": ray,
+        "wandb": wandb,
     }
     given = options.those_given(given)
 

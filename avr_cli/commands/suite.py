@@ -31,6 +31,7 @@ def command(
     budget: options.SharedBudget = None,
     budget_usd: options.BudgetUsd = None,
     price: options.Prices = None,
+    wandb: options.Wandb = None,
     workers: options.Workers = 1,
     ray: options.Ray = None,
     dry_run: options.OnlyEstimate = False,
@@ -61,5 +62,6 @@ def command(
         "prices": options.read_pairs(price) or None,
         "workers": workers,
         "ray": ray,
+        "wandb": wandb,
     }
     raise typer.Exit(run_suite(SuitePlan(choices, options.those_given(given)), out, dry_run))

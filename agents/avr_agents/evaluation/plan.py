@@ -71,6 +71,7 @@ class EvalOptions(Settings):
     budget: PositiveInt | None = None
     budget_usd: float | None = Field(None, gt=0, allow_inf_nan=False)
     prices: Prices | None = None
+    wandb: str | None = Field(None, pattern=r"^([^/]+/)?[^/]+$")
     workers: PositiveInt = 1
     ray: str | None = None
 

@@ -5,7 +5,7 @@ import os
 import tempfile
 import warnings
 from collections.abc import Collection, Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from avr_agents.evaluation.plan import EvalOptions, EvalPlan
 from avr_agents.evaluation.playing import Failure, Job, Outcome, Play, playing
 from avr_agents.evaluation.progress import progress_bar
 from avr_agents.evaluation.resuming import settings_for
+from avr_agents.evaluation.tracking import Tracker, tracking
 from avr_agents.runs.redaction import Redactor
 from avr_agents.runs.writer import RunWriter
 from avr_gym.core.agent import ServiceError, Usage
@@ -116,18 +117,22 @@ def run_plan(
         settings = settings_for(plan, folder)
         check_priced(plan, stored_prices(settings.get("prices")))
         under_way: dict[Job, Usage] = {}
-        with playing(plan, under_way) as play, RunWriter(folder, settings) as writer:
-            stored = writer.count
+        with playing(plan, under_way) as play, RunWriter(folder, settings) as writer, ExitStack() as stack:
+            stored, project = writer.count, plan.options.wandb
+            tracker = stack.enter_context(tracking(project, writer, redactor)) if project else None
             runner = _Runner(writer, indices, budget or Budget.of(plan), redactor, under_way)
             try:
-                runner.run(play, progress)
+                runner.run(play, progress, tracker)
             except BaseException:
                 with suppress(OSError):
                     runner.abandon()
                     if writer.count <= _MOST_SUMMARIZED_ON_THE_WAY_OUT:
                         writer.summarize()
                 raise
-            return EvalResult(writer.summarize(), writer.count - stored, writer.spent)
+            summary = writer.summarize()
+            if tracker:
+                tracker.summarize(summary)
+            return EvalResult(summary, writer.count - stored, writer.spent)
     except (UserError, ServiceError) as error:
         error.args = tuple(redactor.texts(list(error.args)))
         raise error from None
@@ -150,7 +155,7 @@ class _Runner:
         self._in_flight = self._failures_in_a_row = 0
         self._last_failure = ""
 
-    def run(self, play: Play, progress: bool) -> None:
+    def run(self, play: Play, progress: bool, tracker: Tracker | None) -> None:
         writer = self._writer
         planned, in_vain = writer.count + sum(1 for _ in writer.missing(self._indices)), 0
         with progress_bar(writer.settings["agent"], planned, writer.count, progress) as advance:
@@ -160,6 +165,8 @@ class _Runner:
                     for outcome in outcomes:
                         self._save(outcome)
                         advance(writer.count, writer.correct, writer.spent)
+                        if tracker and not isinstance(outcome, Failure):
+                            tracker.episode_ended()
                 in_vain = in_vain + self._failures_in_a_row if writer.count == before else 0
                 if in_vain >= _PATIENCE:
                     played = f"{writer.count:,} of {planned:,} episodes played"

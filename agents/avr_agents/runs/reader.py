@@ -13,6 +13,7 @@ from avr_agents.analysis.metrics import Declarations
 from avr_agents.analysis.scores import Ballots, Scores
 from avr_agents.analysis.summary import Summary, notes, summarize
 from avr_agents.runs import format_1
+from avr_agents.runs.frames import to_frame
 from avr_agents.runs.journal import read_lines, read_rows
 from avr_agents.runs.records import Record, RunSettings
 from avr_agents.runs.replay import replay_record, replay_settings
@@ -130,6 +131,13 @@ class Run:
         """What the episodes and the attempts that were broken off have spent, at these prices or else the run's."""
         failures = map(usage_of_failure, read_lines(self.path / FAILURES))
         return _spending(chain((record["usage"] for record in self.episodes()), failures), prices or self.prices)
+
+    def to_frame(self) -> Any:
+        """A pandas data frame with a row for each episode, in the order of runs and puzzles. Needs the extra `pandas`.
+
+        It has the verdict, the answer, tokens and dollars, each metric that is measured, and each trait.
+        """
+        return to_frame(self)
 
     def first_text(self, record: Record) -> str:
         """The text of an episode's first observation: its level's prompt, and what belongs to its puzzle."""

@@ -124,6 +124,7 @@ def test_the_table_prices_each_call_alone_and_stated_prices_outrank_it(monkeypat
     texts = iter(["no answer yet", ANSWER])
     with ScriptedServer(lambda request: billed(request, next(texts), input_tokens=150_000)) as server:
         given = {"model": SONNET, "base_url": server.anthropic_url, "episodes": 1, "out": tmp_path}
+        given["model_args"] = {"check_context": False}
         listed, stated, again = play(server, **given), play(server, prices=PRICES, **given), play(server, **given)
     # Together the two calls are past 200,000 tokens, from where this model costs more.
     each = (150_000 * 3 + 600 * 0.3 + 100 * 3.75 + 200 * 15) / 1e6
@@ -174,7 +175,8 @@ def test_every_call_that_was_billed_is_in_some_part_of_the_cost(tmp_path):
         return billed(request, text, cost=paid[-1])
 
     with ScriptedServer(service) as server:
-        given = {"agent_args": {"specialists": ["one"]}, "model_args": {"max_retries": 0}, "concurrency": 1}
+        given = {"agent_args": {"specialists": ["one"]}, "concurrency": 1}
+        given["model_args"] = {"max_retries": 0, "check_context": False}
         cost = play(server, "multi-agent", episodes=8, out=tmp_path, **given)["cost"]
         assert cost["broken_off"] > 0
         assert cost["dollars"] + cost["broken_off"] == pytest.approx(sum(paid))
