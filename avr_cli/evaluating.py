@@ -109,6 +109,7 @@ def run_study(cells_of_study: Sequence[EvalOptions], dry_run: bool) -> int:
     plans = [(EvalPlan(cell), Path(str(cell.out))) for cell in cells_of_study]
     previews = [preview(plan, folder) for plan, folder in plans]
     if dry_run:
+        rows: list[Sequence[str]]
         rows = [("run", "episodes", "calls", "input tokens", "input", f"{budgets.OUTPUT_TOKENS:,} out a call")]
         for (_, folder), (_, forecast, _) in zip(plans, previews):
             priced = forecast.calls and not forecast.unpriced_calls
@@ -121,6 +122,7 @@ def run_study(cells_of_study: Sequence[EvalOptions], dry_run: bool) -> int:
         return 0
     for plan, _ in plans:
         plan.agent.factory(plan.options.env_id, plan.env_settings)
+    table: list[Sequence[str]]
     status, table = 0, [("run", "accuracy", "95% interval", "episodes", "coverage", "tokens", "cost", "splits", "")]
     budget, remarks, cut_short = SharedBudget(plans, progress=True, shares_tokens=False), [], None
     for number, (plan, folder) in enumerate(plans, 1):

@@ -70,7 +70,8 @@ Prices = Annotated[
     ),
 ]
 Wandb = Annotated[
-    str | None, typer.Option(metavar="PROJECT", help="Log settings, progress and metrics to this Weights & Biases project.")
+    str | None,
+    typer.Option(metavar="PROJECT", help="Log settings, progress and metrics to this Weights & Biases project."),
 ]
 OnlyEstimate = Annotated[
     bool, typer.Option("--dry-run", help="Estimate the calls, tokens and dollars, and play nothing.")

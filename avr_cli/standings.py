@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from avr_agents.reports.boards import Standings
+from avr_agents.reports.pivots import Pivot
 from avr_agents.reports.text import cells
 from avr_cli.summaries import align
 
@@ -22,3 +23,14 @@ def _rows(standings: Standings, number: int) -> Iterator[tuple[str, ...]]:
         value, interval, _ = cells(entry.estimate("accuracy"))
         reward = cells(entry.estimate("reward"), share=False)[0]
         yield f"{entry.rank or '-':>3}  {entry.label}", value, interval, reward, "; ".join(entry.flags)
+    for name, summary in standings.boards[number].baselines.items():
+        figures = summary["figures"]
+        yield f"     {name}", *cells(figures["accuracy"])[:2], cells(figures["reward"], share=False)[0], ""
+
+
+def format_pivot(pivot: Pivot) -> str:
+    table = pivot.table()
+    rows = [[cell.text for cell in table.header]]
+    for row in table.rows:
+        rows += [[cell.text for cell in row], [cell.note for cell in row]]
+    return "\n".join([table.title, *align(rows), pivot.caption])

@@ -5,7 +5,13 @@ import re
 import pytest
 from manual import BLOCK, PAGES, ROOT, name_of, run, run_page, runnable_blocks
 
-RUN_HERE = [page for page in PAGES if page.parent.name != "integrations" and any(runnable_blocks(page))]
+NEED_A_MODEL = ("compare-models.md", "do-tools-help.md")
+"""test_walkthroughs.py runs these against a scripted server."""
+RUN_HERE = [
+    page
+    for page in PAGES
+    if page.parent.name != "integrations" and page.name not in NEED_A_MODEL and any(runnable_blocks(page))
+]
 
 
 @pytest.mark.extras

@@ -9,7 +9,10 @@ nav:
   - Start: index.md
   - Families: [gallery/index.md]
   - Environments: [actions.md, answers.md, replies.md, puzzles.md, scoring.md, data.md, limits.md]
-  - Evaluation: [evaluation.md, suite.md, metrics.md, agents.md, providers.md, reports.md, play.md, scaling.md]
+  - Evaluation: [evaluation.md, suite.md, metrics.md, agents.md, providers.md, cost.md, reports.md, play.md, scaling.md]
+  - Walk-throughs:
+      - walkthroughs/compare-models.md
+      - walkthroughs/do-tools-help.md
   - Training: [training.md, ppo.md, supervised.md]
   - Frameworks:
       - integrations/inspect.md

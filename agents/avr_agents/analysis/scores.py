@@ -53,7 +53,11 @@ class Scores:
     """
 
     def __init__(
-        self, records: Iterable[Record], declarations: Declarations | None = None, prices: Prices | None = None, ballots: Ballots | None = None
+        self,
+        records: Iterable[Record],
+        declarations: Declarations | None = None,
+        prices: Prices | None = None,
+        ballots: Ballots | None = None,
     ) -> None:
         self._ballots = ballots
         self.spending = Spending(prices)
@@ -139,7 +143,9 @@ class Scores:
         answers = {row: record["answer"] for row, record in zip(wanted, ballots.read(set(wanted)))}
         names = task_type.settings_type.model_fields.keys() - set(task_type.settings_type.path_fields())
         try:
-            task = task_type(task_type.settings_type.read({k: v for k, v in ballots.env_settings.items() if k in names}))
+            task = task_type(
+                task_type.settings_type.read({k: v for k, v in ballots.env_settings.items() if k in names})
+            )
             for voters in disputed:
                 column[voters[0]] = self.right[voters[winners(task, [answers[row] for row in voters])]].mean()
         except (UserError, ValidationError):
@@ -215,8 +221,9 @@ class Scores:
         self._places.append(record["run"] << 32 | record["index"])
         for name in USAGE_COUNTS:
             totals[name] += usage[name]
+        details: Mapping[str, Any] = usage
         for detail in TOKEN_DETAILS:
-            totals[detail] += usage.get(detail, 0)
+            totals[detail] += details.get(detail, 0)
         self.spending.add(usage)
         self.splits[record.get("split") or _split_in(record["puzzle_id"])] += 1
         for note in set(usage.get("notes", ())):

@@ -27,7 +27,7 @@ def baseline_agents(env_id: str) -> dict[str, str]:
     """The agent behind each baseline of an environment. One that its family's solver does not play has only chance."""
     family = family_of(task_type(env_id).name)
     solver = next(iter(family.agents), None) if family else None
-    return {CHANCE: RANDOM} | ({CEILING: solver} if solver and solver in model_free_agents(env_id) else {})
+    return ({CEILING: solver} if solver and solver in model_free_agents(env_id) else {}) | {CHANCE: RANDOM}
 
 
 def measure_baseline(run: Run, agent: str, source: Path | None = None, progress: bool = False) -> Summary:

@@ -9,6 +9,7 @@ from typing import Any
 
 from avr_agents.analysis.metrics import Description
 from avr_agents.analysis.statistics import Estimate
+from avr_agents.analysis.summary import Summary
 from avr_agents.reports.naming import agent_options, board_key, board_setup, run_keys, telling_settings, variant
 from avr_agents.reports.text import counted, one_line
 from avr_agents.runs.comparison import Comparison, paired_tests
@@ -71,6 +72,8 @@ class Board:
     puzzles: int
     """How many the ranked runs played."""
     settings: list[str] = field(default_factory=list)
+    baselines: dict[str, Summary] = field(default_factory=dict)
+    """The solver's ceiling and chance on its puzzles, once `add_baselines` has measured them."""
 
     @property
     def title(self) -> str:

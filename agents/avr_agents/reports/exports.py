@@ -16,6 +16,12 @@ from avr_agents.runs.comparison import Comparison
 
 Row = dict[str, Any]
 
+PREFACE = (
+    "Intervals are 95%, with the puzzle as the unit. Differences are in points of accuracy on shared puzzles.",
+    "Corrected p is Holm's, over a board's pairs. Runs under different headings are not ranked together.",
+)
+ACROSS = "These runs met the same puzzles under different settings."
+
 # A spreadsheet that takes the semicolon for the separator starts a cell after one too.
 _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[=+\-@＝＋－＠])""")
 _MARKUP = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])")
@@ -29,6 +35,7 @@ def table_files(standings: Standings) -> dict[str, str]:
         "summary.csv": list(_summary_rows(overview)),
         "leaderboard.csv": [_leader_row(standings, entry) for entry in standings.entries],
         "metrics.csv": list(_metric_rows(standings)),
+        "baselines.csv": list(_baseline_rows(standings)),
         "breakdowns.csv": list(_breakdown_rows(standings)),
         "paired-tests.csv": [_test_row(standings, test) for test in [*standings.within.values(), *standings.across]],
     }
@@ -124,6 +131,15 @@ def _metric_rows(standings: Standings) -> Iterator[Row]:
                 yield _who(standings, entry) | {"metric": name} | _spread(entry.estimate(name)) | best | labelled
 
 
+def _baseline_rows(standings: Standings) -> Iterator[Row]:
+    for board in standings.boards:
+        for name, summary in board.baselines.items():
+            who = {"board": board.title, "baseline": name, "agent": summary["agent"]}
+            yield from (
+                who | {"metric": key} | _spread(summary["figures"].get(key)) for key in tables.metric_keys(board)
+            )
+
+
 def _breakdown_rows(standings: Standings) -> Iterator[Row]:
     for board in standings.boards:
         for title, _, parts in tables.breakdown_estimates(board):
@@ -141,34 +157,31 @@ def _test_row(standings: Standings, test: Comparison) -> Row:
 
 
 def _document(standings: Standings, overview: Overview) -> Iterator[str]:
-    yield "Intervals are 95%, with the puzzle as the unit. Differences are in points of accuracy on shared puzzles."
-    yield "Corrected p is Holm's, over a board's pairs. Runs under different headings are not ranked together.\n"
+    yield from (*PREFACE, "")
     if overview.sections:
         yield "## Summary\n"
         yield from (markdown(section_table(section, list(section.means))) for section in overview.sections)
     for column in (column for column in overview.columns if column.is_ladder):
-        yield f"## {_escaped(column.title)}\n"
+        yield f"## {escaped(column.title)}\n"
         yield markdown(ladder_table(column))
     for board in standings.boards:
-        yield f"## {_escaped(board.title)}\n\n{_escaped(board.caption)}.\n"
-        tests = [test for test in standings.within.values() if standings.board_of[test.first] is board]
-        shown = [tables.leaderboard(standings, board), tables.metrics(board), *tables.breakdowns(board)]
-        yield from map(markdown, [*shown, *([tables.paired_tests(standings, tests, "Paired tests")] if tests else [])])
+        yield f"## {escaped(board.title)}\n\n{escaped(board.caption)}.\n"
+        yield from map(markdown, tables.of_board(standings, board))
     if standings.across:
-        yield "## Across boards\n\nThese runs met the same puzzles under different settings.\n"
+        yield f"## Across boards\n\n{ACROSS}\n"
         yield markdown(tables.paired_tests(standings, standings.across, "Paired tests", with_boards=True))
 
 
 def markdown(table: Table) -> str:
-    header, *rows = ([_cell(cell) for cell in row] for row in [table.header, *table.rows])
+    header, *rows = ([_cell(cell) for cell in row] for row in [table.header, *table.rows, *table.foot])
     names = [not place or cell.entry is not None for place, cell in enumerate(table.rows[0])]
     lines = [header, ["---" if is_name else "---:" for is_name in names], *rows]
-    return f"### {_escaped(table.title)}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return f"### {escaped(table.title)}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def _cell(cell: Cell) -> str:
-    return _escaped(f"{cell.text} ({cell.note})" if cell.note else cell.text)
+    return escaped(f"{cell.text} ({cell.note})" if cell.note else cell.text)
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text).translate(_ENTITIES)

@@ -1,6 +1,7 @@
 """Tables as LaTeX. It is all ASCII and needs no package, so that it compiles in any paper and with any engine."""
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -10,8 +11,10 @@ from avr_agents.reports.text import one_line
 
 DOCUMENT = "tables.tex"
 
-_MOST_ROWS, _MOST_COLUMNS = 22, 11
+_MOST_LINES, _MOST_COLUMNS = 40, 11
 """A larger table is cut into pieces, since a tabular cannot go on over a page."""
+_HEADING_WIDTH, _CELL_WIDTH = 16, 30
+"""In characters. Longer text is broken into lines, so that one long name does not make a whole table too small."""
 _SYMBOLS = {
     **{character: f"\\{character}" for character in "_%&#{}$"},
     "\\": r"\textbackslash{}",
@@ -44,7 +47,7 @@ _SYMBOLS = {
     },
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327", "`'^~=u.\"rHvdc"))
-_DEFINITIONS = r"""% The rules are those of booktabs if it is loaded. A character that the font lacks is shown by its code.
+_DEFINITIONS = r"""% With booktabs loaded, its rules are used. A character that the font lacks shows as its code.
 \providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}\providecommand{\bottomrule}{\hline}%
 \providecommand{\avrchar}[1]{\ifdefined\Umathchar\iffontchar\font"#1 \char"#1 \else{[U+#1]}\fi\else{[U+#1]}\fi}%
 """
@@ -52,6 +55,7 @@ _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
 \usepackage{graphicx}
 \setlength{\parindent}{0pt}
+\renewcommand{\arraystretch}{1.1}
 \newsavebox{\avrtable}
 \begin{document}
 \raggedright
@@ -77,7 +81,7 @@ def escaped(text: str) -> str:
 def _character(character: str) -> str:
     if character in _SYMBOLS:
         return _SYMBOLS[character]
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         base = "\\i" if letter == "i" and unicodedata.combining(marks[0]) == 230 else letter
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
@@ -89,20 +93,31 @@ def tabular(table: Table) -> str:
     names = [not place or cell.entry is not None for place, cell in enumerate((table.rows or table.foot)[0])]
     sides = ["l" if is_name else "r" for is_name in names]
 
-    def line(row: list[Cell]) -> str:
-        return " & ".join(map(_cell, row, sides)) + r" \\"
+    def line(row: list[Cell], width: int = _CELL_WIDTH) -> str:
+        return " & ".join(_cell(cell, side, width) for cell, side in zip(row, sides)) + r" \\"
 
-    lines = [rf"\begin{{tabular}}{{{''.join(sides)}}}", r"\toprule", line(table.header)]
+    lines = [rf"\begin{{tabular}}{{{''.join(sides)}}}", r"\toprule", line(table.header, _HEADING_WIDTH)]
     for rows in filter(None, (table.rows, table.foot)):
         lines += [r"\midrule", *map(line, rows)]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}%", ""])
 
 
-def _cell(cell: Cell, side: str) -> str:
-    text = rf"\textbf{{{escaped(cell.text)}}}" if cell.strong else escaped(cell.text)
-    if not cell.note:
-        return text
-    return rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}{text}\\[-3pt]{{\scriptsize {escaped(cell.note)}}}\end{{tabular}}"
+def _lines(cell: Cell, width: int = _CELL_WIDTH) -> list[str]:
+    text = [rf"\textbf{{{escaped(line)}}}" if cell.strong else escaped(line) for line in _broken(cell.text, width)]
+    return text + [rf"{{\scriptsize {escaped(line)}}}" for line in _broken(cell.note, _CELL_WIDTH + 10)]
+
+
+def _broken(text: str, width: int) -> list[str]:
+    """At spaces, so that a model's name stays whole unless it is very long."""
+    lines = textwrap.wrap(unicodedata.normalize("NFC", text), width, break_long_words=False, break_on_hyphens=False)
+    return [part for line in lines for part in textwrap.wrap(line, 2 * _CELL_WIDTH)]
+
+
+def _cell(cell: Cell, side: str, width: int) -> str:
+    lines = _lines(cell, width)
+    if len(lines) < 2:
+        return "".join(lines)
+    return rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}" + r"\\[-2pt]".join(lines) + r"\end{tabular}"
 
 
 def _pieces(table: Table) -> Iterator[Table]:
@@ -112,8 +127,16 @@ def _pieces(table: Table) -> Iterator[Table]:
     for left in range(naming, width, _MOST_COLUMNS):
         header, *rows = (row[:naming] + row[left : left + _MOST_COLUMNS] for row in [table.header, *table.rows])
         foot = [row[:naming] + row[left : left + _MOST_COLUMNS] for row in table.foot]
-        for top in range(0, len(rows), _MOST_ROWS):
-            yield table._replace(header=header, rows=rows[top : top + _MOST_ROWS], foot=foot)
+        piece: list[list[Cell]] = []
+        taken = 0
+        for row in rows:
+            height = max(len(_lines(cell)) for cell in row)
+            if piece and taken + height > _MOST_LINES:
+                yield table._replace(header=header, rows=piece, foot=foot)
+                piece, taken = [], 0
+            piece.append(row)
+            taken += height
+        yield table._replace(header=header, rows=piece, foot=foot)
 
 
 def latex_files(sections: Iterable[Section], preface: str) -> dict[str, str]:

@@ -101,11 +101,11 @@ def _path_settings(run: Run) -> tuple[str, ...]:
 
 def _pair(name: str, value: Any) -> str:
     if isinstance(value, dict):
-        value = [f"{key}:{_plain(inner)}" for key, inner in value.items()]
-    return f"{one_line(name)}={shortened(one_line(_plain(value)), _MOST_VALUE_CHARS)}"
+        value = [f"{key}:{plain(inner)}" for key, inner in value.items()]
+    return f"{one_line(name)}={shortened(one_line(plain(value)), _MOST_VALUE_CHARS)}"
 
 
-def _plain(value: Any) -> str:
+def plain(value: Any) -> str:
     if isinstance(value, list):
-        return ",".join(map(_plain, value)) or "none"
+        return ",".join(map(plain, value)) or "none"
     return value if isinstance(value, str) else json.dumps(value)

@@ -7,6 +7,7 @@ from pathlib import Path
 from avr_agents.reports import exports, tables
 from avr_agents.reports.boards import Standings
 from avr_agents.reports.latex import Section, latex_files
+from avr_agents.reports.overview import Overview, ladder_table, section_table
 from avr_agents.reports.pages import save
 from avr_agents.reports.pivots import Pivot
 from avr_agents.reports.report import file_stem
@@ -32,6 +33,11 @@ def write_for_paper(standings: Standings, folder: Path, pivots: Sequence[Pivot] 
 
 
 def _sections(standings: Standings) -> Iterator[Section]:
+    overview = Overview(standings)
+    if overview.sections:
+        yield Section("summary", "Summary", "", [section_table(part, list(part.means)) for part in overview.sections])
+    for column in (column for column in overview.columns if column.is_ladder):
+        yield Section(re.sub(r"[^A-Za-z0-9]+", "-", column.title).strip("-"), column.title, "", [ladder_table(column)])
     for board in standings.boards:
         yield Section(file_stem(standings, board), board.title, f"{board.caption}.", tables.of_board(standings, board))
     if standings.across:

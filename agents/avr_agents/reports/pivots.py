@@ -63,9 +63,7 @@ class Pivot:
         found = [seen for run, own in zip(runs, settings) for seen in self._observe(run, own)]
         others = [name for name in dict.fromkeys(name for own in settings for name in own) if name not in left_out]
         self._telling = _telling(found, [*others, "prompt_hash", "folder"])
-        self.observations = [
-            seen._replace(row=", ".join([seen.row, *self._pairs(seen)])) for seen in found
-        ]
+        self.observations = [seen._replace(row=", ".join([seen.row, *self._pairs(seen)])) for seen in found]
         self.confounds = [
             name
             for name in others

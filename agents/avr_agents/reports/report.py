@@ -63,7 +63,7 @@ def write_tables(standings: Standings, folder: Path) -> list[Path]:
 
 def write_charts(standings: Standings, folder: Path, file_format: drawing.Format = "svg") -> list[Path]:
     groups = [(stem, summary_charts(section)) for stem, section in _stems(Overview(standings)) if section.averaged]
-    groups += [(_stem(standings, board), charts(board)) for board in standings.boards]
+    groups += [(file_stem(standings, board), charts(board)) for board in standings.boards]
     written = []
     for stem, group in groups:
         for chart in group:
@@ -89,7 +89,7 @@ def _section(section: Section, stem: str) -> dict[str, Any]:
     }
 
 
-def _stem(standings: Standings, board: Board) -> str:
+def file_stem(standings: Standings, board: Board) -> str:
     def slug(board: Board) -> str:
         return re.sub(r"[^A-Za-z0-9]+", "-", board.title).strip("-")[:100]
 
@@ -100,7 +100,7 @@ def _stem(standings: Standings, board: Board) -> str:
 def _board(standings: Standings, board: Board, drawn: bool) -> dict[str, Any]:
     return {
         "board": board,
-        "stem": _stem(standings, board),
+        "stem": file_stem(standings, board),
         "leaderboard": tables.leaderboard(standings, board),
         "metrics": tables.metrics(board),
         "breakdowns": list(tables.breakdowns(board)),

@@ -1,6 +1,6 @@
 """The tables of a report as people read them. The page, the Markdown file and the terminal all show these."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -45,6 +45,8 @@ class Table(NamedTuple):
     rows: list[list[Cell]]
     kind: str = ""
     """The viewer's filter that opens the episodes of a breakdown's cell."""
+    foot: Sequence[list[Cell]] = ()
+    """Rows that belong to no run: the baselines."""
 
 
 def leaderboard(standings: Standings, board: Board) -> Table:
@@ -67,7 +69,29 @@ def leaderboard(standings: Standings, board: Board) -> Table:
         if name == "Accuracy" or any(cell.text not in ("", NOT_MEASURED) for cell in column)
     }
     rows = [[Cell(str(entry.rank or "–")), _name(entry), *row] for entry, *row in zip(board.entries, *filled.values())]
-    return Table("Leaderboard", [Cell(name) for name in ("Rank", "Agent", *filled)], rows)
+    foot = [_baseline_row(board, name, filled) for name in board.baselines]
+    return Table("Leaderboard", [Cell(name) for name in ("Rank", "Agent", *filled)], rows, foot=foot)
+
+
+def _baseline_row(board: Board, name: str, headings: Iterable[str]) -> list[Cell]:
+    """Of metrics that share a column, it shows the one that the runs show."""
+    figures = board.baselines[name]["figures"]
+    keys = {"Reward": ["reward"], "Coverage": ["coverage"]} | own_columns(board)
+    row = [Cell(""), Cell(name), estimate_cell(figures["accuracy"])]
+    for heading in list(headings)[1:]:
+        shown = (key for entry in board.entries for key in keys.get(heading, ()) if entry.estimate(key))
+        key = next(filter(figures.get, shown), None)
+        row.append(
+            Cell(cells(figures[key], board.metrics[key]["share"])[0], board.metrics[key]["note"]) if key else Cell("")
+        )
+    return row
+
+
+def of_board(standings: Standings, board: Board) -> list[Table]:
+    """All the tables of a board."""
+    tests = [test for test in standings.within.values() if standings.board_of[test.first] is board]
+    shown = [leaderboard(standings, board), metrics(board), *breakdowns(board)]
+    return [*shown, paired_tests(standings, tests, "Paired tests")] if tests else shown
 
 
 def own_columns(board: Board) -> dict[str, list[str]]:
@@ -108,12 +132,13 @@ def metrics(board: Board) -> Table:
         metric = board.metrics[name]
         label, over, share = one_line(metric["label"]), one_line(metric["over"]), metric["share"]
         row = [estimate_cell(entry.estimate(name), share, _is_labelled(entry, name)) for entry in board.entries]
+        row += [estimate_cell(baseline["figures"].get(name), share) for baseline in board.baselines.values()]
         label = label[:1].upper() + label[1:]
         rows.append([Cell(label, f"over {over}"), *row])
         best = [_best(entry, name) for entry in board.entries]
         if any(cell.text for cell in best):
-            rows.append([Cell(label, "best of the repeated runs"), *best])
-    return Table("Metrics", [Cell("Metric"), *map(_name, board.entries)], rows)
+            rows.append([Cell(label, "best of the repeated runs"), *best, *(Cell("") for _ in board.baselines)])
+    return Table("Metrics", [Cell("Metric"), *map(_name, board.entries), *map(Cell, board.baselines)], rows)
 
 
 def breakdowns(board: Board) -> Iterator[Table]:

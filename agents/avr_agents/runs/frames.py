@@ -35,7 +35,9 @@ def to_frame(run: Run) -> Any:
                 record["traits"],
             ]
         )
-    frame = pandas.DataFrame(rows, columns=[*_OF_THE_RECORD, "steps", "tool_calls", *_OF_THE_USAGE, "dollars", "traits"])
+    frame = pandas.DataFrame(
+        rows, columns=[*_OF_THE_RECORD, "steps", "tool_calls", *_OF_THE_USAGE, "dollars", "traits"]
+    )
     traits = frame.pop("traits")
     for place, name in enumerate(("env_id", "agent", "model")):
         frame.insert(place, name, run.settings.get(name))

@@ -90,7 +90,9 @@ class Run:
         """The numbers of every episode. Assign `Scores(records)` to it if you read the episodes anyway."""
         try:
             declarations = Declarations.of_run(self.settings["env_id"], self.settings.get("metrics"))
-            return Scores(self.episodes(), declarations, self.prices, Ballots(self.settings["env_settings"], self.episodes))
+            return Scores(
+                self.episodes(), declarations, self.prices, Ballots(self.settings["env_settings"], self.episodes)
+            )
         except (KeyError, TypeError, AttributeError, OverflowError) as error:
             raise DataError(self.path / EPISODES, f"an episode has a missing or wrong field ({error})") from error
 

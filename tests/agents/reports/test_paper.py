@@ -6,7 +6,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import skill
 from evaluations import lines
 from typer.testing import CliRunner
 
@@ -46,7 +45,19 @@ def test_the_tables_of_a_report_compile_and_show_any_name_as_it_is(write_run, tm
     assert all(words in done.output for words in (CHANCE, CEILING, "Accuracy by agent and view"))
     assert CHANCE in (tmp_path / "r.html").read_text(encoding="utf-8")
     text, log = compiled(tmp_path / "t/tables.tex")
-    for part in (r"5% R&D #1 \input{none}", "{$} <|> ---", "β", "[U+6A21][U+578B]", "75.0%", "maj@2", "*plain", CHANCE):
+    for part in (
+        "5% R&D #1",
+        r"\input{none}",
+        "{$}",
+        "<|>",
+        "---",
+        "β",
+        "[U+6A21][U+578B]",
+        "75.0%",
+        "maj@2",
+        "*plain",
+        CHANCE,
+    ):
         assert part in text
     assert not [words for words in ("Overfull", "Missing character") if words in log]
 
@@ -75,7 +86,7 @@ def test_every_character_compiles_and_a_large_table_loses_no_cell(tmp_path):
 
 
 def test_the_baselines_are_those_agents_on_the_runs_own_puzzles(tmp_path):
-    given = {"episodes": 8, "layouts": ["grid_2x2", "grid_3x3"], "balance": "layouts", "reward": "binary"}
+    given = {"episodes": 8, "layouts": ["grid_2x2", "grid_3x3"], "balance": "layouts", "reward": "exact"}
     evaluate("copy", "RavenFair-v0", out=tmp_path, **given)
     standings = Standings([Run(tmp_path)])
     assert add_baselines(standings) == []
@@ -101,12 +112,16 @@ def test_a_baseline_that_is_on_the_board_or_cannot_be_played_gets_no_row(tmp_pat
     assert [list(board.baselines) for board in standings.boards] == [[CHANCE], [], [CEILING, CHANCE]]
 
 
+def guess(obs, choice):
+    return {"choice": choice}
+
+
 @pytest.fixture(scope="module")
 def climbs(tmp_path_factory):
     root = tmp_path_factory.mktemp("climbs")
-    for view, width in (("image", 0.8), ("text", 0.8), ("text", 3)):
-        given = {"episodes": 20, "difficulty": (3, 4), "balance": "difficulty", "agent_args": {"width": width}}
-        evaluate(skill.Climber, skill.ID, view=view, out=root / f"{view}-{width}", **given)
+    for view, choice in (("image", 1), ("text", 1), ("text", 3)):
+        given = {"episodes": 20, "difficulty": (3, 4), "balance": "difficulty", "agent_args": {"choice": choice}}
+        evaluate(guess, "RavenFairChoice-v0", view=view, out=root / f"{view}-{choice}", **given)
     return [Run(folder) for folder in sorted(root.iterdir())]
 
 
@@ -114,7 +129,7 @@ def test_a_pivot_splits_a_run_by_a_trait_and_never_averages_two_runs(climbs):
     pivot = Pivot(climbs, "view", "difficulty")
     table = pivot.table()
     assert [cell.text for cell in table.header] == ["view / difficulty", "3", "4"]
-    assert [row[0].text for row in table.rows] == ["image, width=0.8", "text, width=0.8", "text, width=3"]
+    assert [row[0].text for row in table.rows] == ["image, choice=1", "text, choice=1", "text, choice=3"]
     for run, row in zip(climbs, table.rows):
         for level, cell in zip("34", row[1:]):
             right = [line["correct"] for line in lines(run.path) if line["traits"]["difficulty"] == [level]]
@@ -124,8 +139,12 @@ def test_a_pivot_splits_a_run_by_a_trait_and_never_averages_two_runs(climbs):
 
 def test_a_pivot_names_what_else_differs_and_what_it_does_not_know(climbs):
     pivot = Pivot([climbs[0], climbs[2]], "env", "view", "reward")
-    assert (pivot.confounds, len(pivot.table().rows)) == (["width"], 1)
-    assert Pivot(climbs, "width", "view").table().rows[1][1].text == ""
-    for arguments, cause in ((("veiw", "env"), "valid ones.*view"), (("env", "env_id"), "twice"), (("env", "view", "x"), "metric")):
+    assert (pivot.confounds, len(pivot.table().rows)) == (["choice"], 1)
+    assert Pivot(climbs, "choice", "view").table().rows[1][1].text == ""
+    for arguments, cause in (
+        (("veiw", "env"), "valid ones.*view"),
+        (("env", "env_id"), "twice"),
+        (("env", "view", "x"), "metric"),
+    ):
         with pytest.raises(UserError, match=cause):
             Pivot(climbs, *arguments)

@@ -1,17 +1,24 @@
 from pathlib import Path
 
 import pytest
-import skill
 
-from avr_agents import Run, evaluate
+from avr_agents import Agent, Run, evaluate
 
 pytest.importorskip("pandas")
 pytestmark = pytest.mark.extras
 
 
+class Guesser(Agent):
+    def act(self, obs):
+        self.usage.input_tokens += 10
+        return {"choice": self.briefing.seed % 8 + 1}
+
+
 def test_a_frame_has_each_episode_with_the_numbers_of_the_summary(tmp_path):
     given = {"episodes": 12, "runs": 2, "concurrency": 3, "prices": {"input": 5, "output": 1}}
-    summary = evaluate(skill.Climber, skill.ID, out=tmp_path, difficulty=(2, 5), balance="difficulty", **given)
+    summary = evaluate(
+        Guesser, "RavenFairChoice-v0", view="text", out=tmp_path, difficulty=(2, 5), balance="difficulty", **given
+    )
     frame = Run(tmp_path).to_frame()
     assert list(zip(frame["run"], frame["index"])) == [(run, index) for run in range(2) for index in range(12)]
     assert frame["correct"].tolist() == frame["accuracy"].astype(bool).tolist()
