@@ -50,7 +50,7 @@ _ROWS = {
     Level(atoms=2, vocabulary=2, words=2): 19,
     Level(atoms=3, vocabulary=2, words=2, fewest=2): 37,
     Level(atoms=3, vocabulary=4, words=4, fewest=5, relations=2, mixed=True): 42,
-    Level(atoms=3, vocabulary=4, words=4, fewest=6, relations=1, mixed=True, given=2): 44,
+    Level(atoms=3, vocabulary=4, words=4, fewest=6, relations=1, mixed=True, given=2): 40,
     Level(atoms=2, vocabulary=5, words=3, fewest=6, relations=1, mixed=True, given=3, parity=True, rarest=0.2): 27,
     Level(
         atoms=3, vocabulary=5, words=3, fewest=6, relations=1, mixed=True, given=4, parity=True, rarest=0.3, closest=0.6
