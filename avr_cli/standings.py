@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from avr_agents.reports.boards import Standings
+from avr_agents.reports.overview import Overview
 from avr_agents.reports.pivots import Pivot
 from avr_agents.reports.text import cells
 from avr_cli.summaries import align
@@ -11,10 +12,21 @@ from avr_cli.summaries import align
 def format_standings(standings: Standings) -> str:
     tables = [list(_rows(standings, number)) for number in range(len(standings.boards))]
     lines = iter(align([row for table in tables for row in table]))
-    return "\n\n".join(
+    boards = (
         "\n".join([f"{board.title}: {board.caption}", *(next(lines) for _ in table)])
         for board, table in zip(standings.boards, tables)
     )
+    return "\n\n".join([*boards, *_means(standings)])
+
+
+def _means(standings: Standings) -> Iterator[str]:
+    """They come last, where a long output leaves them in sight."""
+    for section in Overview(standings).sections:
+        means = {player: mean.estimate for player, mean in section.means.items() if mean.estimate}
+        if section.averaged and means:
+            rows = [(f"     {player.label}", *cells(estimate)[:2]) for player, estimate in means.items()]
+            lines = align([("     agent", "accuracy", "95% interval"), *rows])
+            yield "\n".join([f"{section.title}: the mean of {len(section.columns)}", *lines])
 
 
 def _rows(standings: Standings, number: int) -> Iterator[tuple[str, ...]]:

@@ -28,6 +28,8 @@ class Chart(NamedTuple):
     draw: Callable[[], Figure] | None
     note: str
     """How to read it or, if it cannot be drawn, what it needs."""
+    unpriced: Sequence[str] = ()
+    """The runs that it leaves out, since their cost is not measured."""
 
 
 def charts(board: Board) -> Iterator[Chart]:
@@ -117,14 +119,15 @@ def summary_charts(section: Section) -> Iterator[Chart]:
     matrix = Matrix([player.label for player in players], ["Mean", *names], values)
     yield Chart("families", section.title, partial(drawing.heat, matrix, "Accuracy"), "")
     means = {player: mean for player, mean in section.means.items() if mean.estimate}
-    if len(means) < 2:
-        return
     palette, bars, priced = drawing.Palette([player[:2] for player in means]), [], []
     for player, mean in means.items():
         span, pale = _of(mean.estimate), not _reasons(mean.entries[0])
         bars.append(Bar(player.model, player._replace(model="").label, player.agent, span, pale))
         priced.append((Point(player.agent, player.model, _FREE, span, True, pale, player.label), mean.dollars))
-    yield Chart("mean", label, partial(drawing.bars, bars, palette, label), f"Each family counts alike. {_INTERVALS}")
+    if len(bars) > 2:
+        yield Chart(
+            "mean", label, partial(drawing.bars, bars, palette, label), f"Each family counts alike. {_INTERVALS}"
+        )
     yield from _cost_chart(priced, palette, label)
 
 
@@ -135,8 +138,7 @@ def _cost_chart(priced: list[tuple[Point, float | None]], palette: drawing.Palet
     unpriced = [point.name for point, dollars in priced if dollars is None]
     if any(point.x.value for point in marks) and len(priced) > 1:
         draw = partial(drawing.cost_scatter, marks, palette, y_label, unpriced)
-        note = f"Dollars for all of an episode's calls. {_INTERVALS}"
-        yield Chart("cost", title, draw, f"{note} Cost not measured: {'; '.join(unpriced)}." if unpriced else note)
+        yield Chart("cost", title, draw, f"Dollars for all of an episode's calls. {_INTERVALS}", unpriced)
     elif len(priced) > 1 and any(point.model for point, _ in priced):
         yield Chart("cost", title, None, "needs a model whose price is known")
 

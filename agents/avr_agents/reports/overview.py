@@ -303,9 +303,16 @@ def ladder_table(column: Column) -> Table:
         row = [_name(player), _cell(result)._replace(strong=True)]
         row += [_cell(own.get(board), link) for board, link in zip(column.boards, links)]
         if column.has_every_level:
-            row.append(Cell("") if result.caveat else Cell(*reach_words(ladders.reach(result.tallies), result.tallies)))
+            row.append(_reach_cell(result))
         rows.append(row)
     return Table("Accuracy by level", header, rows)
+
+
+def _reach_cell(result: Result) -> Cell:
+    if result.caveat:
+        return Cell("")
+    level, interval = reach_words(ladders.reach(result.tallies), result.tallies)
+    return Cell(level, "" if interval == level else interval)
 
 
 def _link(board: Board) -> str:

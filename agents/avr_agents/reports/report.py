@@ -45,7 +45,6 @@ def write_page(standings: Standings, out: Path, megabytes: float = MEGABYTES, so
     values["legend"] = {name: about for board in standings.boards for name, about in tables.legend(board).items()}
     values["sections"] = [_section(section, stem) for stem, section in _stems(overview)]
     values["ladders"] = [(column, ladder_table(column)) for column in overview.columns if column.is_ladder]
-    values["priced"] = any(entry.dollars is not None for entry in standings.entries)
     values["most_paired"] = MOST_RUNS_PAIRED
     taken = len(fill("reports/report.html", data=data, held=0, **values))
     viewer = viewer_data(standings, megabytes, taken, source)

@@ -133,7 +133,7 @@ def test_the_cost_chart_marks_the_frontier_and_names_what_it_cannot_place(write_
     assert sorted(x for ((x, _),) in points) == [0, 0.125, 0.25, 0.25, 0.5, 2]
     assert rings == [[0, 0], [0.25, 0.5], [2, 0.75]]
     assert axes.get_xlim()[0] == 0
-    assert "Cost not measured: unpriced." in chart.note
+    assert chart.unpriced == ["unpriced"]
     assert b"not drawn: unpriced." in drawing.render(chart.draw, "svg")
 
 
@@ -146,4 +146,4 @@ def test_a_mean_has_a_cost_only_if_every_family_has_one(write_run, tmp_path):
     ]
     *_, chart = summary_charts(Overview(Standings(runs)).sections[0])
     assert chart.draw().axes[0].lines[0].get_xydata().tolist() == [[2, 1]]
-    assert "Cost not measured: b." in chart.note
+    assert chart.unpriced == ["b"]

@@ -10,6 +10,7 @@ from avr_agents.reports.finding import find_runs
 from avr_agents.reports.overview import Overview, ladder_table, section_table
 from avr_agents.reports.report import write_charts
 from avr_agents.reports.suite import reach_cells
+from avr_cli.standings import format_standings
 
 RAVEN, CHOICE, FOLDING = "RavenFair-v0", "RavenFairChoice-v0", "Folding-v0"
 
@@ -74,11 +75,28 @@ def test_the_runs_of_a_suite_give_the_suites_own_numbers(tmp_path):
     for climb in result.climbs:
         (column,) = (column for column in sections[climb.view].columns if column.env_id == climb.env_id)
         (row,) = ladder_table(column).rows
-        assert (row[1].estimate, row[-1][:2]) == (pytest.approx(climb.score), reach_cells(climb))
+        assert row[1].estimate == pytest.approx(climb.score)
+        assert (row[-1].text, row[-1].note or row[-1].text) == reach_cells(climb)
     mean = next(csv.DictReader(io.StringIO(table_files(standings)["summary.csv"])))
     assert (mean["environment"], float(mean["value"])) == ("mean", pytest.approx(result.score["value"]))
+    assert f"{result.score['value']:.1%}" in format_standings(standings).partition("Accuracy by family: the mean")[2]
     names = [path.name for path in write_charts(standings, tmp_path / "charts")]
     assert {"summary-families.svg", "summary-text-families.svg"} <= set(names)
+
+
+def test_a_mean_claims_no_more_than_the_interval_of_a_run_with_repeats(write_run, tmp_path):
+    ids = RAVEN, FOLDING
+    runs = [write_run(tmp_path / env_id, "RRRRRRNNNNNN", "a", env_id, episodes=6, runs=2) for env_id in ids]
+
+    def width():
+        (mean,) = Overview(Standings(runs)).sections[0].means.values()
+        return mean.estimate["high"] - mean.estimate["low"]
+
+    by_puzzles = width()
+    for run in runs:
+        # As for two people, one of whom solves all and the other nothing.
+        run.summary["figures"]["accuracy"] |= {"low": 0.09, "high": 0.91}
+    assert width() > by_puzzles + 0.15
 
 
 def test_a_ladder_with_a_level_missing_has_no_mean(overview_of):

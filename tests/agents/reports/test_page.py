@@ -190,8 +190,10 @@ def test_an_f1_cell_opens_every_episode_that_lowers_it(visit, write_run, tmp_pat
     assert listed(page) == [index for index, one in enumerate(figures) if one[f"fp/{label}"] or one[f"fn/{label}"]]
 
 
-def test_seven_runs_keep_the_chart_by_layout(visit, report):
+def test_seven_runs_keep_the_chart_by_layout_and_that_of_cost_names_the_unpriced(visit, report):
     page = visit(f"{report}#view=charts")
+    page.get_by_text("Not drawn: 5 whose cost is not measured").click()
+    assert "single-shot m" in page.locator("[data-view=charts] details[open] li").all_inner_texts()
     assert page.locator("[data-view=charts] figure:visible", has_text="Accuracy by layout").count() == 1
 
 

@@ -38,6 +38,8 @@ function showLeaderboards(board) {
   const shown = [...data.boards.keys()].filter((one) => one === board || beside(one));
   for (const card of findAll("[data-ladder]")) card.hidden = card !== ladderOf(board);
   for (const card of findAll("[data-leaderboard]")) card.hidden = !shown.includes(Number(card.dataset.leaderboard));
+  const headings = findAll("[data-leaderboard]:not([hidden]) thead th").map((heading) => heading.textContent);
+  for (const key of findAll("[data-column]")) key.hidden = !headings.includes(key.dataset.column);
   find("#apart").hidden = shown.length === 1;
   find("#board-picker").hidden = shown.length === data.boards.length;
 }
@@ -56,6 +58,7 @@ function showPlace() {
   }
   find("#board-picker").hidden = place.view === "summary";
   find("#holds").hidden = place.view !== "episodes";
+  find("#board-caption").hidden = place.view === "leaderboard";
   find("#board").value = place.board;
   find("#board-caption").textContent = data.boards[place.board].caption;
   if (place.view === "leaderboard") showLeaderboards(place.board);
