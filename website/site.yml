@@ -13,6 +13,7 @@ nav:
   - Walk-throughs:
       - walkthroughs/compare-models.md
       - walkthroughs/do-tools-help.md
+      - walkthroughs/people.md
   - Training: [training.md, ppo.md, supervised.md]
   - Frameworks:
       - integrations/inspect.md

@@ -44,7 +44,7 @@ def page_for(env: PuzzleEnv, title: str, data: Json) -> str:
     return fill("play/play.html", title=title, data=data, scripts=scripts, styles=styles)
 
 
-class Player:
+class GameView:
     """Until an episode has ended, `state` holds only what an agent would have seen. Not thread-safe.
 
     Args:
@@ -187,7 +187,7 @@ class Player:
         return shown | {"mistakes": sentences, "why": why}
 
 
-class Game(Player):
+class Game(GameView):
     """One person's own run, with their score.
 
     Args:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 
 from avr_agents.evaluation.interactive import InteractiveEpisodes, TimedRun, interactive_plan
 from avr_agents.evaluation.plan import EvalPlan
-from avr_agents.play.game import Json, NoSuchRequest, Player, page_for
+from avr_agents.play.game import GameView, Json, NoSuchRequest, page_for
 from avr_agents.play.study_file import MOST_ANSWER_CHARS, Enrolment, StudyFile
 from avr_agents.runs.journal import read_lines
 from avr_agents.runs.people import PARTICIPANT
@@ -81,7 +81,8 @@ class Study:
             if key not in self._names:
                 raise UnknownLink
             name = self._names[key]
-            participant = self._participants[name] = self._participants.pop(name, None) or Participant(self, name)
+            participant = self._participants.pop(name, None) or Participant(self, name)
+            self._participants[name] = participant
             idle = list(self._participants.values())[:-MOST_OPEN]
         for other in idle:
             if other.lock.acquire(blocking=False):
@@ -117,22 +118,22 @@ class Participant:
         self.lock = threading.Lock()
         self._study, self._options, self._name = study, study.options, name
         self._folder = study.file.out / name
-        self._players: dict[str, Player] = {}
+        self._views: dict[str, GameView] = {}
         self._closing = ExitStack()
 
     def close(self) -> None:
-        self._players.clear()
+        self._views.clear()
         self._closing.close()
 
     def respond(self, route: str, body: Any, tab: str) -> Json:
-        """Answer a request of the page. The arguments are those of `Player.respond`."""
+        """Answer a request of the page. The arguments are those of `GameView.respond`."""
         part, state = self._part(), None
         match route, body:
             case "pass", {"page": str(page)}:
                 if page == part and part in self._pages():
                     self._pass(page, body.get("answers"))
             case _ if part in ("practice", "scored"):
-                state = self._player(part).respond(route, body, tab)
+                state = self._view(part).respond(route, body, tab)
                 if "finished" not in state:
                     return state | {"part": part}
             case (("state" | "act" | "next" | "preview"), _):
@@ -140,7 +141,7 @@ class Participant:
             case _:
                 raise NoSuchRequest
         part = self._part()
-        state = self._player(part).state(tab) if part in ("practice", "scored") else self._page(part)
+        state = self._view(part).state(tab) if part in ("practice", "scored") else self._page(part)
         return state | {"part": part} | ({"stale": True} if route == "act" else {})
 
     def _pages(self) -> list[str]:
@@ -153,9 +154,9 @@ class Participant:
         enrolment = self._study.file.enrolment(self._name)
         passed = enrolment["passed"] if enrolment else []
         if "start" in passed:
-            return "closing" if self._player("scored").episodes.index is None else "scored"
+            return "closing" if self._view("scored").episodes.index is None else "scored"
         page = next(page for page in self._pages() if page not in passed)
-        is_practising = page == "start" and self._player("practice").episodes.index is not None
+        is_practising = page == "start" and self._view("practice").episodes.index is not None
         return "practice" if is_practising else page
 
     def _page(self, part: str) -> Json:
@@ -180,12 +181,12 @@ class Participant:
         enrolment["passed"].append(page)
         file.save_enrolment(self._name, enrolment)
 
-    def _player(self, part: str) -> Player:
-        if part not in self._players:
+    def _view(self, part: str) -> GameView:
+        if part not in self._views:
             self._folder.mkdir(exist_ok=True)
             episodes = self._closing.enter_context(self.open_run() if part == "scored" else self._practice())
-            self._players[part] = Player(episodes, feedback=part == "practice" or self._options.feedback)
-        return self._players[part]
+            self._views[part] = GameView(episodes, feedback=part == "practice" or self._options.feedback)
+        return self._views[part]
 
     def _practice(self) -> InteractiveEpisodes:
         plan = self._study.practice_plan

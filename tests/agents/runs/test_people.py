@@ -101,6 +101,6 @@ def test_the_report_and_its_tables_rank_the_row_and_hold_no_secret(people, tmp_p
         row = next(row for row in csv.DictReader(file) if row["agent"].startswith("people"))
     assert (bool(row["rank"]), float(row["accuracy"])) == (True, 0.4375)
     assert not any(value[:1].isdigit() for name, value in row.items() if "@" in name or name.startswith("best"))
-    written = "".join(path.read_text(encoding="utf-8") for path in tmp_path.iterdir())
+    written = "".join(path.read_text(encoding="utf-8") for path in tmp_path.rglob("*.*"))
     assert not any(secret in written for secret in StudyFile(people.parents[1] / "people.yaml").secrets().values())
     assert "Choice" in command("show", people, 1, "--run", 3)

@@ -1,10 +1,12 @@
 import copy
 import itertools
 import random
+import re
 
 import numpy as np
 import pytest
 
+import avr_gym
 from avr_gym import UserError
 from avr_gym.families.raven import is_valid, verdict
 from avr_gym.families.raven.answers import as_panel
@@ -146,3 +148,15 @@ def test_a_malformed_panel_is_not_valid_and_a_broken_context_is_refused(generate
     assert not is_valid(context, {"config_type": "nonsense"})
     with pytest.raises(UserError, match="8 panels"):
         is_valid(context[:7], context[0])
+
+
+def test_the_words_for_people_name_the_values_of_a_right_panel():
+    env = avr_gym.make("RavenFair-v0")
+    for index in range(60):
+        puzzle = env.catalog.get(index)[1]
+        text = " ".join(env.task.feedback(puzzle, None)[1])
+        objects = env.task.solution(puzzle)["objects"]
+        for name, lead in (("shape", "is a"), ("size", "has size"), ("color", "has grey")):
+            told = re.findall(rf"the answer {lead} (\S+)\.", text)
+            assert set(told) <= {str(item[name]) for item in objects}, text
+        assert "the answer" in text or "keeps its own" in text

@@ -197,13 +197,13 @@ function render() {
   const { verdict, picture, steps } = state;
   renderHeading();
   find("#table").hidden = !state.form;
-  find("#sheet").hidden = Boolean(state.form);
+  fill(find("#sheet")).hidden = Boolean(state.form);
+  fill(find("#verdict")).hidden = !verdict;
   if (!state.form) return showSheet(sheetFor(state));
 
   find("#answer").hidden = Boolean(verdict);
   find("#typing").hidden = Boolean(verdict) || !data.takes_text;
   find("#tools").hidden = Boolean(verdict) || !tools.length;
-  find("#verdict").hidden = !verdict;
   say("#statement", state.statement);
   fill(find("#steps-left"), `${counted(state.steps_left, "step")} left`);
   fill(find("#output"), !verdict && steps.at(-1)?.text).classList.toggle("warn", steps.at(-1)?.status !== "tool");
