@@ -7,7 +7,7 @@ network_args:
   channels: [32, 48]
   panel_width: 192
 auxiliary: [rule, position, number, shape, size, color]
-steps: 5000
+steps: 3000
 batch_size: 32
 optimizer: muon
 learning_rate: 5.0e-3

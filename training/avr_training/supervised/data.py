@@ -1,6 +1,6 @@
 """The puzzles of a supervised run: which ones each step learns from, and those that it is validated on."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import cached_property
 from itertools import chain, count, islice
 
@@ -36,7 +36,7 @@ class TrainingData:
         self._puzzles = PuzzleDataset(env, size, recipe.auxiliary)
         self.blueprint = self._blueprint(env)
 
-    def batches(self, first_step: int, device: torch.device) -> Iterator[Batch]:
+    def batches(self, first_step: int, device: torch.device) -> Generator[Batch, None, None]:
         """The batches from a step, counted from 0, to the recipe's last."""
         recipe = self._recipe
         places = self._order(first_step * recipe.batch_size)
@@ -77,7 +77,7 @@ class TrainingData:
 
     def _blueprint(self, env: DiscreteEnv) -> Blueprint:
         recipe, item = self._recipe, self._puzzles[0]
-        shape, actions = item["image"].shape, int(env.action_space.n)
+        shape, actions = item["image"].shape, len(env.task.actions())
         if recipe.choices_only and not (env.task.shows_choices and len(shape) == 3 and shape[0] > actions):
             raise UserError(
                 f"choices_only needs a stack of panels that ends with the choices, and {recipe.env} has none"
