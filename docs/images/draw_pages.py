@@ -34,7 +34,7 @@ with tempfile.TemporaryDirectory() as scratch, chromium() as browser, PlayServer
     copier = next(entry for entry in standings.entries if entry.run.path.name == "RavenFair-v0-copy")
     write_page(standings, report)
     page.goto(report.as_uri())
-    save(page, "report.png", 738)
+    save(page, "report.png", 533)
     page.goto(f"{report.as_uri()}#view=episodes&run={copier.key}&outcome=wrong")
     save(page, "viewer.png", 912)
 

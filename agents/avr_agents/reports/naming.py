@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from avr_agents.reports.text import one_line, shortened
+from avr_agents.runs.people import PooledRun
 from avr_agents.runs.reader import Run
 from avr_agents.runs.settings import decisive
 from avr_gym import UserError
@@ -27,10 +28,15 @@ def board_key(run: Run) -> str:
 
 def run_keys(runs: list[Run]) -> list[str]:
     """What links call each run. It stays when the run grows, when its parent folder moves and when others are added."""
-    keys = [_digest(decisive(run.settings), run.settings.get("created"), run.path.resolve().name) for run in runs]
+    keys = [_digest(_identity(run), run.path.resolve().name) for run in runs]
     uses = Counter(keys)
     # No twin keeps the shared key, so that an earlier link to one of them cannot open the other.
     return [key if uses[key] == 1 else _digest(key, str(run.path.resolve())) for key, run in zip(keys, runs)]
+
+
+def _identity(run: Run) -> object:
+    """When a study's row began depends on who has joined it so far, so that is left out."""
+    return decisive(run.settings), None if isinstance(run, PooledRun) else run.settings.get("created")
 
 
 def _digest(*parts: object) -> str:

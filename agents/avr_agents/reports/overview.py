@@ -137,7 +137,8 @@ class Section:
     def players(self) -> tuple[list[Player], list[Player]]:
         """Those of the table, and those that are set aside: baselines of one family, if other agents played more."""
         played = {player: sum(player in column.results for column in self.columns) for player in self.means}
-        aside = [player for player, count in played.items() if count == 1 and not player.model]
+        built_in = {name for family in ENV_IDS.values() for name in family.agents}
+        aside = [one for one, count in played.items() if count == 1 and one.agent in built_in and not one.model]
         if not self.averaged or max(played.values()) == 1:
             aside = []
         return [player for player in played if player not in aside], aside

@@ -13,8 +13,10 @@ from avr_agents.analysis.scores import Scores
 from avr_agents.reports.boards import Board, RunEntry, Standings
 from avr_agents.reports.episodes import View, episode_view
 from avr_agents.reports.gallery import Gallery
+from avr_agents.reports.naming import run_keys
 from avr_agents.reports.pages import embedded_size
 from avr_agents.reports.text import one_line
+from avr_agents.runs.people import PooledRun
 from avr_agents.runs.reader import Run
 from avr_gym import UserError
 from avr_gym.core.metrics import Mask, Rows
@@ -47,6 +49,8 @@ def viewer_data(standings: Standings, megabytes: float, taken: int, source: Path
             "prompt": entry.run.settings.get("prompt", ""),
             "index": entry.run.scores.index.tolist(),
             "repeat": entry.run.scores.run.tolist() if entry.run.scores.run.any() else None,
+            # A participant's place in a study's row moves when others join, so links go by these.
+            "participants": run_keys(entry.run.participants) if isinstance(entry.run, PooledRun) else None,
             "puzzle": numbers[entry].tolist(),
             "errors": list(errors[entry]),
             "marks": marks[entry].tolist(),

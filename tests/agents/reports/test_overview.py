@@ -37,7 +37,8 @@ def test_each_family_counts_once_and_alike_and_only_whole_rows_have_a_mean(overv
         ("a", RAVEN, "RRRW"),
         ("a", FOLDING, "RN"),
         ("a", CHOICE, "WW"),
-        ("b", RAVEN, "RRRR"),
+        ("copy", RAVEN, "RRRR"),
+        ("people", RAVEN, "WWWW"),
         ("c", RAVEN, "RRRR"),
         ("c", FOLDING, "R", {"episodes": 2}),
     ).sections
@@ -45,10 +46,11 @@ def test_each_family_counts_once_and_alike_and_only_whole_rows_have_a_mean(overv
         ["Agent", "Mean", FOLDING, RAVEN],
         ["a", "62.5%", "50.0%", "75.0%"],
         ["c", "1 of 2 families", "100.0%", "100.0%"],
-        ["b", "1 of 2 families", "", "100.0%"],
+        ["copy", "1 of 2 families", "", "100.0%"],
+        ["people", "1 of 2 families", "", "0.0%"],
     ]
     assert "unfinished" in section_table(families, list(families.means)).rows[1][2].note
-    assert [[player.agent for player in part] for part in families.players] == [["a", "c"], ["b"]]
+    assert [[player.agent for player in part] for part in families.players] == [["a", "c", "people"], ["copy"]]
     assert texts(others) == [["Agent", CHOICE], ["a", "0.0%"]]
 
 

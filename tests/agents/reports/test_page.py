@@ -11,6 +11,7 @@ from avr_agents.reports.exports import table_files
 from avr_agents.reports.naming import board_key, run_keys
 from avr_agents.reports.report import write_page
 from avr_agents.reports.single import SingleEpisode
+from avr_agents.runs.people import PARTICIPANT, PooledRun
 
 pytestmark = pytest.mark.extras
 
@@ -151,6 +152,15 @@ def test_a_link_to_an_episode_outlasts_new_runs_and_one_to_none_says_so(visit, r
     # A page that has no room for the episode still knows which one is meant.
     small = visit(f"{page_of([study['base']], tmp_path / 'small.html', megabytes=0)}#{links[1]}")
     assert shlex.split(small.inner_text(".command"))[3] == "5"
+
+
+def test_a_link_to_a_participants_episode_outlasts_new_participants(visit, write_run, tmp_path):
+    settings = {"agent_settings": {"played_by": PARTICIPANT, "study": "people"}}
+    early, late = (write_run(tmp_path / "study" / name, "R", name, say=name, **settings) for name in ("p2", "p1"))
+    late.settings["created"] = "2100-01-01T00:00:00+00:00"
+    link = visit(f"{page_of([PooledRun([early])], tmp_path / 'a.html')}#view=episodes").url.partition("#")[2]
+    page = visit(f"{page_of([PooledRun([late, early])], tmp_path / 'b.html')}#{link}")
+    assert ("episode=" in link, page.inner_text(".steps pre")[:2]) == (True, "p2")
 
 
 def test_the_puzzle_stays_when_a_second_agent_is_chosen(visit, report):

@@ -4,7 +4,8 @@ const PAGE = 100;
 const viewer = { board: null, filters: null, listed: [], at: 0 };
 
 const isHeld = ([run, row]) => row in data.runs[run].held;
-const episodeName = ([run, row]) => `${data.entries[run].key}.${repeatOf(run, row)}.${data.runs[run].index[row]}`;
+const repeatName = (run, row) => data.runs[run].participants?.[repeatOf(run, row)] ?? repeatOf(run, row);
+const episodeName = ([run, row]) => `${data.entries[run].key}.${repeatName(run, row)}.${data.runs[run].index[row]}`;
 
 /** The [run, row] that has this name, or null. */
 function episodeNamed(name = "") {
