@@ -8,6 +8,12 @@ import typer
 EnvId = Annotated[
     str, typer.Argument(metavar="ENV", help="An environment id, such as RavenFair-v0, or my_module:MyTask.")
 ]
+EnvIdOrMixture = Annotated[
+    str,
+    typer.Argument(
+        metavar="ENV", help="An environment id, such as RavenFair-v0, or my_module:MyTask, or a YAML file of a mixture."
+    ),
+]
 Source = Annotated[Path | None, typer.Option(help="A data set to read in place of generated puzzles.")]
 MovedSource = Annotated[Path | None, typer.Option("--source", help="Where a run's data set is, if it has moved.")]
 Set = Annotated[

@@ -1,13 +1,25 @@
-"""A wrapper that raises the difficulty as the agent succeeds."""
+"""Which level comes next: a wrapper that climbs as the agent succeeds, and the sampler that GRPO and PPO use."""
 
+from bisect import bisect
 from collections import deque
 from collections.abc import Mapping, Sequence
-from typing import Any, SupportsFloat
+from contextlib import suppress
+from itertools import accumulate
+from typing import Any, Literal, NamedTuple, SupportsFloat
 
 import gymnasium as gym
+from pydantic import NonNegativeInt, PositiveInt, model_validator
 
+from avr_gym.core.catalog import Generated, Stored
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
+from avr_gym.core.settings import Settings
+
+_GROUPS_REMEMBERED, _EPISODES_REMEMBERED = 16, 200
+_FRONTIER = 0.1
+"""The weight of a level that is always failed while the one below it is always solved."""
+_LEAST = 0.003
+"""The weight that every level has, so that an estimate which has gone stale is found out."""
 
 
 class Curriculum(gym.Wrapper, gym.utils.RecordConstructorArgs):
@@ -37,7 +49,7 @@ class Curriculum(gym.Wrapper, gym.utils.RecordConstructorArgs):
             raise UserError("Curriculum wraps an environment of avr-gym")
         if not 0 < threshold <= 1 or window < 1:
             raise UserError("threshold must be above 0 and at most 1, and window at least 1")
-        levels = _difficulties(base) if levels is None else levels
+        levels = [{"difficulty": level} for level in levels_of(base)] if levels is None else levels
         if not levels:
             raise UserError("a curriculum needs at least one level")
         # Controls stay in force until changed, so each level undoes what only the others set.
@@ -72,14 +84,97 @@ class Curriculum(gym.Wrapper, gym.utils.RecordConstructorArgs):
         return obs, reward, terminated, truncated, info
 
 
-def _difficulties(env: PuzzleEnv) -> list[dict[str, Any]]:
-    controls, levels = env.catalog.controls, []
+def levels_of(env: PuzzleEnv) -> dict[int, Generated | Stored]:
+    """The puzzles of each difficulty that the environment's settings allow, from the lowest."""
+    controls, levels = env.catalog.controls, {}
     asked = controls.model_dump(exclude_defaults=True).get("difficulty")
     for difficulty in env.task.difficulties:
         if asked is None or asked[0] <= difficulty <= asked[1]:
-            try:
-                env.catalog.narrowed(controls.changed({"difficulty": difficulty}))
-            except UserError:
-                continue
-            levels.append({"difficulty": difficulty})
+            with suppress(UserError):
+                levels[difficulty] = env.catalog.narrowed(controls.changed({"difficulty": difficulty}))
     return levels
+
+
+class CurriculumSettings(Settings):
+    """A recipe's `curriculum`. A plain word stands for its `kind`."""
+
+    kind: Literal["adaptive", "uniform"] = "adaptive"
+    lowest: NonNegativeInt = 0
+    highest: NonNegativeInt | None = None
+    window: PositiveInt | None = None
+    """About how many of a level's latest puzzles count. Default: 16 if each has several rollouts, else 200."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_word(cls, given: Any) -> Any:
+        return {"kind": given} if isinstance(given, str) else given
+
+    def span(self, env: PuzzleEnv) -> list[int] | None:
+        """The lowest and the highest level that both this and the environment allow; None if it has no levels."""
+        levels = list(levels_of(env))
+        within = [level for level in levels if self.lowest <= level and (self.highest is None or level <= self.highest)]
+        if levels and not within:
+            raise UserError(f"curriculum: its bounds leave none of the levels {', '.join(map(str, levels))}")
+        return [within[0], within[-1]] if within else None
+
+
+class Tally(NamedTuple):
+    """Sums over the puzzles of one level, in which older ones count for less."""
+
+    puzzles: float = 0
+    success: float = 0
+    disagreement: float = 0
+
+
+class LevelSampler:
+    """Draws levels where the rollouts of a puzzle disagree, since all right or all wrong teaches nothing.
+
+    A level's weight is the square of its disagreement, which is 4p(1 - p) for a puzzle that is solved with chance p.
+    A failed level above a solved one gets a little more. It uses no randomness of its own, and `tallies` is its whole
+    state, so two samplers that were told the same draw the same.
+
+    Args:
+        levels: Those to choose from, from the easiest.
+        settings: With the kind `uniform`, all levels keep the same share.
+        grouped: Whether each puzzle has several rollouts. If not, p is taken to be the level's success rate.
+    """
+
+    def __init__(self, levels: Sequence[int], settings: CurriculumSettings, grouped: bool) -> None:
+        self.tallies = dict.fromkeys(levels, Tally())
+        self._is_adaptive, self._grouped = settings.kind == "adaptive", grouped
+        self._kept = 1 - 1 / (settings.window or (_GROUPS_REMEMBERED if grouped else _EPISODES_REMEMBERED))
+
+    def record(self, level: int, outcomes: Sequence[bool]) -> None:
+        """Count one puzzle.
+
+        Args:
+            level: The level that it was drawn from.
+            outcomes: Whether each of its rollouts was right.
+        """
+        count, right = len(outcomes), sum(outcomes)
+        # Twice the share of the pairs of rollouts that differ, whose mean is 4p(1 - p) for a group of any size.
+        disagreement = 4 * right * (count - right) / (count * (count - 1)) if count > 1 else 0
+        new = Tally(1, right / count, disagreement)
+        self.tallies[level] = Tally(*(self._kept * old + added for old, added in zip(self.tallies[level], new)))
+
+    def shares(self) -> dict[int, float]:
+        """The chance of each level."""
+        weights, below = [], 1.0
+        for puzzles, solved, differed in self.tallies.values():
+            # Until a level has been played, it is taken to be solved half as often as the one below it.
+            guess = below / 2
+            success = (solved + guess) / (puzzles + 1)
+            disagreement = (differed + _spread(guess)) / (puzzles + 1) if self._grouped else _spread(success)
+            weights.append(disagreement**2 + _FRONTIER * below * (1 - success) + _LEAST if self._is_adaptive else 1)
+            below = success
+        total = sum(weights)
+        return {level: weight / total for level, weight in zip(self.tallies, weights)}
+
+    def draw(self, chance: float) -> int:
+        """The level for a number that is uniform in [0, 1)."""
+        shares = self.shares()
+        return list(shares)[bisect(list(accumulate(shares.values()))[:-1], chance)]
+
+
+def _spread(success: float) -> float:
+    return 4 * success * (1 - success)

@@ -8,6 +8,7 @@ from typing import Any
 from avr_gym.core.env import DiscreteEnv, PuzzleEnv
 from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.settings import as_list
+from avr_gym.mixture import Envs, Mixture
 from avr_gym.registry import make
 
 
@@ -42,25 +43,53 @@ class PuzzleDataset(Sequence[dict[str, Any]]):
         return item | ({"image": obs, "target": env.action_for(solution)} if isinstance(env, DiscreteEnv) else obs)
 
 
+class MixedDataset(Sequence[dict[str, Any]]):
+    """The data sets of a mixture's rows in turns. An item also holds `row`, the name of its row."""
+
+    def __init__(self, mixture: Mixture, parts: Sequence[PuzzleDataset]) -> None:
+        self._mixture, self._size = mixture, sum(map(len, parts))
+        self.rows = dict(zip(mixture.names, parts, strict=True))
+        """Each row's own data set. The items of one row have the same shapes, so a loader can stack them."""
+        self.target_classes = parts[0].target_classes
+        """For each of the items' `targets`, the names of its classes in order."""
+        if any(part.target_classes != self.target_classes for part in parts):
+            raise UserError("the rows of this mixture have different targets; name those that they share")
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[i] for i in range(self._size)[index]]
+        row, number = self._mixture.place(range(self._size)[operator.index(index)])
+        name = self._mixture.names[row]
+        return self.rows[name][number] | {"row": name}
+
+
 def dataset(
-    env_id: str,
+    env_id: Envs,
     *,
     split: str = "train",
     size: int | None = None,
     targets: bool | Sequence[str] = False,
     **settings: Any,
-) -> PuzzleDataset:
+) -> MixedDataset:
     """Puzzles of one split with their answers.
 
     Args:
-        env_id: The environment whose observations the items hold.
+        env_id: The environment whose observations the items hold; or a `Mixture`, its rows, or a YAML file of them.
         split: "train", "val" or "test"; for a `source` also "all".
         size: How many. Generated puzzles are the first so many. Of a `source` it is a sample that is spread evenly
-            over it, and that a larger size extends; with None it is all of its puzzles, in their own order.
+            over it, and that a larger size extends; with None it is all of its puzzles, in their own order. The rows
+            of a mixture share it by their weights.
         targets: The names of the task's rule and attribute targets that the items are to hold, or True for all.
-        **settings: These go to `gym.make`.
+        **settings: These go to `gym.make`, for each row that does not set them itself.
     """
-    return PuzzleDataset(make(env_id, split=split, **settings), size, targets)
+    mixture = Mixture.of(env_id, settings | {"split": split})
+    parts = mixture.each(
+        lambda row, own: PuzzleDataset(make(row.env, **row.settings), own, targets), mixture.sizes(size)
+    )
+    return MixedDataset(mixture, parts)
 
 
 def _target_classes(env: PuzzleEnv, asked: bool | Sequence[str]) -> dict[str, Sequence[str]]:

@@ -1,13 +1,16 @@
 """Several environments with weights, in the one form that recipes, traces, data sets and exports take."""
 
+import math
+import operator
 import os
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Annotated, Any, Self, TypeAlias, TypeVar
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from avr_gym.core.errors import DataError, UserError
 from avr_gym.core.settings import Settings
@@ -69,8 +72,17 @@ class Mixture:
             raise UserError(f"the mixture is empty; {_FORM}")
         self.names = _names(self.rows)
         weights = [Fraction(str(row.weight)) for row in self.rows]
-        self._shares_of_the_rest = [(w / sum(weights[row:])).as_integer_ratio() for row, w in enumerate(weights)]
+        self._cuts: dict[tuple[int, int], tuple[int, int, int]] = {}
+        """For a stretch of rows: where its second half starts, and the first half's share as a fraction."""
+        self._cut(weights, 0, len(weights))
         self.shares = [float(weight / sum(weights)) for weight in weights]
+
+    def _cut(self, weights: Sequence[Fraction], start: int, end: int) -> None:
+        if end - start > 1:
+            middle = (start + end) // 2
+            self._cuts[start, end] = middle, *(sum(weights[start:middle]) / sum(weights[start:end])).as_integer_ratio()
+            self._cut(weights, start, middle)
+            self._cut(weights, middle, end)
 
     @classmethod
     def of(
@@ -122,21 +134,47 @@ class Mixture:
     def place(self, number: int) -> tuple[int, int]:
         """The row whose turn is number `number`, and how many turns that row had before. All count from 0.
 
-        The turns are spread evenly, so any stretch of them holds each row in about its share.
+        The turns are spread evenly, so any stretch of them holds each row in about its share: the two halves of the
+        rows share the turns by their weights, and so do the halves of each half.
         """
-        for row, share in enumerate(self._shares_of_the_rest):
-            taken = _rounded(number, share)
-            if _rounded(number + 1, share) > taken:
-                return row, taken
-            number -= taken
-        raise AssertionError("the last row takes all that is left")
+        start, end = 0, len(self)
+        while end - start > 1:
+            middle, *share = self._cuts[start, end]
+            taken = _rounded(number, *share)
+            if _rounded(number + 1, *share) > taken:
+                end, number = middle, taken
+            else:
+                start, number = middle, number - taken
+        return start, number
 
     def counts(self, size: int) -> list[int]:
         """How many of the first `size` turns each row has."""
-        counts: list[int] = []
-        for share in self._shares_of_the_rest:
-            counts.append(_rounded(size - sum(counts), share))
-        return counts
+        turns = {(0, len(self)): size}
+        for (start, end), (middle, *share) in self._cuts.items():
+            turns[start, middle] = _rounded(turns[start, end], *share)
+            turns[middle, end] = turns[start, end] - turns[start, middle]
+        return [turns[row, row + 1] for row in range(len(self))]
+
+    def turns_for(self, sizes: Sequence[int]) -> int:
+        """A number of turns in which each row has at least as many as `sizes` says, and one has hardly more."""
+        turns = max(math.ceil(size / share) for size, share in zip(sizes, self.shares))
+        while any(count < size for count, size in zip(self.counts(turns), sizes)):
+            turns += 1
+        return turns
+
+    def sizes(self, size: int | None) -> list[int | None]:
+        """`counts` for a set of puzzles in which every row must have one. A single row needs no size."""
+        if size is not None and (isinstance(size, bool) or not hasattr(size, "__index__") or size < 1):
+            raise UserError(f"size must be a whole number from 1, not {size!r}")
+        if size is None:
+            if len(self) > 1:
+                raise UserError("a mixture needs a size, which its rows share by their weights")
+            return [None]
+        counts = self.counts(operator.index(size))
+        if 0 in counts:
+            enough = self.turns_for([1] * len(self))
+            raise UserError(f"of {size:,} puzzles, {self.names[counts.index(0)]} would get none; ask for {enough:,}")
+        return list(counts)
 
     def each(self, function: Callable[..., T], *others: Iterable[Any]) -> list[T]:
         """`function` of each row and of the items of `others` that go with it. An error names its row, of several."""
@@ -153,12 +191,15 @@ class Mixture:
 
 Envs: TypeAlias = str | os.PathLike[str] | Mixture | Iterable[Row | Mapping[str, Any] | str]
 """What `Mixture.of` takes."""
+Rows = Annotated[list[Row], BeforeValidator(lambda rows: list(Mixture(rows)))]
+"""A mixture as the field of a recipe."""
 
 
 def rows_from_yaml(rows: Any, folder: Path) -> Any:
     """Rows as YAML gave them, each with its settings as `env_settings_from_yaml` reads them."""
     if not isinstance(rows, list):
         return rows
+    rows = [{"env": row} if isinstance(row, str) else row for row in rows]
     return [
         row | {"settings": env_settings_from_yaml(row["settings"], folder)}
         if isinstance(row, dict) and isinstance(row.get("settings"), dict)
@@ -179,11 +220,11 @@ def _read_row(number: int, row: Any) -> Row:
 
 
 def _names(rows: Iterable[Row]) -> list[str]:
-    """They also name folders, so they differ in more than their case, and hold no colon."""
+    """They also name folders, so they differ in more than their case, and hold no colon or slash."""
     names: list[str] = []
     seen: Counter[str] = Counter()
     for row in rows:
-        name = row.name or row.env.rpartition(":")[2]
+        name = row.name or re.split("[:/]", row.env)[-1]
         seen[name] += 1
         names.append(name if row.name or seen[name] == 1 else f"{name}.{seen[name]}")
         if names[-1].lower() in map(str.lower, names[:-1]):
@@ -191,6 +232,6 @@ def _names(rows: Iterable[Row]) -> list[str]:
     return names
 
 
-def _rounded(count: int, share: tuple[int, int]) -> int:
+def _rounded(count: int, numerator: int, denominator: int) -> int:
     """`count` times a fraction, to the nearest whole number."""
-    return (2 * count * share[0] + share[1]) // (2 * share[1])
+    return (2 * count * numerator + denominator) // (2 * denominator)

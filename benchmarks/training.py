@@ -1,7 +1,7 @@
 """The share of a GRPO step that the environment takes: `python -m benchmarks.training [MODEL_FOLDER ...]`.
 
 The smaller the model, the larger the share, so with no folder it briefly trains the smallest recipes until they call
-tools. Times are CPU times.
+tools, and one model on a mixture, which GRPO then plays with the adaptive curriculum. Times are CPU times.
 """
 
 import contextlib
@@ -28,6 +28,17 @@ BRIEFLY = {
     "sft.dataloader_num_workers": 0,
     "sft.disable_tqdm": True,
 }
+MIXED = {
+    "mixture": [
+        {"env": "RavenFair-v0", "settings": {"layouts": "singleton_center", "prompt": "Give the missing panel."}},
+        {"env": "OddOneOut-v0", "settings": {"tools": ["zoom"], "max_steps": 2, "prompt": "Find the odd one."}},
+        {"env": "ZoomSearch-v0", "settings": {"tools": ["zoom"], "max_steps": 3, "prompt": "Find it."}},
+        {"env": "LogicMatrix-v0", "settings": {"prompt": "Complete the matrix."}},
+    ],
+    "env_settings": {"difficulty": 0, "tools": [], "max_steps": 1, "exact_prompt": True},
+    "teacher": {"tools": "always", "box_step": 10},
+    "scratch.tokenizer_traces": 400,
+}
 
 
 def timed(owner, method, spent, name):
@@ -52,18 +63,20 @@ def measure(model, out):
     from avr_training import grpo, recipes
     from avr_training.rollouts import EpisodeReward, Rollout
 
-    spent = Counter()
+    spent, rows = Counter(), ModelRecord.read(Path(model)).stages[-1]
     changes = {"model": str(model), "grpo.max_steps": GRPO_STEPS, "grpo.disable_tqdm": True}
     with (
         timed(GRPOTrainer, "training_step", spent, "step"),
         timed(Rollout, "reset", spent, "env"),
         timed(Rollout, "_play", spent, "env"),
         timed(EpisodeReward, "__call__", spent, "env"),
+        timed(grpo._Curriculum, "assign", spent, "env"),
+        timed(grpo._Curriculum, "note", spent, "env"),
         contextlib.redirect_stdout(io.StringIO()),
     ):
-        grpo.train(recipes.load("cpu-grpo", changes), out)
+        grpo.train(recipes.load("cpu-grpo" if len(rows) == 1 else "cpu-grpo-suite", changes), out)
     return (
-        ModelRecord.read(out).env_id,
+        ", ".join(row.env for row in rows),
         spent["reset"] // GRPO_STEPS,
         f"{spent['_play'] / spent['reset']:.1f}",
         f"{spent['step'] / GRPO_STEPS:.2f} s",
@@ -75,10 +88,10 @@ def measure(model, out):
 def briefly_trained(scratch):
     from avr_training import recipes, sft
 
-    for name in ("cpu-sft", "gpu-sft-odd"):
+    for number, (name, changes) in enumerate([("cpu-sft", {}), ("gpu-sft-odd", {}), ("cpu-sft", MIXED)]):
         with contextlib.redirect_stdout(io.StringIO()):
-            sft.train(recipes.load(name, BRIEFLY), scratch / name)
-        yield scratch / name
+            sft.train(recipes.load(name, BRIEFLY | changes), scratch / f"sft-{number}")
+        yield scratch / f"sft-{number}"
 
 
 def main(folders):

@@ -9,7 +9,7 @@ from avr_cli import options
 
 
 def command(
-    env_id: options.EnvId,
+    env_id: options.EnvIdOrMixture,
     out: Annotated[Path, typer.Option(help="A new folder, or a file ending in .jsonl, .jsonl.gz or .parquet.")],
     size: Annotated[
         int | None, typer.Option("--size", "--episodes", "-n", min=1, help="How many puzzles. Default: a whole source.")

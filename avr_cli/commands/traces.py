@@ -11,7 +11,7 @@ Pairs = list[str] | None
 
 
 def command(
-    env_id: options.EnvId,
+    env_id: options.EnvIdOrMixture,
     out: Annotated[Path, typer.Option(help="The folder for train.parquet.")],
     episodes: Annotated[int, typer.Option(min=1, help="Puzzles to write a trace for.")] = 1000,
     source: options.Source = None,

@@ -10,30 +10,34 @@ import transformers
 from accelerate import PartialState
 from trl.chat_template_utils import qwen3_vl_chat_template
 
-from avr_gym import to_messages
-from avr_gym.core.teacher import Habits
-from avr_training import grpo, recipes, rollouts, sft
-from avr_training.traces.stream import TraceSource
+from avr_gym import Mixture, to_messages
+from avr_training import grpo, levels, recipes, rollouts, sft
+from avr_training.traces.stream import TraceSource, trace_sources
 from avr_training.vlm.scratch import make_tokenizer
 
-SETTINGS = {"image_size": 64, "features": "color", "difficulty": 2, "tools": ["color"], "prompt": "Find it."}
-SMALLER = {f"env_settings.{name}": value for name, value in SETTINGS.items()} | {"optimizer": "muon"}
-SMALLER["teacher.box_step"] = 10
+ODD = {"image_size": 64, "features": "color", "difficulty": 2, "tools": ["color"], "prompt": "Find it."}
+ROWS = [
+    {"env": "OddOneOut-v0", "weight": 2, "settings": ODD, "teacher": {"box_step": 10}},
+    {"env": "levelled:Brightness", "settings": {"tools": ["levelled:Hint"], "reward": "exact"}},
+]
+SMALLER = {"mixture": ROWS, "optimizer": "muon", "curriculum": "adaptive"}
 SPECIAL = ["<|im_start|>", "<|im_end|>", "<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>"]
 HEADER = "assistant\n"
 """A token of its own, or this small vocabulary would merge it with the start of the reply."""
 
 
-def write_tiny_qwen(folder, settings):
-    source = TraceSource("OddOneOut-v0", settings, Habits(box_step=10))
+def write_tiny_qwen(folder, recipe):
+    sources = trace_sources(Mixture.of(recipe["mixture"], recipe["env_settings"]))
     writer = make_tokenizer([], ())
     writer.chat_template = qwen3_vl_chat_template
-    chats = [to_messages(trace.episode, result_role="tool") for trace in islice(source, 150)]
-    text = "".join(writer.apply_chat_template(chats, tools=source.env.tool_schemas, tokenize=False))
+    text = ""
+    for source, count in zip(sources, (150, 20)):
+        chats = [to_messages(trace.episode, result_role="tool") for trace in islice(source, count)]
+        text += "".join(writer.apply_chat_template(chats, tools=source.env.tool_schemas, tokenize=False))
     for token in (*SPECIAL, HEADER):
         text = text.replace(token, "\0")
     tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=make_tokenizer(text.split("\0"), source.values).backend_tokenizer,
+        tokenizer_object=make_tokenizer(text.split("\0"), sources[0].values).backend_tokenizer,
         eos_token="<|im_end|>",
         pad_token="<|pad|>",
         extra_special_tokens=SPECIAL,
@@ -70,15 +74,21 @@ def noting(function, path, what):
 def main(out):
     with PartialState(cpu=True).main_process_first():
         if not (out / "base").exists():
-            write_tiny_qwen(out / "base", recipes.load("foresight-qwen", SMALLER)["env_settings"])
+            write_tiny_qwen(out / "base", recipes.load("foresight-qwen", SMALLER))
     rank = os.environ["RANK"]
     TraceSource.near = noting(TraceSource.near, out / f"sft-{rank}.jsonl", lambda _, index: index)
     rollouts.Rollout.reset = noting(
         rollouts.Rollout.reset, out / f"grpo-{rank}.jsonl", lambda _, **row: row["puzzle_id"]
     )
+    levels.Levels.figures = noting(levels.Levels.figures, out / f"levels-{rank}.jsonl", lambda self: self.state)
+    grpo._Trainer._generate_single_turn = noting(
+        grpo._Trainer._generate_single_turn,
+        out / f"prompts-{rank}.jsonl",
+        lambda self, ids, *_, **__: self.processing_class.batch_decode(ids),
+    )
     stages = {
         sft: {"model": str(out / "base"), "max_steps": 70, "learning_rate": 1e-2, "dataloader_num_workers": 0},
-        grpo: {"model": str(out / "sft"), "max_steps": 2, "use_vllm": False, "max_completion_length": 128},
+        grpo: {"model": str(out / "sft"), "max_steps": 3, "use_vllm": False, "max_completion_length": 128},
     }
     for stage, changes in stages.items():
         name = stage.__name__.rpartition(".")[2]

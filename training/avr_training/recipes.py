@@ -52,24 +52,46 @@ def load(name_or_path: str | os.PathLike[str], overrides: Mapping[str, Any] | No
     recipe = read_yaml(path)
     if not isinstance(recipe, dict):
         raise DataError(path, "is not a recipe, which is a YAML mapping from setting to value")
-    overrides = overrides or {}
+    # A file of rows is read first, so that overrides can reach into its rows.
+    overrides = dict(sorted((overrides or {}).items(), key=lambda pair: pair[0] != "mixture"))
+    if isinstance(recipe.get("curriculum"), str):
+        recipe["curriculum"] = {"kind": recipe["curriculum"]}
     # Either one, given here, takes the place of the other in the file.
     for given, replaced in (("env", "mixture"), ("mixture", "env")):
         if given in overrides:
             recipe.pop(replaced, None)
+    if "mixture" in recipe:
+        recipe["mixture"] = _rows(recipe["mixture"], path.parent)
     for name, value in overrides.items():
-        _put(recipe, name, value)
+        _put(recipe, *_as_meant(name, value))
     if isinstance(recipe.get("env_settings"), dict):
         typed_here = "env_settings.prompt" in overrides or "env_settings" in overrides
         recipe["env_settings"] = env_settings_from_yaml(recipe["env_settings"], Path() if typed_here else path.parent)
-    if isinstance(rows := recipe.get("mixture"), str):
-        file = (Path() if "mixture" in overrides else path.parent) / Path(rows).expanduser()
-        recipe["mixture"] = [row.model_dump(exclude_defaults=True) for row in Mixture.read(file)]
-    elif isinstance(rows, list):
-        for number, row in enumerate(rows):
-            places = ("mixture", f"mixture.{number}", f"mixture.{number}.settings", f"mixture.{number}.settings.prompt")
-            rows[number] = rows_from_yaml([row], path.parent if overrides.keys().isdisjoint(places) else Path())[0]
     return recipe
+
+
+def _rows(given: Any, folder: Path) -> Any:
+    """The rows of a recipe's `mixture`, which is a list of them or names a file of them."""
+    if isinstance(given, str):
+        return [row.model_dump(exclude_defaults=True) for row in Mixture.read(folder / Path(given).expanduser())]
+    return rows_from_yaml(given, folder)
+
+
+def _as_meant(name: str, value: Any) -> tuple[str, Any]:
+    """An override with the short forms of YAML written out. Its files are found from the working directory."""
+    match name.split("."):
+        case ["curriculum"] if isinstance(value, str):
+            # The kind alone changes, so that the two kinds are compared on the same levels.
+            return "curriculum.kind", value
+        case ["mixture"]:
+            return name, _rows(value, Path())
+        case ["mixture", _]:
+            return name, rows_from_yaml([value], Path())[0]
+        case ["mixture", _, "settings"] if isinstance(value, dict):
+            return name, env_settings_from_yaml(value)
+        case ["mixture", _, "settings", setting]:
+            return name, env_settings_from_yaml({setting: value})[setting]
+    return name, value
 
 
 def _find(given: Path) -> Path:

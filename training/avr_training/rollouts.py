@@ -4,7 +4,6 @@ TRL runs the tool calls of a rollout, but never shows the environment a turn's t
 So the tools here only supply observations, and the reward comes from replaying the assistant's turns.
 """
 
-import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
 from itertools import cycle, islice
@@ -19,7 +18,7 @@ from avr_gym.core.randomness import stable_hash
 from avr_gym.mixture import Envs, Mixture
 from avr_gym.registry import env_for
 from avr_gym.replies import cut_off, format_action
-from avr_training.puzzles import first_index, training_envs
+from avr_training.puzzles import difficulty_of, figure_names, first_index, training_envs
 
 _GENERATED_ROWS = 200_000
 
@@ -56,12 +55,9 @@ def grpo_inputs(env_id: Envs, *, size: int | None = None, seed: int = 0, **setti
     _factories.append(Factories(envs, keys))
     for factories in _factories:
         factories.update({key: _factory(made) for key, made in _envs.items()})
-    # Enough for every source to come once.
-    whole = max(
-        math.ceil(env.num_puzzles / share) if env.num_puzzles else _GENERATED_ROWS
-        for env, share in zip(envs, mixture.shares)
-    )
-    size = min(size or whole, whole) if all(env.num_puzzles for env in envs) else size or whole
+    sizes = [env.num_puzzles or 0 for env in envs]
+    whole = mixture.turns_for(sizes)
+    size = min(size or whole, whole) if all(sizes) else size or max(whole, _GENERATED_ROWS)
     counts = mixture.counts(size)
     ids = [list(_puzzle_ids(env, counts[row], first_index("grpo", seed, row))) for row, env in enumerate(envs)]
     places = [mixture.place(number) for number in range(size)]
@@ -91,7 +87,7 @@ def _puzzle_ids(env: PuzzleEnv, count: int, first: int) -> Iterable[str]:
 
 
 class Factories(dict[str, Callable[[], "Rollout"]]):
-    """One environment's factory, which also holds the factories of all other `grpo_inputs` calls by name.
+    """One call's factory, which also holds the factories of all other `grpo_inputs` calls by name.
 
     Only from such a dict does TRL take each row's own tools, and write their schemas into that row's prompt.
     """
@@ -99,6 +95,7 @@ class Factories(dict[str, Callable[[], "Rollout"]]):
     def __init__(self, envs: list[PuzzleEnv], keys: list[str]) -> None:
         super().__init__()
         self.envs, self.keys_of_rows = envs, keys
+        """For each row of the call's mixture, its environment and its name in this dict."""
 
     def __call__(self) -> "Rollout":
         return _factory(self.envs[0])()
@@ -158,6 +155,8 @@ class EpisodeReward:
 
     def __init__(self, env: PuzzleEnv) -> None:
         self._env = env
+        self.correct: list[bool] = []
+        """Whether each rollout of the latest call was right."""
 
     def __call__(
         self,
@@ -170,7 +169,7 @@ class EpisodeReward:
         ends = getattr(getattr(log_metric, "__self__", None), "eos_token_ids", None)
         columns = {name: value for name, value in others.items() if isinstance(value, list)}
         firsts: dict[tuple[PuzzleEnv, str], Session] = {}
-        rewards = []
+        rewards, self.correct = [], []
         for number, completion in enumerate(completions):
             row = {name: column[number] for name, column in columns.items()}
             env, puzzle_id = _env_of(row, self._env), row["puzzle_id"]
@@ -184,9 +183,10 @@ class EpisodeReward:
             for reply in replies:
                 session.reply(reply)
             episode = session.give_up()
-            for name, value in _metrics(env, episode).items():
+            for name, value in _metrics(env, episode, row.get("settings_id")).items():
                 log_metric(name, value)
             rewards.append(episode.reward)
+            self.correct.append(episode.correct)
         return rewards
 
 
@@ -209,14 +209,21 @@ def _env_of(row: Mapping[str, Any], default: PuzzleEnv) -> PuzzleEnv:
     return env
 
 
-def _metrics(env: PuzzleEnv, episode: Episode) -> dict[str, float]:
-    return {
+def _metrics(env: PuzzleEnv, episode: Episode, made_by: str | None) -> dict[str, float]:
+    """Each figure over all rollouts and for the episode's row, and the accuracy and the reward also for its level."""
+    overall = {
         "episode/accuracy": float(episode.correct),
         "episode/answered": float(episode.answer is not None),
         **{f"episode/{name}": value for name, value in episode.metrics.items()},
         **{f"calls/{tool}": float(episode.calls(tool)) for tool in env.tools},
         **{f"reward_terms/{name}": value for name, value in episode.reward_terms.items()},
     }
+    row = made_by.rpartition("/")[0] if made_by else env.task.name
+    by_row = {figure_names(row, None, name.removeprefix("episode/"))[0]: value for name, value in overall.items()}
+    level = difficulty_of(episode.puzzle)
+    for figure, value in {"accuracy": float(episode.correct), "reward": episode.reward}.items():
+        by_row |= dict.fromkeys(figure_names(row, level, figure), value)
+    return overall | by_row
 
 
 @lru_cache(maxsize=1)

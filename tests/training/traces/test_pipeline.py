@@ -169,8 +169,10 @@ def test_a_trace_whose_replies_are_not_understood_any_more_trains_as_it_was_made
         for message, reply in zip(row["messages"][1::2], row["replies"], strict=True):
             message["content"][0]["text"] = reply
     about = json.loads(table.schema.metadata[b"avr_gym"]) | {"format": version}
+    if version == 1:
+        about |= about.pop("rows")[0]
     table = pa.Table.from_pylist(changed, table.schema.with_metadata({"avr_gym": json.dumps(about)}))
-    pq.write_table(table.drop_columns("actions") if version == 1 else table, tmp_path / "train.parquet", 30)
+    pq.write_table(table.drop_columns(["actions", "row"]) if version == 1 else table, tmp_path / "train.parquet", 30)
     then, now = (TraceSource("OddOneOut-v0", SMALL, Habits(), folder) for folder in (stored, tmp_path))
     for made, trained, row in zip(then, now, changed, strict=True):
         assert trained.replies == row["replies"]

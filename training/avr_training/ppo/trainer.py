@@ -3,10 +3,10 @@
 import inspect
 import shutil
 import time
+from collections import defaultdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-import gymnasium as gym
 import torch
 from pydantic import NonNegativeInt, PositiveInt
 from stable_baselines3 import PPO
@@ -14,17 +14,20 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import configure
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor
 
-import avr_gym
 from avr_agents.baselines.policy import CHECKPOINT_FORMAT, LATEST, RECORD, WEIGHTS, load
 from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.randomness import stable_hash
 from avr_gym.core.settings import Settings
+from avr_gym.curriculum import CurriculumSettings
+from avr_gym.mixture import Mixture, Rows
 from avr_gym.runtime.files import atomic
 from avr_gym.runtime.locks import locked
 from avr_gym.runtime.resume import check_same
 from avr_training import curves
+from avr_training.levels import Levels, within_levels
+from avr_training.ppo.mixing import MixedEnv, discrete_envs, settings_of_play
 from avr_training.ppo.networks import CellPolicy, ChoicePolicy
-from avr_training.puzzles import training_settings
+from avr_training.puzzles import BY_ROW, figure_names
 from avr_training.recipes import RECIPE_NAME, Report, unreported
 
 _POLICIES = {"cells": CellPolicy, "choices": ChoicePolicy, "cnn": "CnnPolicy", "mlp": "MlpPolicy"}
@@ -35,8 +38,10 @@ _MAY_CHANGE = {"steps", "checkpoint_every", "threads", "device"}
 class PPORecipe(Settings):
     """docs/ppo.md explains each setting."""
 
-    env: str
+    env: str | None = None
+    mixture: Rows | None = None
     env_settings: dict[str, Any] = {}  # noqa: RUF012
+    curriculum: CurriculumSettings | None = None
     policy: Literal["cells", "choices", "cnn", "mlp"] = "cnn"
     steps: PositiveInt
     envs: PositiveInt = 64
@@ -47,26 +52,51 @@ class PPORecipe(Settings):
     ppo: dict[str, bool | int | float | dict[str, Any] | None] = {}  # noqa: RUF012
     """Arguments of `stable_baselines3.PPO`."""
 
+    def rows(self) -> Mixture:
+        named = self.mixture or self.env
+        if named is None or (self.mixture and self.env):
+            raise UserError("a recipe has either `env` or `mixture`")
+        mixture = Mixture.of(named, self.env_settings)
+        return within_levels(mixture, self.curriculum) if self.curriculum else mixture
+
+    def recorded(self, mixture: Mixture) -> dict[str, Any]:
+        """What a checkpoint keeps. The agent `policy` takes its settings from `env_settings`."""
+        return self.model_dump(mode="json") | {"env_settings": self.env_settings | settings_of_play(mixture)[0]}
+
 
 class _Curve(BaseCallback):
     """Adds a point for the episodes of each rollout, to the checkpoint's record and to TensorBoard."""
 
-    def __init__(self, series: dict[str, list[tuple[float, float]]]) -> None:
+    def __init__(self, series: dict[str, list[tuple[float, float]]], names: list[str], levels: Levels | None) -> None:
         super().__init__()
-        self.series = series
-        self._ended: list[tuple[float, ...]] = []
+        self.series, self._names, self._levels = series, names, levels
+        self._ended: dict[str, list[float]] = defaultdict(list)
 
     def _on_step(self) -> bool:
-        ended = (info for info in self.locals["infos"] if "episode" in info)
-        self._ended += [(info["correct"], info["episode"]["r"], info["episode"]["l"]) for info in ended]
+        for info in self.locals["infos"]:
+            if "episode" in info:
+                figures = {"accuracy": info["correct"], "reward": info["episode"]["r"], "length": info["episode"]["l"]}
+                figures |= dict.fromkeys(
+                    figure_names(self._names[info["row"]], info["level"], "accuracy"), info["correct"]
+                )
+                for name, value in figures.items():
+                    self._ended[name].append(value)
         return True
 
     def _on_rollout_end(self) -> None:
-        for name, values in zip(("accuracy", "reward", "length"), zip(*self._ended)):
-            mean = float(sum(values) / len(values))
+        means = {name: float(sum(values) / len(values)) for name, values in self._ended.items()}
+        for name, mean in (means | (self._levels.figures() if self._levels else {})).items():
             self.series.setdefault(name, []).append((self.num_timesteps, mean))
-            self.logger.record(f"episodes/{name}", mean)
-        self._ended = []
+            self.logger.record(name if name.startswith(BY_ROW) else f"episodes/{name}", mean)
+        self._ended.clear()
+
+
+class _Puzzles(NamedTuple):
+    """What a run plays."""
+
+    mixture: Mixture
+    levels: Levels | None
+    envs: VecEnv
 
 
 def train(recipe: dict[str, Any], out: Path, report: Report = unreported) -> None:
@@ -79,20 +109,24 @@ def train(recipe: dict[str, Any], out: Path, report: Report = unreported) -> Non
     """
     settings, out = PPORecipe.read(recipe), Path(out)
     torch.set_num_threads(settings.threads)
-    envs = _environments(settings)
-    model = _start(settings, envs)
+    puzzles = _puzzles(settings)
+    recorded = settings.recorded(puzzles.mixture)
+    model = _start(settings, puzzles.envs, recorded)
     with locked(out):
         if (out / RECIPE_NAME).exists():
             raise UserError(f"{out} holds a run of SFT or GRPO; choose another --out")
         if (out / WEIGHTS).exists():
             raise UserError(f"{out} holds a supervised network or another model; choose another --out")
-        _learn(_resume(settings, out) if (out / LATEST).exists() else model, settings, envs, out, report)
+        _learn(_resume(settings, out, recorded) if (out / LATEST).exists() else model, settings, puzzles, out, report)
 
 
-def _learn(model: PPO, settings: PPORecipe, envs: VecEnv, out: Path, report: Report) -> None:
+def _learn(model: PPO, settings: PPORecipe, puzzles: _Puzzles, out: Path, report: Report) -> None:
     (out / "checkpoints").mkdir(parents=True, exist_ok=True)
     model.set_logger(configure(str(out / "logs"), ["tensorboard"]))
-    series = getattr(model, RECORD)["curve"]
+    (mixture, levels, envs), record = puzzles, getattr(model, RECORD)
+    series = record["curve"]
+    if levels and "levels" in record:
+        levels.state = record["levels"]
     began = time.monotonic()
     try:
         while model.num_timesteps < settings.steps:
@@ -100,27 +134,28 @@ def _learn(model: PPO, settings: PPORecipe, envs: VecEnv, out: Path, report: Rep
             model.set_env(envs)
             model.set_random_seed(stable_hash(f"{settings.seed}/{model.num_timesteps}") % 2**31)
             steps = min(settings.checkpoint_every, settings.steps - model.num_timesteps)
-            model.learn(steps, _Curve(series), reset_num_timesteps=False)
+            model.learn(steps, _Curve(series, mixture.names, levels), reset_num_timesteps=False)
+            if levels:
+                record["levels"] = levels.state
             _save(model, out)
-            accuracy = f"accuracy {series['accuracy'][-1][1]:.1%}" if series else "no episode has ended"
+            accuracy = f"accuracy {series['accuracy'][-1][1]:.1%}" if "accuracy" in series else "no episode has ended"
             report(f"{model.num_timesteps:,} of {settings.steps:,} steps, {time.monotonic() - began:.0f} s: {accuracy}")
     finally:
         model.logger.close()
-    curves.plot(series, out / "curve.png", "steps")
-    report(f"Evaluate it with: avr-gym eval {settings.env} --agent policy --model sb3/{out} --out RUN")
+    curves.plot({name: series[name] for name in series if not name.startswith(BY_ROW)}, out / "curve.png", "steps")
+    curves.plot_families(series, "accuracy", out, "steps")
+    for env_id in dict.fromkeys(row.env for row in mixture):
+        report(f"Evaluate it with: avr-gym eval {env_id} --agent policy --model sb3/{out} --out RUN")
 
 
-def _environments(settings: PPORecipe) -> VecEnv:
-    def make() -> gym.Env:
-        env = avr_gym.make(settings.env, **training_settings(settings.env_settings))
-        if not isinstance(env.action_space, gym.spaces.Discrete):
-            raise UserError(f"PPO needs discrete actions, and those of {settings.env} are text")
-        return env
-
-    return VecMonitor(DummyVecEnv([make] * settings.envs))
+def _puzzles(settings: PPORecipe) -> _Puzzles:
+    mixture, curriculum = settings.rows(), settings.curriculum
+    levels = Levels(mixture.names, discrete_envs(mixture), curriculum, grouped=False) if curriculum else None
+    envs = DummyVecEnv([lambda: MixedEnv(discrete_envs(mixture), mixture.shares, levels)] * settings.envs)
+    return _Puzzles(mixture, levels, VecMonitor(envs))
 
 
-def _start(settings: PPORecipe, envs: VecEnv) -> PPO:
+def _start(settings: PPORecipe, envs: VecEnv, recorded: dict[str, Any]) -> PPO:
     valid = [name for name in inspect.signature(PPO).parameters if name not in _SET_BY_US]
     for name in settings.ppo.keys() - valid:
         raise unknown("ppo setting", name, valid)
@@ -131,15 +166,15 @@ def _start(settings: PPORecipe, envs: VecEnv) -> PPO:
         raise
     except (AssertionError, RuntimeError, TypeError, ValueError) as error:
         raise UserError(f"Stable-Baselines3 refuses the recipe: {str(error).splitlines()[0]}") from error
-    setattr(model, RECORD, {"format": CHECKPOINT_FORMAT, "recipe": settings.model_dump(mode="json"), "curve": {}})
+    setattr(model, RECORD, {"format": CHECKPOINT_FORMAT, "recipe": recorded, "curve": {}})
     return model
 
 
-def _resume(settings: PPORecipe, out: Path) -> PPO:
+def _resume(settings: PPORecipe, out: Path, recorded: dict[str, Any]) -> PPO:
     model = load(out, settings.device)
     if not hasattr(model, RECORD):
         raise UserError(f"{out / LATEST} was not trained from a recipe; choose another --out")
-    check_same(out, getattr(model, RECORD)["recipe"], settings.model_dump(mode="json"), _MAY_CHANGE)
+    check_same(out, getattr(model, RECORD)["recipe"], recorded, _MAY_CHANGE)
     return model
 
 

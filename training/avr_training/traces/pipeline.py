@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
 from avr_gym.core.teacher import Habits, Teacher
 from avr_gym.imaging.png import to_png
+from avr_gym.mixture import Envs, Mixture, Row
 from avr_gym.registry import with_absolute_paths
 from avr_gym.runtime.locks import locked
 from avr_gym.runtime.parallel import parallel_map
@@ -40,7 +41,7 @@ class TraceJob(NamedTuple):
 
 
 def make_traces(
-    env_id: str,
+    env_id: Envs,
     settings: dict[str, Any],
     out: Path,
     *,
@@ -54,24 +55,58 @@ def make_traces(
     """Write `out/train.parquet`, and count what was kept and why the rest was dropped.
 
     Args:
-        env_id: An environment with text actions, or `my_module:MyTask`.
-        settings: Those of `gym.make`.
+        env_id: An environment with text actions, or `my_module:MyTask`; or a `Mixture` of such, its rows, or a YAML
+            file of them.
+        settings: Those of `gym.make`. Like `habits`, they hold for each row that does not set them itself.
         out: The folder for the traces, and for the runs of `teacher` and `weak`.
-        episodes: How many puzzles get a trace.
+        episodes: How many puzzles get a trace. The rows share them by their weights.
         habits: Those of the built-in teacher.
         teacher: The options of `evaluate` for a model that writes the traces in its place.
         weak: The options of `evaluate` for an agent. The puzzles that it fails without tools get traces with tools.
         workers: How many processes share the work.
         ray: The address of a Ray cluster to run them on.
     """
-    writer = _Writer(env_id, training_settings(settings), habits)
-    env = writer.env
-    if env.num_puzzles is not None and episodes > env.num_puzzles:
-        raise UserError(f"{episodes:,} episodes are too many: the source's train split has {env.num_puzzles:,} puzzles")
+    mixture = Mixture.of(env_id, settings, habits.model_dump(exclude_unset=True))
+
+    def checked_writer(row: Row, name: str, size: int) -> _Writer:
+        writer = _Writer(name, row.env, training_settings(row.settings), Habits.read(row.teacher))
+        if (most := writer.env.num_puzzles) is not None and size > most:
+            raise UserError(f"{size:,} episodes are too many: the source's train split has {most:,} puzzles")
+        return writer
+
+    sizes = mixture.sizes(episodes)
+    writers = mixture.each(checked_writer, mixture.names, sizes)
+    with_images = any(writer.env.task.shows_image for writer in writers)
+    counts: Counter[str] = Counter()
+
+    def batches() -> Iterator[list[dict[str, Any]]]:
+        for writer, size in zip(writers, sizes):
+            runs = out if len(writers) == 1 else out / writer.name
+            jobs = _jobs(writer, size or 0, runs, teacher, weak, {"workers": workers, "ray": ray})
+            yield from _kept(writer, with_images, jobs, counts, workers, ray)
+
+    with locked(out):
+        if (out / store.NAME).exists():
+            raise UserError(f"{out} already holds traces; choose another --out")
+        rows = [{"name": writer.name, "env_id": writer.env_id, "env_settings": writer.settings} for writer in writers]
+        store.write(out, batches(), with_images, {"rows": rows, "teacher": (teacher or {}).get("model", "built-in")})
+    return counts
+
+
+def _jobs(
+    writer: "_Writer",
+    episodes: int,
+    runs: Path,
+    teacher: dict[str, Any] | None,
+    weak: dict[str, Any] | None,
+    spread: dict[str, Any],
+) -> list[TraceJob]:
+    """Sort the puzzles of one row, and have a model play them if it is the teacher. Their runs go under `runs`."""
+    env, habits = writer.env, writer.habits
 
     def played(options: dict[str, Any], indices: Sequence[int], name: str, **changes: Any) -> dict[int, Record]:
-        where = {"env": env_id, "env_settings": writer.settings | changes, "workers": workers, "ray": ray}
-        return _play(options | where, indices, out / name)
+        where = {"env": writer.env_id, "env_settings": writer.settings | changes}
+        return _play(options | where | spread, indices, runs / name)
 
     def sort(numbers: range) -> list[TraceJob]:
         if weak is None:
@@ -81,24 +116,18 @@ def make_traces(
         attempts = played(weak, numbers, "weak", tools=[])
         return [TraceJob(number, not attempts[number]["correct"], attempts[number]["puzzle_id"]) for number in numbers]
 
-    with locked(out):
-        if (out / store.NAME).exists():
-            raise UserError(f"{out} already holds traces; choose another --out")
-        if env.tools and habits.tools == "needed":
-            jobs = _balanced(sort, episodes, min(env.num_puzzles or 2**63, _CANDIDATES_A_TRACE * episodes))
-        else:
-            jobs = [TraceJob(number, habits.tools == "always") for number in range(episodes)]
-        if teacher is not None:
-            with_tools, without = ([job.number for job in jobs if job.needs_tools == kind] for kind in (True, False))
-            # Left alone, evaluation would ask some models for boxes in other units than those of the traces.
-            units = env.task.settings.model_dump(include={"coordinates"})
-            records = played(teacher, with_tools, "teacher", **units)
-            records |= played(teacher, without, "teacher-no-tools", tools=[], **units)
-            jobs = [_taught(job, records[job.number]) for job in jobs]
-        counts: Counter[str] = Counter()
-        about = {"env_id": env_id, "env_settings": writer.settings, "teacher": (teacher or {}).get("model", "built-in")}
-        store.write(out, _kept(writer, jobs, counts, workers, ray), env, about)
-    return counts
+    if env.tools and habits.tools == "needed":
+        jobs = _balanced(sort, episodes, min(env.num_puzzles or 2**63, _CANDIDATES_A_TRACE * episodes))
+    else:
+        jobs = [TraceJob(number, habits.tools == "always") for number in range(episodes)]
+    if teacher is None:
+        return jobs
+    with_tools, without = ([job.number for job in jobs if job.needs_tools == kind] for kind in (True, False))
+    # Left alone, evaluation would ask some models for boxes in other units than those of the traces.
+    units = env.task.settings.model_dump(include={"coordinates"})
+    records = played(teacher, with_tools, "teacher", **units)
+    records |= played(teacher, without, "teacher-no-tools", tools=[], **units)
+    return [_taught(job, records[job.number]) for job in jobs]
 
 
 def _play(options: dict[str, Any], indices: Sequence[int], folder: Path) -> dict[int, Record]:
@@ -132,17 +161,20 @@ def _balanced(sort: Callable[[range], list[TraceJob]], wanted: int, most: int) -
 
 
 def _kept(
-    writer: "_Writer", jobs: list[TraceJob], counts: Counter[str], workers: int, ray: str | None
+    writer: "_Writer", with_images: bool, jobs: list[TraceJob], totals: Counter[str], workers: int, ray: str | None
 ) -> Iterator[list[dict[str, Any]]]:
     batches = [jobs[start : start + _BATCH] for start in range(0, len(jobs), _BATCH)]
-    with progress_bar("traces", len(jobs), 0, True) as advance:
-        for number, (rows, flaws) in enumerate(parallel_map(writer, batches, workers=workers, ray=ray), 1):
+    counts: Counter[str] = Counter()
+    write = partial(writer, with_images)
+    with progress_bar(f"traces of {writer.name}", len(jobs), 0, True) as advance:
+        for number, (rows, flaws) in enumerate(parallel_map(write, batches, workers=workers, ray=ray), 1):
             counts.update(kept=len(rows), **{key: sum(row[key] for row in rows) for key in ("uses_tools", "corrected")})
             counts.update(flaws)
             advance(min(number * _BATCH, len(jobs)))
             yield rows
     if not counts["kept"]:
-        raise UserError(f"no trace was fit to keep. Dropped: {describe_flaws(counts)}")
+        raise UserError(f"no trace was fit to keep for {writer.name}. Dropped: {describe_flaws(counts)}")
+    totals.update(counts)
 
 
 def describe_flaws(counts: Counter[str]) -> str:
@@ -153,26 +185,27 @@ def describe_flaws(counts: Counter[str]) -> str:
 class _Writer:
     """Makes the rows of a batch of jobs, here or in a worker."""
 
-    def __init__(self, env_id: str, settings: dict[str, Any], habits: Habits) -> None:
-        self._env_id, self.settings, self._habits = env_id, with_absolute_paths(env_id, settings), habits
+    def __init__(self, name: str, env_id: str, settings: dict[str, Any], habits: Habits) -> None:
+        self.name = name
+        self.env_id, self.settings, self.habits = env_id, with_absolute_paths(env_id, settings), habits
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker opens the source for itself."""
-        return _Writer, (self._env_id, self.settings, self._habits)
+        return _Writer, (self.name, self.env_id, self.settings, self.habits)
 
     @cached_property
     def env(self) -> PuzzleEnv:
-        return training_env(self._env_id, self.settings)
+        return training_env(self.env_id, self.settings)
 
     @cached_property
     def teacher(self) -> Teacher:
-        return built_in_teacher(self.env, self._habits)
+        return built_in_teacher(self.env, self.habits)
 
     def start(self, number: int, played: str | None = None) -> Session:
         """A session on the puzzle that an agent has played or, if none has, on the one at this place in the sample."""
         return Session.from_id(played, env=self.env) if played else Session(self.env, self.env.catalog.sampled(number))
 
-    def __call__(self, jobs: list[TraceJob]) -> tuple[list[dict[str, Any]], list[str]]:
+    def __call__(self, with_images: bool, jobs: list[TraceJob]) -> tuple[list[dict[str, Any]], list[str]]:
         rows, flaws = [], []
         for number, needs_tools, played, replies in jobs:
             session = self.start(number, played)
@@ -181,5 +214,5 @@ class _Writer:
                 flaws.append(trace.flaw)
             else:
                 images = [{"bytes": to_png(turn.image)} for turn in trace.episode.turns if turn.image is not None]
-                rows.append(store.to_row(trace, self.env) | {"images": images})
+                rows.append(store.to_row(trace, self.name, with_images) | {"images": images})
         return rows, flaws

@@ -10,7 +10,6 @@ import numpy as np
 import PIL.Image
 
 from avr_gym import Turn, to_messages
-from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import DataError
 from avr_gym.runtime.files import atomic
 from avr_training.traces.cleaning import Trace
@@ -20,17 +19,24 @@ FORMAT = 2
 _KEY = b"avr_gym"
 
 
-def to_row(trace: Trace, env: PuzzleEnv) -> dict[str, Any]:
-    """A tool's result is a turn of the user here: TRL cannot put a stored image into a message of the role `tool`."""
+def to_row(trace: Trace, name: str, with_images: bool) -> dict[str, Any]:
+    """A tool's result is a turn of the user here: TRL cannot put a stored image into a message of the role `tool`.
+
+    Args:
+        trace: A clean trace.
+        name: That of its row of the mixture.
+        with_images: Whether any row of the mixture has images. All then have the columns and blocks for them.
+    """
     messages, images = to_messages(trace.episode), []
     for message in messages:
-        if env.task.shows_image:
+        if with_images:
             images += [block.pop("image") for block in message["content"] if block["type"] == "image"]
         else:
             message["content"] = message["content"][0]["text"]
     return {
         "messages": messages,
-        **({"images": images} if env.task.shows_image else {}),
+        **({"images": images} if with_images else {}),
+        "row": name,
         "puzzle_id": trace.episode.puzzle_id,
         "replies": trace.replies,
         "actions": trace.actions,
@@ -39,16 +45,17 @@ def to_row(trace: Trace, env: PuzzleEnv) -> dict[str, Any]:
     }
 
 
-def write(folder: Path, batches: Iterable[list[dict[str, Any]]], env: PuzzleEnv, about: dict[str, Any]) -> None:
+def write(folder: Path, batches: Iterable[list[dict[str, Any]]], with_images: bool, about: dict[str, Any]) -> None:
     """Write rows whose images are `{"bytes": PNG}`. The file appears only when it is whole."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     text = pa.string()
-    content = pa.list_(pa.struct({"type": text, "text": text})) if env.task.shows_image else text
+    content = pa.list_(pa.struct({"type": text, "text": text})) if with_images else text
     columns = {
         "messages": pa.list_(pa.struct({"role": text, "content": content})),
-        **({"images": pa.list_(pa.struct({"bytes": pa.binary(), "path": text}))} if env.task.shows_image else {}),
+        **({"images": pa.list_(pa.struct({"bytes": pa.binary(), "path": text}))} if with_images else {}),
+        "row": text,
         "puzzle_id": text,
         "replies": pa.list_(text),
         "actions": pa.list_(text),
@@ -75,10 +82,11 @@ class TraceFile:
 
     Args:
         path: The file or its folder.
-        env_id: The environment that the traces must be of.
+        env_id: The environment whose traces are wanted.
+        name: If the file is of a mixture that has a row of this name and environment, only those of that row.
     """
 
-    def __init__(self, path: Path, env_id: str) -> None:
+    def __init__(self, path: Path, env_id: str, name: str = "") -> None:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
@@ -87,24 +95,30 @@ class TraceFile:
             raise DataError(path, "no such file; `avr-gym traces` writes it")
         try:
             schema = pq.read_schema(path)
-            names = ["puzzle_id", "replies", *(["actions"] if "actions" in schema.names else [])]
+            names = ["puzzle_id", "replies", *(column for column in ("actions", "row") if column in schema.names)]
             rows = pq.read_table(path, columns=names).to_pylist()
         except (pa.ArrowException, OSError):
             raise DataError(path, "is no parquet file with the columns puzzle_id and replies") from None
         about = json.loads((schema.metadata or {}).get(_KEY, "{}"))
         if about.get("format", FORMAT) > FORMAT:
             raise DataError(path, f"has format {about['format']}, which needs a later avr-gym")
-        if about.get("env_id", env_id) != env_id:
-            raise DataError(path, f"holds traces of {about['env_id']}, not of {env_id}")
+        made_of = about.get("rows") or [{"name": None, "env_id": about.get("env_id", env_id)}]
+        wanted = [row["name"] for row in made_of if row["env_id"] == env_id]
+        if not wanted:
+            held = ", ".join(dict.fromkeys(row["env_id"] for row in made_of))
+            raise DataError(path, f"holds traces of {held}, not of {env_id}")
+        wanted = [name] if name in wanted else wanted
+        self._places = [place for place, row in enumerate(rows) if None in wanted or row.get("row") in wanted]
+        rows = [rows[place] for place in self._places]
         if not rows:
-            raise DataError(path, "holds no traces")
+            raise DataError(path, f"holds no traces of {env_id}")
         self.format: int = about.get("format", FORMAT)
         self.env_settings: dict[str, Any] = about.get("env_settings", {})
         self.traces = [StoredTrace(row["puzzle_id"], row["replies"], row.get("actions")) for row in rows]
 
     def turns(self, number: int) -> list[Turn]:
         """Each reply of a trace, with what it was then shown."""
-        row = self._row(number)
+        row = self._row(self._places[number])
         images = (np.asarray(PIL.Image.open(io.BytesIO(image["bytes"]))) for image in row.get("images", ()))
         turns = [Turn(None)]
         for message in row["messages"]:

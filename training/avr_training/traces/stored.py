@@ -19,8 +19,8 @@ from avr_training.traces.store import TraceFile
 class StoredTraces:
     """Replaying lets one set of traces serve any prompt or image size, and checks it against the recipe's limits."""
 
-    def __init__(self, path: Path, env_id: str, env: PuzzleEnv, teacher: Teacher) -> None:
-        self._file, self._env_id, self._env, self._teacher = TraceFile(path, env_id), env_id, env, teacher
+    def __init__(self, path: Path, env_id: str, env: PuzzleEnv, teacher: Teacher, name: str = "") -> None:
+        self._file, self._env_id, self._env, self._teacher = TraceFile(path, env_id, name), env_id, env, teacher
         for trace in self._file.traces:
             self._check(bare_id(trace.puzzle_id))
 

@@ -12,7 +12,7 @@ from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
 from avr_gym.core.family import family_of
 from avr_gym.core.teacher import Habits, Teacher
-from avr_gym.mixture import Mixture
+from avr_gym.mixture import Envs, Mixture
 from avr_training.puzzles import training_env
 from avr_training.traces import store
 from avr_training.traces.cleaning import Trace, replayed
@@ -31,12 +31,14 @@ def built_in_teacher(env: PuzzleEnv, habits: Habits) -> Teacher:
 class TraceSource:
     """The traces that a recipe trains on: those in the folder `stored`, or else the built-in teacher's."""
 
-    def __init__(self, env_id: str, settings: dict[str, Any], habits: Habits, stored: str | None = None) -> None:
+    def __init__(
+        self, env_id: str, settings: dict[str, Any], habits: Habits, stored: str | None = None, name: str = ""
+    ) -> None:
         self.settings, self.env = settings, training_env(env_id, settings)
         self._teacher = built_in_teacher(self.env, habits)
         self._stored = None
         if stored is not None:
-            self._stored = StoredTraces(Path(stored).expanduser(), env_id, self.env, self._teacher)
+            self._stored = StoredTraces(Path(stored).expanduser(), env_id, self.env, self._teacher, name)
         self.size = self.env.num_puzzles if self._stored is None else len(self._stored)
         self.values = self._teacher.values
 
@@ -68,16 +70,26 @@ class TraceSource:
 
 def trace_sources(mixture: Mixture, stored: str | None = None) -> list[TraceSource]:
     """The traces of each row of a mixture."""
-    return mixture.each(lambda row: TraceSource(row.env, row.settings, Habits.read(row.teacher), stored))
+    return mixture.each(
+        lambda row, name: TraceSource(row.env, row.settings, Habits.read(row.teacher), stored, name), mixture.names
+    )
 
 
-def stream_traces(env_id: str, *, teacher: dict[str, Any] | None = None, **settings: Any) -> Iterator[dict[str, Any]]:
-    """Endless rows for TRL's `SFTTrainer`, with the columns of `avr-gym traces`. A source's train split comes once.
+def stream_traces(env_id: Envs, *, teacher: dict[str, Any] | None = None, **settings: Any) -> Iterator[dict[str, Any]]:
+    """Endless rows for TRL's `SFTTrainer`, with the columns of `avr-gym traces`.
+
+    If all puzzles are from sources, it ends when each has come. In a mixture, a source is repeated to fill its share.
 
     Args:
-        env_id: An environment with text actions.
+        env_id: An environment with text actions; or a `Mixture` of such, its rows, or a YAML file of them.
         teacher: The built-in teacher's habits, as in a recipe's section of that name.
-        **settings: Those of `gym.make`.
+        **settings: Those of `gym.make`. Like the habits, they hold for each row that does not set them itself.
     """
-    source = TraceSource(env_id, settings, Habits.read(teacher or {}))
-    return (store.to_row(trace, source.env) for trace in source)
+    Habits.read(teacher or {})
+    mixture = Mixture.of(env_id, settings, teacher)
+    sources = trace_sources(mixture)
+    sizes = [source.size or 0 for source in sources]
+    with_images = any(source.env.task.shows_image for source in sources)
+    streams = [itertools.chain.from_iterable(itertools.repeat(source)) for source in sources]
+    turns = map(mixture.place, range(mixture.turns_for(sizes)) if all(sizes) else itertools.count())
+    return (store.to_row(next(streams[row]), mixture.names[row], with_images) for row, _ in turns)

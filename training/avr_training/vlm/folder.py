@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -23,16 +22,21 @@ from avr_gym.runtime.locks import locked
 from avr_gym.runtime.resume import check_same
 from avr_training import curves
 from avr_training.puzzles import BY_ROW
-from avr_training.recipes import RECIPE_NAME, Report
+from avr_training.recipes import RECIPE_NAME, Report, eval_command
 from avr_training.vlm.models import Learner
 from avr_training.vlm.recipe import Stage, VLMRecipe
 
 FORMAT = 2
-_FREE_ON_RESUME = ("*.max_steps", "*.save_*", "*.logging_*", "*.dataloader_*", "*.report_to", "*.disable_tqdm")
+_FREE_ON_RESUME = [
+    f"{stage}.{name}"
+    for stage in ("sft", "grpo")
+    for name in ("max_steps", "save_*", "logging_*", "dataloader_*", "report_to", "disable_tqdm")
+]
 _PLOTTED = {
     "sft": ("loss", "mean_token_accuracy", "learning_rate"),
     "grpo": ("reward", "episode/accuracy", "entropy", "reward_terms/*", "calls/*"),
 }
+_PLOTTED_BY_ROW = {"sft": "exact", "grpo": "accuracy"}
 
 
 @contextmanager
@@ -50,6 +54,7 @@ class TrainingFolder(TrainerCallback):
 
     def __init__(self, stage: Stage, recipe: VLMRecipe, out: Path, report: Report) -> None:
         self._stage, self._out, self._report = stage, out, report
+        self._drawn_at: int | None = None
         whole = [path.parent for path in out.glob(f"checkpoints/checkpoint-*/{RECORD_NAME}")]
         self.checkpoint = max(whole, key=lambda path: int(path.name.rpartition("-")[2]), default=None)
         # A run with no checkpoint has nothing to lose, so a recipe that failed can be mended and started again.
@@ -113,7 +118,7 @@ class TrainingFolder(TrainerCallback):
             # This comes last, so it also marks the checkpoint as whole.
             checkpoint = Path(args.output_dir) / f"checkpoint-{state.global_step}"
             self._record.model_copy(update={"steps": state.global_step}).write(checkpoint)
-            self._write_log(state.log_history)
+            self._write_log(state)
 
     def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
         """Keep the figures of each row and level out of the terminal. log.json and TensorBoard have them already."""
@@ -125,10 +130,7 @@ class TrainingFolder(TrainerCallback):
         asked = {name: value for name, value in settings.items() if value is not None and name not in row.env_settings}
         if (taken := self._record.row_for(row.env_id, asked)) and taken is not row:
             asked |= {name: value for name, value in row.env_settings.items() if taken.env_settings.get(name) != value}
-        command = ["avr-gym", "eval", str(row.env_id), "--agent", "foresight", "--model", f"hf/{self._out}"]
-        for name, value in asked.items():
-            command += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
-        return shlex.join(command)
+        return eval_command(str(row.env_id), "foresight", f"hf/{self._out}", asked)
 
     def _resumed(self, recipe: VLMRecipe) -> VLMRecipe:
         """The recipe to go on with, which must be the one that the run began with."""
@@ -160,15 +162,20 @@ class TrainingFolder(TrainerCallback):
             for path in staging.iterdir():
                 path.replace(self._out / path.name)
             shutil.rmtree(staging)
-            self._write_log(trainer.state.log_history)
+            self._write_log(trainer.state)
             self._record.model_copy(update={"steps": trainer.state.global_step}).write(self._out)
 
-    def _write_log(self, history: Any) -> None:
+    def _write_log(self, state: Any) -> None:
+        history = state.log_history
         write_json(self._out / "log.json", history)
+        if self._drawn_at == state.global_step:
+            return
+        self._drawn_at = state.global_step
         logged = list(dict.fromkeys(name for line in history for name in line))
         names = [name for pattern in _PLOTTED[self._stage] for name in logged if fnmatch(name, pattern)]
-        series = {name: [(line["step"], line[name]) for line in history if name in line] for name in names}
-        curves.plot(series, self._out / "curve.png", "step")
+        series = {name: [(line["step"], line[name]) for line in history if name in line] for name in logged}
+        curves.plot({name: series[name] for name in names}, self._out / "curve.png", "step")
+        curves.plot_families(series, _PLOTTED_BY_ROW[self._stage], self._out, "step")
 
 
 @contextmanager

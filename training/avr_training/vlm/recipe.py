@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import torch
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from avr_agents.model_folders import ModelRecord
 from avr_gym.core.errors import UserError
 from avr_gym.core.settings import Settings
 from avr_gym.core.teacher import Habits
-from avr_gym.mixture import Mixture, Row
+from avr_gym.curriculum import CurriculumSettings
+from avr_gym.mixture import Mixture, Row, Rows
+from avr_training.levels import within_levels
 
 Stage = Literal["sft", "grpo"]
 HEAD_WIDTH = 32
@@ -40,7 +42,7 @@ class VLMRecipe(Settings):
     """docs/training.md explains each setting."""
 
     env: str | None = None
-    mixture: list[Row] | None = None
+    mixture: Rows | None = None
     env_settings: dict[str, Any] = Field(default_factory=dict)
     model: str | None = None
     scratch: Scratch | None = None
@@ -52,13 +54,9 @@ class VLMRecipe(Settings):
     max_tokens: PositiveInt = 512
     traces: str | None = None
     teacher: Habits = Habits()
+    curriculum: CurriculumSettings | None = None
     sft: dict[str, Any] | None = None
     grpo: dict[str, Any] | None = None
-
-    @field_validator("mixture", mode="before")
-    @classmethod
-    def _checked_rows(cls, rows: Any) -> Any:
-        return None if rows is None else list(Mixture(rows))
 
     @classmethod
     def for_stage(cls, given: dict[str, Any], stage: Stage) -> Self:
@@ -82,7 +80,13 @@ class VLMRecipe(Settings):
         if earlier and earlier.max_tokens and "max_tokens" not in given:
             changes["max_tokens"] = earlier.max_tokens
         last = earlier.stages[-1] if earlier and earlier.stages else None
+        curriculum = changes["curriculum"] = recipe.curriculum if stage == "grpo" else None
+        if curriculum and last:
+            # A curriculum is there to leave the levels of the stage before.
+            last = [row.changed(settings=_without(row.settings, "difficulty")) for row in last]
         recipe = recipe.model_copy(update=changes).as_mixture(last)
+        if curriculum:
+            recipe = recipe.model_copy(update={"mixture": list(within_levels(recipe.rows, curriculum))})
         return recipe.after(chain(*earlier.stages)) if earlier else recipe
 
     def as_mixture(self, inherited: Sequence[Row] | None = None) -> Self:
@@ -101,9 +105,9 @@ class VLMRecipe(Settings):
         else:
             raise UserError("name the environment: --set env=ID. Only a model that avr-gym trained brings its own")
         for number, row in enumerate(rows):
-            dropped = ["exact_prompt"] if row.settings.get("prompt", "") is None else []
+            is_cleared = row.settings.get("prompt", "") is None
             rows[number] = row.changed(
-                settings={name: value for name, value in row.settings.items() if name not in dropped},
+                settings=_without(row.settings, "exact_prompt") if is_cleared else row.settings,
                 teacher=Habits.read(row.teacher).model_dump(exclude_defaults=True),
             )
         return self.model_copy(update={"env": None, "env_settings": {}, "teacher": Habits(), "mixture": rows})
@@ -146,3 +150,7 @@ class VLMRecipe(Settings):
             return config_type(**defaults | given | fixed)
         except (TypeError, ValueError) as error:
             raise UserError(f"{stage}: {' '.join(str(error).split())}") from None
+
+
+def _without(settings: dict[str, Any], left_out: str) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name != left_out}

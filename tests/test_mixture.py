@@ -1,0 +1,116 @@
+"""The one form of a mixture, and the data sets and exports that are made of it."""
+
+import json
+import pickle
+import random
+from collections import Counter
+
+import pytest
+
+import avr_gym
+from avr_gym import Mixture, UserError
+from avr_gym.export import export
+
+ROWS = [
+    {"env": "RavenFair-v0", "weight": 2, "settings": {"layouts": "out_in", "tools": []}},
+    {"env": "OddOneOut-v0", "settings": {"image_size": 112, "difficulty": 1}},
+]
+YAML = """\
+- env: RavenFair-v0
+  weight: 2
+  settings:
+    layouts: out_in
+    tools:
+- {env: OddOneOut-v0, settings: {image_size: 112, difficulty: 1}}
+"""
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_every_stretch_of_turns_holds_each_row_in_its_share(seed):
+    rng = random.Random(seed)
+    weights = [rng.choice([1, 2, 7, 0.1, 0.33]) for _ in range(rng.randint(1, 8))]
+    mixture, had = Mixture({"env": "A", "weight": weight} for weight in weights), Counter()
+    for number in range(300):
+        assert mixture.counts(number) == [had[row] for row in range(len(weights))]
+        assert all(abs(had[row] - number * weight / sum(weights)) < 2 for row, weight in enumerate(weights))
+        row, before = mixture.place(number)
+        assert before == had[row]
+        had[row] += 1
+
+
+def test_whole_weights_are_met_exactly_and_rows_have_names_of_their_own():
+    mixture = Mixture(["m:A", {"env": "m:A", "weight": 3}, {"env": "B-v0", "weight": 2, "name": "easy"}])
+    assert (mixture.names, mixture.counts(600)) == (["A", "A.2", "easy"], [100, 300, 200])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_is_a_list_of_rows_or_a_recipe(tmp_path, encoding):
+    (tmp_path / "list.yaml").write_text(YAML.replace("\n", "\r\n"), encoding=encoding)
+    assert Mixture.of(str(tmp_path / "list.yaml")) == Mixture(ROWS)
+    (tmp_path / "words.txt").write_text("Look.\n")
+    shared = "env_settings: {prompt: '@words.txt', image_size: 56}\nteacher: {reflect: 1}\n"
+    (tmp_path / "recipe.yml").write_text(f"mixture:\n{YAML}{shared}", encoding=encoding)
+    rows = Mixture.of(tmp_path / "recipe.yml")
+    assert [(row.settings["prompt"], row.settings["image_size"]) for row in rows] == [("Look.", 56), ("Look.", 112)]
+    assert [row.teacher for row in rows] == [{"reflect": 1}] * 2
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ([], "is empty"),
+        ({"RavenFair-v0": 2}, "is a list of rows"),
+        (["RavenFair-v0", {"env": "Arc-v0", "weight": 0}], "row 2 of the mixture: weight"),
+        ([{"env": "Arc-v0", "weight": float("inf")}], "row 1 of the mixture: weight"),
+        (
+            [{"env": "Arc-v0", "difficulty": 1}],
+            "unknown setting 'difficulty'; the valid ones are env, weight, settings",
+        ),
+        ([{"env": "Arc-v0", "teacher": {"tool": "never"}}], "unknown setting 'tool'"),
+        ([{"env": "Arc-v0", "name": "../up"}], "name"),
+        (["Arc-v0", {"env": "Zendo-v0", "name": "arc-v0"}], "two rows"),
+        (["Arc-v0", {"env": "Zendo-v0", "settings": {"layouts": "out_in"}}], "row Zendo-v0: unknown setting 'layouts'"),
+        (["Arc-v0", {"env": "Zendo-v0", "weight": 0.01}], "Zendo-v0 would get none; ask for 101"),
+        ("nowhere.yaml", "no such file"),
+    ],
+)
+def test_a_wrong_mixture_is_named(rows, cause):
+    with pytest.raises(UserError, match=cause):
+        avr_gym.dataset(rows, size=4)
+
+
+def test_a_data_set_holds_the_first_puzzles_of_each_row():
+    data = pickle.loads(pickle.dumps(avr_gym.dataset(ROWS, split="val", size=6)))
+    assert [item["row"] for item in data] == ["RavenFair-v0", "OddOneOut-v0", "RavenFair-v0"] * 2
+    for row, size in zip(ROWS, (4, 2)):
+        alone = avr_gym.dataset(row["env"], split="val", size=size, **row["settings"])
+        mixed = [item for item in data if item["row"] == row["env"]]
+        for one, other in zip(alone, mixed, strict=True):
+            assert (one["puzzle_id"], one["text"]) == (other["puzzle_id"], other["text"])
+            assert (one["image"] == other["image"]).all()
+
+
+def test_each_row_is_exported_as_it_would_be_alone(cli, tmp_path):
+    (tmp_path / "mix.yaml").write_text(YAML)
+    assert (
+        "Wrote 15 puzzles"
+        in cli("export", tmp_path / "mix.yaml", "-n", 15, "--format", "jsonl", "--out", tmp_path / "all").stdout
+    )
+    assert list(json.loads((tmp_path / "all/mixture.json").read_text())["rows"]) == [row["env"] for row in ROWS]
+    for row, size in zip(ROWS, (10, 5)):
+        alone, mixed = tmp_path / row["env"], tmp_path / "all" / row["env"]
+        export(row["env"], alone, size=size, format="jsonl", **row["settings"])
+        assert {path.name: path.read_bytes() for path in alone.iterdir()} == {
+            path.name: path.read_bytes() for path in mixed.iterdir()
+        }
+        assert avr_gym.make(row["env"], source=mixed).num_puzzles == size
+
+
+@pytest.mark.parametrize(
+    ("out", "options", "cause"),
+    [("one.jsonl", {"size": 3}, "name a folder"), ("out", {}, "needs a size"), ("out", {"size": 3, "tool": 1}, "tool")],
+)
+def test_a_wrong_export_of_a_mixture_writes_nothing(tmp_path, out, options, cause):
+    with pytest.raises(UserError, match=cause):
+        export(ROWS, tmp_path / out, **options)
+    assert not list(tmp_path.iterdir())
