@@ -8,7 +8,7 @@ from typing import Any
 from avr_gym.core.env import DiscreteEnv, PuzzleEnv
 from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.settings import as_list
-from avr_gym.mixture import Envs, Mixture
+from avr_gym.mixture import Envs, Mixture, Row
 from avr_gym.registry import make
 
 
@@ -85,11 +85,12 @@ def dataset(
         targets: The names of the task's rule and attribute targets that the items are to hold, or True for all.
         **settings: These go to `gym.make`, for each row that does not set them itself.
     """
-    mixture = Mixture.of(env_id, settings | {"split": split})
-    parts = mixture.each(
-        lambda row, own: PuzzleDataset(make(row.env, **row.settings), own, targets), mixture.sizes(size)
-    )
-    return MixedDataset(mixture, parts)
+    mixture = Mixture.of(env_id, settings)
+
+    def part(row: Row, size: int | None) -> PuzzleDataset:
+        return PuzzleDataset(make(row.env, **row.settings | {"split": row.split(split)}), size, targets)
+
+    return MixedDataset(mixture, mixture.each(part, mixture.sizes(size)))
 
 
 def _target_classes(env: PuzzleEnv, asked: bool | Sequence[str]) -> dict[str, Sequence[str]]:

@@ -20,7 +20,7 @@ from avr_gym.runtime.yaml_files import read_yaml
 
 T = TypeVar("T")
 
-_FORM = "a mixture is a list of rows such as {env: RavenFair-v0, weight: 2, settings: {difficulty: 1}}"
+_FORM = "a mixture is a list of rows such as {env: ID, weight: 2, settings: {difficulty: 1}}"
 
 
 class Row(Settings):
@@ -50,6 +50,13 @@ class Row(Settings):
 
     def changed(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)
+
+    def split(self, asked: str | None) -> str | None:
+        """The split to take its puzzles from. Its own must not pass for another one that was asked for."""
+        own = self.settings.get("split")
+        if own and asked and own != asked:
+            raise UserError(f"its settings name the split {own}, but {asked} is asked for")
+        return own or asked
 
 
 class Mixture:
@@ -114,7 +121,10 @@ class Mixture:
         try:
             shared = Row.read({"env": "", "settings": recipe.get("env_settings"), "teacher": recipe.get("teacher")})
             rows = recipe.get("mixture") or ([recipe["env"]] if "env" in recipe else [])
-            rows = rows_from_yaml(rows, path.parent)
+            folder = path.parent
+            if isinstance(rows, str) and (named := folder / Path(rows).expanduser()).is_file():
+                rows, folder = read_yaml(named), named.parent
+            rows = rows_from_yaml(rows, folder)
             return cls.of(cls(rows), env_settings_from_yaml(shared.settings, path.parent), shared.teacher)
         except UserError as error:
             raise DataError(path, str(error)) from None

@@ -53,6 +53,8 @@ def test_a_file_is_a_list_of_rows_or_a_recipe(tmp_path, encoding):
     rows = Mixture.of(tmp_path / "recipe.yml")
     assert [(row.settings["prompt"], row.settings["image_size"]) for row in rows] == [("Look.", 56), ("Look.", 112)]
     assert [row.teacher for row in rows] == [{"reflect": 1}] * 2
+    (tmp_path / "other.yaml").write_text(f"mixture: list.yaml\n{shared}")
+    assert Mixture.of(tmp_path / "other.yaml") == rows
 
 
 @pytest.mark.parametrize(
@@ -71,6 +73,7 @@ def test_a_file_is_a_list_of_rows_or_a_recipe(tmp_path, encoding):
         (["Arc-v0", {"env": "Zendo-v0", "name": "arc-v0"}], "two rows"),
         (["Arc-v0", {"env": "Zendo-v0", "settings": {"layouts": "out_in"}}], "row Zendo-v0: unknown setting 'layouts'"),
         (["Arc-v0", {"env": "Zendo-v0", "weight": 0.01}], "Zendo-v0 would get none; ask for 101"),
+        ([{"env": "Arc-v0", "settings": {"split": "test"}}], "name the split test, but train is asked for"),
         ("nowhere.yaml", "no such file"),
     ],
 )

@@ -159,7 +159,9 @@ class ModelRecord(BaseModel):
         if env_id is None:
             return None
         rows = [row for row in self.rows if row.env_id == env_id]
-        rows = rows or [row for row in self.rows if _puzzles(row.env_id) == _puzzles(env_id) is not None]
+        if not rows and (family := _puzzles(env_id)):
+            # To tell the family of `module:Name` would import it, which evaluation of another task must not do.
+            rows = [row for row in self.rows if ":" not in (row.env_id or "") and _puzzles(row.env_id) == family]
         return min(rows, key=lambda row: _distance(env_id, row.settings, settings), default=None)
 
     def kept_prompt(self, env_id: str, settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -112,14 +112,14 @@ def _plan(row: Row, format: str | None, size: int | None, split: str | None, bal
         raise unknown(f"format for {row.env}:", name, formats)
     kind = formats[name]
     settings = with_absolute_paths(row.env, kind.default_settings | row.settings)
-    split = settings.pop("split", split)
+    settings.pop("split", None)
     try:
         json.dumps(settings)
     except TypeError as error:
         raise UserError(f"the settings of an export are stored with it, so they must be JSON: {error}") from None
     env = make(row.env, **settings)
     kind.check(env)
-    chosen = select(env, size, split, numbered_by=kind.numbered_by, balanced=balanced)
+    chosen = select(env, size, row.split(split), numbered_by=kind.numbered_by, balanced=balanced)
     manifest = {
         "format_version": FORMAT_VERSION,
         "avr_gym": avr_gym.__version__,

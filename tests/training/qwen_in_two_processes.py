@@ -17,10 +17,10 @@ from avr_training.vlm.scratch import make_tokenizer
 
 ODD = {"image_size": 64, "features": "color", "difficulty": 2, "tools": ["color"], "prompt": "Find it."}
 ROWS = [
-    {"env": "OddOneOut-v0", "weight": 2, "settings": ODD, "teacher": {"box_step": 10}},
+    {"env": "OddOneOut-v0", "weight": 2, "settings": ODD | {"reward": "foresight"}, "teacher": {"box_step": 10}},
     {"env": "levelled:Brightness", "settings": {"tools": ["levelled:Hint"], "reward": "exact"}},
 ]
-SMALLER = {"mixture": ROWS, "optimizer": "muon", "curriculum": "adaptive"}
+SMALLER = {"mixture": ROWS, "env_settings": {}, "optimizer": "muon", "curriculum": "adaptive"}
 SPECIAL = ["<|im_start|>", "<|im_end|>", "<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>"]
 HEADER = "assistant\n"
 """A token of its own, or this small vocabulary would merge it with the start of the reply."""

@@ -212,3 +212,13 @@ def test_a_recipe_takes_its_environment_from_the_model_and_resumes(folder, tmp_p
     before, after = (load_file(path / "model.safetensors") for path in (folder, tmp_path))
     changed = {name.split(".")[0] for name in before if (before[name] != after[name]).any()}
     assert changed == {"language_model", "multi_modal_projector"}
+
+
+def test_the_gpu_recipe_for_raven_plays_every_layout_and_level_on_a_cpu(folder, tmp_path):
+    from avr_training import grpo
+
+    brief = {"model": str(folder), "grpo.max_steps": 1, "grpo.per_device_train_batch_size": 8, "grpo.logging_steps": 1}
+    grpo.train(recipes.load("gpu-grpo-raven", brief), tmp_path)
+    (row,) = json.loads((tmp_path / "avr_gym.json").read_text())["rows"]
+    assert (row["settings"]["layouts"], row["settings"]["difficulty"]) == (None, [0, 6])
+    assert json.loads((tmp_path / "log.json").read_text())[0]["family/RavenFair-v0/level_6/share"] > 0

@@ -202,8 +202,9 @@ def test_grpo_logs_each_family_and_where_its_curriculum_stands(run):
     lines = logged(run.out)
     for line, batch in zip(lines, run.batches, strict=True):
         for name in NAMES:
-            if rewards := [reward for row, *_, reward in batch if row["settings_id"].startswith(name)]:
-                assert line[f"family/{name}/reward"] == pytest.approx(sum(rewards) / len(rewards), abs=1e-5)
+            rewards = [reward for row, *_, reward in batch if row["settings_id"].startswith(name)]
+            assert len(rewards) == (16 if name == "Brightness" else 8)
+            assert line[f"family/{name}/reward"] == pytest.approx(sum(rewards) / len(rewards), abs=1e-5)
             shares = [value for key, value in line.items() if key.startswith(f"family/{name}/") and "share" in key]
             assert sum(shares) == pytest.approx(1)
         assert list(Counter(row["puzzle_id"] for row, *_ in batch).values()) == [GROUP] * 8
@@ -239,7 +240,7 @@ def test_a_row_cannot_use_the_tool_of_another_and_a_right_answer_earns_its_own_r
         return [[*tokenizer.encode(reply), tokenizer.eos_token_id] for reply in replies], None, None
 
     monkeypatch.setattr(grpo._Trainer, "_generate_single_turn", scripted)
-    (batch,) = run_grpo(folder, tmp_path, 1, max_completion_length=256, shuffle_dataset=False)
+    (batch,) = run_grpo(folder, tmp_path, 1, max_completion_length=256)
     names = [row["settings_id"].partition("/")[0] for row, *_ in batch]
     hinted = {(name, "Take your time" in str(chat[1])) for name, (_, _, chat, *_) in zip(names[1::2], batch[1::2])}
     assert hinted == set(zip(NAMES, (True, False, False)))

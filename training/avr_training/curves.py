@@ -88,6 +88,8 @@ def _panels(titles: Sequence[str], path: Path, x_label: str, y_label: str = "") 
         figure.add_subplot(rows, columns, place, title=title, xlabel=x_label, ylabel=y_label)
         for place, title in enumerate(titles, 1)
     ]
+    for axes in panels[1:]:
+        axes.sharex(panels[0])
     yield panels
     legend = {}
     for axes in panels:

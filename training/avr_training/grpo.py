@@ -43,6 +43,9 @@ def train(given: dict[str, Any], out: Path, report: Report = unreported) -> None
             return
         inputs = grpo_inputs(folder.mixture, seed=arguments.seed)
         factories = inputs["environment_factory"]
+        if len(factories.envs) > 1 and not any(env.num_puzzles for env in factories.envs):
+            # Generated puzzles have no order to break, and unshuffled, every step holds each row in its share.
+            arguments.shuffle_dataset = (recipe.grpo or {}).get("shuffle_dataset", False)
         learner = models.prepare(folder.recipe, factories.envs, arguments, folder.checkpoint)
         curriculum = None
         if recipe.curriculum:
