@@ -91,7 +91,7 @@ def _panels(titles: Sequence[str], path: Path, x_label: str, y_label: str = "") 
     for axes in panels[1:]:
         axes.sharex(panels[0])
     yield panels
-    legend = {}
+    legend: dict[str, Any] = {}
     for axes in panels:
         axes.grid(alpha=0.3)
         axes.locator_params(axis="x", nbins=5)
@@ -100,6 +100,6 @@ def _panels(titles: Sequence[str], path: Path, x_label: str, y_label: str = "") 
     if legend:
         labels = sorted(legend, key=lambda label: (len(label), label))
         figure.set_figwidth(figure.get_figwidth() + 1.2)
-        figure.legend([legend[label] for label in labels], labels, loc="outside right upper", frameon=False)
+        figure.legend([legend[label] for label in labels], labels, loc="outside right center", frameon=False)
     with atomic(path) as scratch:
         figure.savefig(scratch, format=path.suffix[1:], dpi=110)

@@ -141,7 +141,8 @@ def by_length(lengths: Sequence[int], price: float, count: int | None = None) ->
     sizes = ends[None] - ends[:, None]
     part = np.where(sizes > 0, sizes * longest[None] + price, np.inf)
     # `cost[end]` is the least that the first `end` examples cost in so many parts, of which the last has `starts[end]`.
-    cost, all_starts = part[0], []
+    cost = part[0]
+    all_starts: list[Any] = []
     while len(all_starts) + 1 < (count or len(order)):
         with_one_more = cost[:, None] + part
         if count is None and with_one_more[:, -1].min() >= cost[-1]:
