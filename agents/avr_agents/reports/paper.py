@@ -22,7 +22,8 @@ def write_for_paper(standings: Standings, folder: Path, pivots: Sequence[Pivot] 
         pivots: Further tables.
     """
     sections = [Section("pivot", "Pivot", pivot.caption, [pivot.table()]) for pivot in pivots]
-    files = latex_files([*sections, *_sections(standings)], " ".join(exports.PREFACE))
+    preface = " ".join([*exports.PREFACE, "Tokens and cost are those of a mean episode."])
+    files = latex_files([*sections, *_sections(standings)], preface)
     for pivot in pivots:
         name = re.sub(r"[^\w]+", "-", f"pivot-{pivot.metric}-by-{pivot.down}-and-{pivot.across}")
         files[f"{name}.md"] = exports.markdown(pivot.table()) + f"\n{exports.escaped(pivot.caption)}\n"

@@ -17,8 +17,8 @@ from avr_gym.core.metrics import Rows
 from avr_gym.core.sources import natural_key
 
 UNSET = "–"
-_FOLLOW_FROM_OTHERS = ("prompt_hash", "tools", "max_steps", "coordinates")
-"""Unless they are set, they change with the view, the level or the model, and are no difference of their own."""
+_FOLLOW_FROM_OTHERS = ("prompt_hash", "tools", "max_steps", "coordinates", "agent_code")
+"""Unless they are set, they change with the view, the level or the agent, and are no difference of their own."""
 _SECOND_NAMES = {"env_id": "env"}
 
 
@@ -62,13 +62,9 @@ class Pivot:
         left_out = {self.down, self.across, *(name for name in _FOLLOW_FROM_OTHERS if name not in asked)}
         found = [seen for run, own in zip(runs, settings) for seen in self._observe(run, own)]
         others = [name for name in dict.fromkeys(name for own in settings for name in own) if name not in left_out]
-        self._telling = _telling(found, [*others, "prompt_hash", "folder"])
+        self._telling = _telling(found, [*others, *_FOLLOW_FROM_OTHERS, "folder"])
         self.observations = [seen._replace(row=", ".join([seen.row, *self._pairs(seen)])) for seen in found]
-        self.confounds = [
-            name
-            for name in others
-            if name not in self._telling and len({own[name] for own in settings if name in own}) > 1
-        ]
+        self.confounds = [name for name in others if name not in self._telling and _differ(settings, name)]
         """The other settings in which the runs differ."""
 
     @property
@@ -121,6 +117,15 @@ def _parts(run: Run, settings: dict[str, str], name: str) -> dict[str, Rows]:
     if groups := run.scores.groups(name):
         return {one_line(group): rows for group, rows in groups.items()}
     return {settings.get(name, UNSET): np.arange(len(run.scores))}
+
+
+def _differ(settings: list[dict[str, str]], name: str) -> bool:
+    """To leave a setting out is a difference only between runs that could both have it."""
+    among_alike = defaultdict(set)
+    for own in settings:
+        among_alike[own["env"], "model" in own].add(own.get(name))
+    given = {own[name] for own in settings if name in own}
+    return any(len(values) > 1 for values in (given, *among_alike.values()))
 
 
 def _telling(observations: list[Observation], candidates: list[str]) -> list[str]:

@@ -137,7 +137,9 @@ def test_a_pivot_splits_a_run_by_a_trait_and_never_averages_two_runs(climbs):
     assert pivot.confounds == []
 
 
-def test_a_pivot_names_what_else_differs_and_what_it_does_not_know(climbs):
+def test_a_pivot_names_what_else_differs_and_what_it_does_not_know(climbs, tmp_path):
+    evaluate(guess, "RavenFairChoice-v0", episodes=20, view="text", agent_args={"choice": 1}, out=tmp_path)
+    assert Pivot([climbs[0], Run(tmp_path)], "env", "view").confounds == ["difficulty", "balance"]
     pivot = Pivot([climbs[0], climbs[2]], "env", "view", "reward")
     assert (pivot.confounds, len(pivot.table().rows)) == (["choice"], 1)
     assert Pivot(climbs, "choice", "view").table().rows[1][1].text == ""
