@@ -19,9 +19,9 @@ from avr_gym.core.messages import to_messages
 
 _TYPES: dict[str, type[LLMAgent]] = {
     "single-shot": SingleShot,
-    "self-consistency": SelfConsistency,
     "embedding": Embedding,
     "self-reflection": SelfReflection,
+    "self-consistency": SelfConsistency,
     "multi-agent": MultiAgent,
     "hybrid": Hybrid,
     "foresight": Foresight,

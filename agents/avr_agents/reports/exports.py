@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from avr_agents.analysis.scores import MAJORITY, PASS
 from avr_agents.analysis.statistics import Estimate
 from avr_agents.reports import tables
 from avr_agents.reports.boards import RunEntry, Standings
@@ -118,6 +119,8 @@ def _own_values(standings: Standings, entry: RunEntry) -> Iterator[tuple[str, fl
         name = "_".join(heading.lower().split())
         measured = {key: estimate["value"] for key in keys if (estimate := entry.estimate(key))}
         yield name, next(iter(measured.values()), None)
+        if heading.startswith((PASS, MAJORITY)):
+            yield from _spread(entry.estimate(keys[0]), (name, f"{name}_low", f"{name}_high")).items()
         if len(keys) > 1:
             yield f"{name}_metric", next(iter(measured), "")
 

@@ -44,6 +44,9 @@ def test_the_tables_of_a_report_compile_and_show_any_name_as_it_is(write_run, tm
     done = CliRunner().invoke(build_app(), [*map(str, arguments), "--pivot", "agent,view"], catch_exceptions=False)
     assert all(words in done.output for words in (CHANCE, CEILING, "Accuracy by agent and view"))
     assert CHANCE in (tmp_path / "r.html").read_text(encoding="utf-8")
+    with (tmp_path / "t/leaderboard.csv").open(encoding="utf-8-sig") as file:
+        first = next(csv.DictReader(file))
+    assert float(first["maj@2_low"]) < float(first["maj@2"]) == 0.75 < float(first["maj@2_high"])
     text, log = compiled(tmp_path / "t/tables.tex")
     for part in (
         "5% R&D #1",
@@ -64,7 +67,7 @@ def test_the_tables_of_a_report_compile_and_show_any_name_as_it_is(write_run, tm
     parts = "\n\n".join(rf"\input{{latex/{path.name}}}" for path in (tmp_path / "t/latex").iterdir())
     (tmp_path / "t/mine.tex").write_text(rf"\documentclass{{article}}\begin{{document}}{parts}\end{{document}}")
     assert "R&D" in compiled(tmp_path / "t/mine.tex")[0]
-    with (tmp_path / "t/pivot-accuracy-by-agent-and-view.csv").open(encoding="utf-8") as file:
+    with (tmp_path / "t/pivot-accuracy-by-agent-and-view.csv").open(encoding="utf-8-sig") as file:
         cells = {(row["agent"], row["view"]): float(row["value"]) for row in csv.DictReader(file)}
     assert cells == {(NAME, "image"): 0.75, ("*plain", "image"): 0.5, ("*plain", "text"): 1}
 

@@ -13,6 +13,7 @@ from avr_agents.analysis import crossed
 from avr_agents.play.study import Study
 from avr_agents.play.study_file import StudyFile
 from avr_agents.reports.finding import find_runs
+from avr_agents.reports.pivots import Pivot
 from avr_agents.runs.people import open_run
 from avr_cli.main import build_app
 from avr_gym import UserError
@@ -104,3 +105,9 @@ def test_the_report_and_its_tables_rank_the_row_and_hold_no_secret(people, tmp_p
     written = "".join(path.read_text(encoding="utf-8") for path in tmp_path.rglob("*.*"))
     assert not any(secret in written for secret in StudyFile(people.parents[1] / "people.yaml").secrets().values())
     assert "Choice" in command("show", people, 1, "--run", 3)
+
+
+def test_a_pivot_keeps_the_intervals_that_allow_for_participants(people):
+    run = open_run(people)
+    cells = {seen.column: seen.estimate for seen in Pivot([run], "agent", "layout").observations}
+    assert cells == run.summary["breakdowns"]["layout"]
