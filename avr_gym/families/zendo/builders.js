@@ -50,8 +50,10 @@ WIDGETS.zendoScene = ({ options: { attributes, cells, colors, fewest, most, deal
 
   const count = () => fixed.size + pieces.size;
   const value = () => (count() >= fewest && count() <= most ? [...pieces].map(([cell, piece]) => `${cell} ${words(piece)}`) : null);
+  const restore = (saved) => (saved.forEach(([cell, piece]) => fixed.has(cell) || pieces.set(cell, piece)), refresh());
+  const element = h("div.zendo-scene", h("div.zendo-board", buttons), h("div.stack", keys, tally, h("div", clear)));
   show(dealt);
-  return { element: h("div.zendo-scene", h("div.zendo-board", buttons), h("div.stack", keys, tally, h("div", clear))), value, onSteps };
+  return { element, value, onSteps, save: () => [...pieces], restore };
 };
 
 /** How each kind of condition reads: words, and in capitals the fields that stand between them. */

@@ -334,6 +334,15 @@ def test_a_draft_of_any_kind_outlasts_a_reload(serve, visit, env_id):
     assert reloads_as_it_was(page)
 
 
+def test_a_built_scene_and_a_rule_made_of_menus_outlast_a_reload(serve, visit):
+    page = visit(serve("Zendo-v0", {"difficulty": 0}).url)
+    page.locator("[data-cell]:enabled").first.click()
+    key(page, "1 kind").select_option(index=1)
+    key(page, "1 of color").select_option(index=2)
+    assert reloads_as_it_was(page)
+    assert page.evaluate("Boolean(form.value() && tools[0].inputs.save()[0].length)")
+
+
 def test_on_a_phone_a_box_follows_the_finger_and_a_fault_is_in_sight(serve, visit):
     page = visit(serve("RavenFair-v0").url, PHONE, has_touch=True, is_mobile=True)
     (x, y), touch = spot(page, 0.3, 0.9), page.context.new_cdp_session(page)
