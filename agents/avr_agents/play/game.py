@@ -183,8 +183,8 @@ class GameView:
         sentences = [f"{text[:1].upper()}{text[1:].removesuffix('.')}." for text in mistakes[:_MOST_MISTAKES]]
         if len(mistakes) > _MOST_MISTAKES:
             sentences.append(f"And {len(mistakes) - _MOST_MISTAKES} more.")
-        shown = {name: view[name] for name in ("correct", "error", "reward", "picture", "answer", "reference")}
-        return shown | {"mistakes": sentences, "why": why}
+        wanted = ("verdict", "correct", "error", "reward", "picture", "answer", "reference")
+        return {name: view[name] for name in wanted} | {"mistakes": sentences, "why": why}
 
 
 class Game(GameView):

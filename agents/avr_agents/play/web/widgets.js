@@ -189,7 +189,7 @@ function restoreControls(element, saved) {
 /** The widgets of an answer or of a tool's arguments. `value()` is null until every required field has one. */
 function formOf(fields, changed, stage) {
   const parts = fields.map((field) => {
-    const title = spaced(field.name).replace(/^bbox$/, "box") || "answer";
+    const title = spaced(field.widget === "box" ? field.name.replace(/^bbox$/, "box") : field.name) || "answer";
     const widget = WIDGETS[field.widget]({ options: field.options, title, changed, stage });
     const captioned = field.name && (fields.length > 1 || field.widget === "typed");
     const help = field.widget === "typed" && field.help;
