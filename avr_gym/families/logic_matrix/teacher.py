@@ -1,17 +1,22 @@
-"""Traces that state each layer's rule, try it on an example, and work it out for the missing panel."""
+"""Traces that show each layer's rule on the examples, and work it out for the missing panel."""
+
+from itertools import product
 
 from avr_gym.core.randomness import Draw, pick
 from avr_gym.core.teacher import Approach, Teacher, answer, call, think, verify
 from avr_gym.families.logic_matrix.drawing import Layout
-from avr_gym.families.logic_matrix.lattice import LAYERS, names_in
+from avr_gym.families.logic_matrix.lattice import LATTICES, LAYERS, names, names_in
 from avr_gym.families.logic_matrix.puzzle import LogicPuzzle
-from avr_gym.families.logic_matrix.rules import OPERATIONS, Expression, Matrix, Operand, Rule, parts
+from avr_gym.families.logic_matrix.rules import OPERATIONS, Expression, Matrix, Operand, Rule, operands_in, parts
 from avr_gym.families.logic_matrix.verdict import faults
 from avr_gym.families.logic_matrix.wording import formula, listed, noise_sentence, rule_sentence
 
+_MEMBERS = tuple(name for layer in ("dots", "edges") for name in names(layer, LATTICES[-1]))
+_MARKS = tuple(map("".join, product("xo", repeat=3)))
+
 
 class LogicMatrixTeacher(Teacher):
-    values = (*LAYERS, *OPERATIONS)
+    values = (*LAYERS, *OPERATIONS, *_MEMBERS, *_MARKS)
 
     def needs_tools(self, puzzle: LogicPuzzle) -> bool:
         return puzzle.level.layers > 2 or puzzle.level.lattice > 4
@@ -41,6 +46,8 @@ class LogicMatrixTeacher(Teacher):
 
 
 def _working(matrix: Matrix, layer: str, rule: Rule) -> list[str]:
+    if sorted(operands_in(rule.expression)) == [Operand(layer, 0), Operand(layer, 1)]:
+        return _member_by_member(matrix, layer, rule)
     first, *_, last = matrix.triples(rule.along)
     noun = rule.along.removesuffix("s")
     return [
@@ -49,6 +56,26 @@ def _working(matrix: Matrix, layer: str, rule: Rule) -> list[str]:
         *_steps(matrix, layer, rule.expression, first),
         f"That is its third panel. In the last {noun}:",
         *_steps(matrix, layer, rule.expression, last),
+    ]
+
+
+def _member_by_member(matrix: Matrix, layer: str, rule: Rule) -> list[str]:
+    """Where nothing moves, each member follows the rule on its own, so the rule can be read off a table."""
+    *examples, last = matrix.triples(rule.along)
+    masks, noun = (*matrix.panels[layer], matrix.answer(rule)), rule.along.removesuffix("s")
+
+    def table(triples: list[range]) -> list[str]:
+        return [
+            " ".join([name, *("".join("x" if masks[at] >> bit & 1 else "o" for at in triple) for triple in triples)])
+            for bit, name in enumerate(names(layer, matrix.lattice))
+        ]
+
+    return [
+        f"The {layer} in the three panels of each full {noun}, x where present:",
+        *table(examples),
+        rule_sentence(layer, rule),
+        f"So the last {noun} is:",
+        *table([last]),
     ]
 
 

@@ -12,6 +12,8 @@ _SMALL_NUMERAL = 18
 
 
 class LongMatrixTeacher(Teacher):
+    values = NAMES
+
     def needs_tools(self, puzzle: Puzzle) -> bool:
         return layout_of(puzzle.level).numeral < _SMALL_NUMERAL
 
@@ -36,8 +38,10 @@ class LongMatrixTeacher(Teacher):
 
 
 def _reasoning(puzzle: Puzzle) -> list[str]:
+    """The row rules in the order of the panel, and then the links, each after those that it builds on."""
+    row_rules = sorted((attribute, rule) for attribute, rule in puzzle.rules if isinstance(rule, RowRule))
     lines = []
-    for attribute, rule in puzzle.rules:
+    for attribute, rule in [*row_rules, *(pair for pair in puzzle.rules if pair not in row_rules)]:
         if isinstance(rule, RowRule):
             rows = [", ".join(map(str, row)) for row in puzzle.values[attribute]]
             lines.append(f"{NAMES[attribute]} reads {rows[0]} / {rows[1]} / {rows[2].rpartition(' ')[0]} ?")
