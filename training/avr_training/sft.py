@@ -20,6 +20,7 @@ from avr_training.traces.stream import TraceSource, trace_sources
 from avr_training.vlm import models
 from avr_training.vlm.collation import Collator, ScratchCollator, TemplateCollator, by_length, processed
 from avr_training.vlm.folder import TrainingFolder, opened
+from avr_training.vlm.head import score_only_labels
 from avr_training.vlm.recipe import VLMRecipe
 
 _PRICE_OF_A_PASS = {"cpu": 2e8, "gpu": 1e11}
@@ -71,6 +72,8 @@ def _train(folder: TrainingFolder, sources: list[TraceSource], arguments: Any) -
         train_dataset=Dataset.from_dict(_order(mixture, sources, arguments)),
         data_collator=_Batches(mixture.names, sources, collator, learner.takes_tools, price, parts),
     )
+    if learner.is_scratch and learner.peft_config is None and arguments.device.type == "cpu":
+        score_only_labels(learner.model)
     folder.train(trainer, learner, envs)
 
 

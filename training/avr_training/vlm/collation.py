@@ -177,7 +177,8 @@ def _processed(pixels: Any, image_processor: Any) -> Any:
     """`pixels` are bytes, (images, height, width, channels)."""
     pixels, size = pixels.permute(0, 3, 1, 2), (image_processor.size["height"], image_processor.size["width"])
     if pixels.shape[2:] != size:
-        pixels = interpolate(pixels.float(), size, mode="bilinear", antialias=True).round_()
+        # Only a CPU can scale bytes, and it does so several times faster than it scales floats.
+        pixels = interpolate(pixels if pixels.is_cpu else pixels.float(), size, mode="bilinear", antialias=True).round()
     mean, std = (
         torch.tensor(values, device=pixels.device).view(1, 3, 1, 1) * 255
         for values in (image_processor.image_mean, image_processor.image_std)

@@ -12,6 +12,7 @@ from trl.chat_template_utils import supports_tool_calling
 from avr_agents.backends.loading import ADAPTER_CONFIG, load_model, load_processor
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
+from avr_gym.mixture import Mixture
 from avr_training.traces.stream import trace_sources
 from avr_training.vlm import scratch, templates
 from avr_training.vlm.muon import Muon
@@ -48,6 +49,9 @@ def prepare(recipe: VLMRecipe, envs: Sequence[PuzzleEnv], arguments: Any, checkp
     if processor.chat_template == templates.SCRATCH:
         # cuDNN plans its attention anew for each shape of batch, which takes longer than a small model's step.
         torch.backends.cuda.enable_cudnn_sdp(False)
+        if arguments.bf16 and arguments.device.type == "cpu":
+            # In bfloat16, the fused attention of CPUs takes several times as long as the plain one.
+            model.set_attn_implementation("eager")
     if recipe.freeze is not None:
         frozen = [
             parameter.requires_grad_(False) for name, parameter in model.named_parameters() if recipe.freeze in name
@@ -62,7 +66,7 @@ def prepare(recipe: VLMRecipe, envs: Sequence[PuzzleEnv], arguments: Any, checkp
     if recipe.optimizer == "muon":
         if lora is not None:
             raise UserError("optimizer: muon trains whole matrices; use adamw with lora")
-        optimizer = Muon(model.to(arguments.device), arguments.learning_rate, arguments.weight_decay)
+        optimizer = Muon(model.to(arguments.device), arguments.learning_rate, arguments.weight_decay, arguments.bf16)
     return Learner(model, processor, lora, (optimizer, None))
 
 
@@ -74,7 +78,8 @@ def _build(recipe: VLMRecipe, checkpoint: Path | None) -> tuple[Any, Any]:
         return scratch.make_model(recipe.scratch, processor.tokenizer), processor
     texts: list[str] = []
     images: list[Any] = []
-    sources = trace_sources(recipe.rows, recipe.traces)
+    wider = recipe.scratch.tokenizer_settings
+    sources = trace_sources(Mixture(row.changed(settings=row.settings | wider) for row in recipe.rows), recipe.traces)
     # Each row has the same part in the tokenizer, so that one with a small weight gets short traces too.
     for traces in sources:
         for number, trace in enumerate(traces.sample(-(-recipe.scratch.tokenizer_traces // len(sources)))):

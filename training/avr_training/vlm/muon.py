@@ -16,7 +16,9 @@ _ADAM_RMS = 0.2
 
 
 class Muon(torch.optim.AdamW):
-    def __init__(self, model: Any, lr: float, weight_decay: float) -> None:
+    def __init__(self, model: Any, lr: float, weight_decay: float, bf16: bool = False) -> None:
+        """With `bf16`, updates are worked out in bfloat16 on a CPU too, as they always are on a GPU."""
+        self._bf16 = bf16
         tables = [module for module in model.modules() if isinstance(module, torch.nn.Embedding)]
         if hasattr(model, "get_output_embeddings"):
             tables.append(model.get_output_embeddings())
@@ -50,7 +52,9 @@ class Muon(torch.optim.AdamW):
         momenta = [self.state[parameter]["momentum"] for parameter in parameters]
         torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
         torch._foreach_lerp_(gradients, momenta, _MOMENTUM)
-        updates = orthogonalized(torch.stack(gradients).flatten(2)).to(parameters[0].dtype)
+        stacked = torch.stack(gradients).flatten(2)
+        precision = torch.bfloat16 if self._bf16 or stacked.is_cuda else torch.float32
+        updates = orthogonalized(stacked.to(precision)).to(parameters[0].dtype)
         scale = _ADAM_RMS * max(updates.shape[1:]) ** 0.5
         torch._foreach_mul_(parameters, 1 - lr * weight_decay)
         torch._foreach_add_(parameters, updates.reshape(-1, *parameters[0].shape).unbind(), alpha=-lr * scale)
@@ -60,8 +64,7 @@ def orthogonalized(matrices: Any) -> Any:
     """A batch of matrices with their singular values pushed to about 1."""
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalized(matrices.mT).mT
-    x = matrices.bfloat16() if matrices.is_cuda else matrices.float()
-    x = x / x.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     a, b, c = _NEWTON_SCHULZ
     for _ in range(_ITERATIONS):
         gram = x @ x.mT

@@ -19,6 +19,8 @@ from avr_training.levels import within_levels
 
 Stage = Literal["sft", "grpo"]
 HEAD_WIDTH = 32
+_WIDEST_UNSEEN_EDGE = 0.04
+"""The share of an image's side that may lie beyond the last whole patch. It lets patches line up with a grid."""
 
 
 class Scratch(Settings):
@@ -30,11 +32,13 @@ class Scratch(Settings):
     vision_layers: PositiveInt
     text_layers: PositiveInt
     tokenizer_traces: PositiveInt = 2000
+    tokenizer_settings: dict[str, Any] = Field(default_factory=dict)
+    """Settings that outrank the rows' in the traces that the tokenizer is trained on, such as more levels."""
 
     @model_validator(mode="after")
     def _whole_patches(self) -> Self:
-        if self.image_size % self.patch_size:
-            raise ValueError("image_size must be a multiple of patch_size")
+        if self.image_size % self.patch_size > _WIDEST_UNSEEN_EDGE * self.image_size:
+            raise ValueError(f"image_size must be a multiple of patch_size, or at most {_WIDEST_UNSEEN_EDGE:.0%} more")
         return self
 
 
@@ -138,6 +142,8 @@ class VLMRecipe(Settings):
                 cause = "is set by avr-gym" if name in known else f"is no argument of TRL's {config_type.__name__}"
                 raise UserError(f"{stage}.{name} {cause}")
         on_gpu = torch.accelerator.is_available() and not given.get("use_cpu")
+        if given.get("bf16") == "auto":
+            given = given | {"bf16": on_gpu or torch.cpu._is_avx512_bf16_supported()}
         defaults = {
             "use_cpu": not on_gpu,
             "bf16": on_gpu and not given.get("fp16"),

@@ -33,11 +33,13 @@ def make_tokenizer(texts: Iterable[str], values: Sequence[str]) -> Any:
     A trace is mostly fixed wording and JSON punctuation, so this makes it several times shorter than a general
     tokenizer does. No token spans two values, so a value is the same token wherever it stands.
     """
-    words = "".join(rf"(?<!\w){re.escape(value)}(?!\w)|" for value in sorted(values, key=len, reverse=True))
+    longest_first = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
+    # A value is a whole word, but a digit may follow it, as in the name "F7".
+    words = rf"(?<!\w)(?:{longest_first})(?![^\W\d])|" if values else ""
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
         [
-            pre_tokenizers.Split(Regex(rf" ?(?:{words}\d+(?:\.\d+)?)"), "isolated"),
+            pre_tokenizers.Split(Regex(rf"\s?(?:{words}\d+(?:\.\d+)?)"), "isolated"),
             pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
         ]
     )
