@@ -1,7 +1,7 @@
 """Adds metrics to a run from its transcripts. They go into files of their own, so the episodes are never rewritten."""
 
 import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -33,6 +33,7 @@ def score_run(
     judge: str | None = None,
     concurrency: int = DEFAULT_CONCURRENCY,
     workers: int = 1,
+    prices: Mapping[str, float] | None = None,
     progress: bool = True,
     **judge_settings: Any,
 ) -> Summary:
@@ -44,14 +45,16 @@ def score_run(
         judge: The model that grades each episode's reasoning.
         concurrency: Calls to the judge at once.
         workers: Processes that measure the slow metrics.
+        prices: Dollars for a million tokens: the judge's if one is named, and else the run's own.
         progress: Show a bar, in a terminal or a notebook.
-        **judge_settings: Those of the judge's model, such as `base_url` and `prices`.
+        **judge_settings: Those of the judge's model, such as `base_url`.
     """
     folder = Path(path).expanduser()
     run = Run(folder)
     if judge is None and judge_settings:
         raise UserError(f"{', '.join(judge_settings)}: this is for a judge, and none is named")
-    if judge is None and not lpips:
+    stated = Prices.read(dict(prices)).model_dump(exclude_none=True) if prices else None
+    if judge is None and not lpips and not stated:
         return run.summary
     slow = run.scores.declarations.slow
     if lpips and not slow:
@@ -59,11 +62,13 @@ def score_run(
     with locked(folder):
         (folder / SUMMARY).unlink(missing_ok=True)
         try:
+            if stated and judge is None:
+                write_json(folder / SETTINGS, Run(folder).settings | {"prices": stated})
             if lpips:
                 scorer = partial(parallel_map, partial(_lpips, Run(folder)), workers=workers)
                 _fill(folder, LPIPS, lambda record: any(name in record["figures"] for name in slow), scorer, progress)
             if judge is not None:
-                _judge(folder, {"model": judge, **judge_settings}, concurrency, progress)
+                _judge(folder, {"model": judge, **judge_settings}, stated, concurrency, progress)
         except BaseException:
             with suppress(OSError):
                 write_summary(folder)
@@ -92,12 +97,12 @@ def _lpips(run: Run, record: Record) -> dict[str, Any]:
     return _place(record) | {"figures": measure(run.replay(record), slow=True)}
 
 
-def _judge(folder: Path, given: dict[str, Any], concurrency: int, progress: bool) -> None:
+def _judge(
+    folder: Path, given: dict[str, Any], prices: dict[str, float] | None, concurrency: int, progress: bool
+) -> None:
     from avr_agents import backends
     from avr_agents.evaluation.judge import grade
 
-    prices = given.pop("prices", None)
-    stated = {"judge_prices": Prices.read(prices).model_dump(exclude_none=True)} if prices else {}
     settings, run = backends.ModelSettings.read(given), Run(folder)
     backend = backends.connect(settings)
     if run.summary["figures"]["cot_score"] and run.settings.get("judge") != settings.model:
@@ -105,6 +110,7 @@ def _judge(folder: Path, given: dict[str, Any], concurrency: int, progress: bool
         raise UserError(f"{folder} was judged by {earlier}; for another judge, move its {JUDGE} away first")
     same_judge = run.settings.get("judge") == settings.model
     kept = {name: value for name, value in run.settings.items() if same_judge or name != "judge_prices"}
+    stated = {"judge_prices": prices} if prices else {}
     write_json(folder / SETTINGS, {**kept, "judge": settings.model, **stated})
 
     async def label(record: Record) -> dict[str, Any]:

@@ -130,10 +130,10 @@ def _parts(run: Run, settings: dict[str, str], name: str) -> dict[str, Rows]:
 
 def _differ(settings: list[dict[str, str]], name: str) -> bool:
     """To leave a setting out is a difference only between runs that could both have it."""
-    among_alike = defaultdict(set)
+    among_alike: defaultdict[tuple[str, bool], set[str | None]] = defaultdict(set)
     for own in settings:
         among_alike[own["env"], "model" in own].add(own.get(name))
-    given = {own[name] for own in settings if name in own}
+    given: set[str | None] = {own[name] for own in settings if name in own}
     return any(len(values) > 1 for values in (given, *among_alike.values()))
 
 

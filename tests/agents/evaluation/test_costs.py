@@ -305,6 +305,14 @@ def test_a_dry_run_prices_the_calls_that_it_expects(tmp_path, capsys):
     assert "Cost: not estimated" in shown(model="vllm/claude-sonnet-4-5")
 
 
+def test_a_run_and_its_judge_are_priced_afterwards_each_at_its_own_prices(tmp_path):
+    with ScriptedServer(billed) as server:
+        assert play(server, out=tmp_path)["cost"]["dollars"] is None
+        assert score_run(tmp_path, prices=PRICES)["cost"]["dollars"] == pytest.approx(2 * A_CALL)
+        cost = score_run(tmp_path, judge="openai/judge", base_url=server.openai_url, prices=TEN_CENTS)["cost"]
+    assert (cost["dollars"], cost["judge"]) == pytest.approx((2 * A_CALL, (server.count - 2) * 1200 / 1e6))
+
+
 def test_a_run_of_format_1_has_no_cost(tmp_path):
     shutil.copytree(Path(__file__).parents[2] / "stored/v1/run", tmp_path / "run")
     assert Run(tmp_path / "run").stored_summary()["cost"]["dollars"] is None
