@@ -141,7 +141,7 @@ class _Trainer(SFTTrainer):
 
     def _prepare_inputs(self, inputs: dict[str, Any]) -> dict[str, Any]:
         inputs = super()._prepare_inputs(inputs)
-        if isinstance(inputs.get("pixel_values"), list):
+        if "pixel_values" in inputs and inputs["pixel_values"].dtype == torch.uint8:
             inputs["pixel_values"] = processed(inputs["pixel_values"], self.processing_class.image_processor)
         return inputs
 

@@ -109,3 +109,36 @@ class TestCleaning:
     )
     def test_flaws(self, replies, flaw):
         assert replayed(avr_gym.Session.from_id(self.puzzle_id, env=self.env), replies).flaw == flaw
+
+
+@pytest.mark.parametrize("difficulty", [0, 1, 4])
+def test_the_search_for_the_clue_names_each_tile_with_its_number_up_to_the_start(difficulty):
+    for trace in written("ZoomSearch-v0", 5, {"reflect": 0}, difficulty=difficulty):
+        search = trace.episode.puzzle
+        board, name = search.board, search.level.layout.name
+        named = [
+            (row + column, f"{shape} {board.clue.number}")
+            for row, tiles in re.findall(r"Row (\w): (.*)", "\n".join(trace.replies))
+            for column, shape in re.findall(r"column (\d+) (\w+)", tiles)
+        ]
+        passed = enumerate(board.looks[: search.path[0] + 1])
+        assert named == [(name(tile), str(look)) for tile, look in passed if look.number == board.clue.number]
+
+
+@pytest.mark.parametrize("difficulty", [0, 1])
+def test_the_table_of_a_plain_logic_rule_shows_the_panels_and_then_the_answer(difficulty):
+    from avr_gym.families.logic_matrix.lattice import mask_of
+
+    for trace in written("LogicMatrix-v0", 20, {}, difficulty=difficulty, tools=[]):
+        puzzle = trace.episode.puzzle
+        tables = re.findall(
+            r"The (\w+) in the three panels of each full (\w+)(.*?)(?=\nThe |<)", trace.replies[0], re.S
+        )
+        assert [layer for layer, _, _ in tables] == list(puzzle.rules)
+        for layer, noun, table in tables:
+            marks = {}
+            for member, triples in re.findall(r"^(\S+) ([xo ]+)$", table, re.M):
+                marks[member] = marks.get(member, "") + triples.replace(" ", "")
+            said = [mask_of([member for member in marks if marks[member][at] == "x"], layer, 3) for at in range(9)]
+            panels = [*puzzle.matrix.panels[layer], mask_of(puzzle.answer()[layer], layer, 3)]
+            assert said == (panels if noun == "row" else [*panels[::3], *panels[1::3], *panels[2::3]])

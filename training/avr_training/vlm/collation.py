@@ -81,14 +81,16 @@ class TemplateCollator(Collator):
 class ScratchCollator(Collator):
     """The same batch for our own small model, which trains faster than a processor can feed it.
 
-    Pixels stay bytes, each image in its own size and grey if it is, until `processed` is called on the model's device.
+    Images are scaled here, in the loader's worker. They stay bytes, and grey if they all are, until `processed` is
+    called on the model's device.
     """
 
     def __init__(self, processor: Any) -> None:
         self._tokenizer = processor.tokenizer.backend_tokenizer
         specials = (templates.USER, templates.ASSISTANT, templates.END, templates.IMAGE, templates.PAD)
         self._user, self._assistant, self._end, image, self._pad = map(self._tokenizer.token_to_id, specials)
-        self._image = [image] * (processor.image_processor.size["height"] // processor.patch_size) ** 2
+        self._side = processor.image_processor.size["height"]
+        self._image = [image] * (self._side // processor.patch_size) ** 2
 
     def example(self, episode: Episode, tools: Schemas | None = None) -> Example:
         ids, labels = self._row(episode)
@@ -102,8 +104,8 @@ class ScratchCollator(Collator):
         # Padding comes last, where causal attention hides it. A mask with no zeros lets the fastest kernel run.
         batch = {"input_ids": input_ids, "labels": labels, "attention_mask": np.ones_like(input_ids)}
         tensors: dict[str, Any] = {name: torch.from_numpy(array) for name, array in batch.items()}
-        if images := [np.atleast_3d(image) for example in examples for image in _images(example.episode)]:
-            tensors["pixel_values"] = _stacks(images)
+        if images := [_scaled(image, self._side) for example in examples for image in _images(example.episode)]:
+            tensors["pixel_values"] = torch.cat(torch.broadcast_tensors(*images))
         return tensors
 
     def _row(self, episode: Episode) -> tuple[list[int], list[int]]:
@@ -159,26 +161,14 @@ def _images(episode: Episode) -> list[Image]:
     return [turn.image for turn in episode.turns if turn.image is not None]
 
 
-def _stacks(images: Sequence[Image]) -> list[list[Any]]:
-    """For each shape, the places of the images that have it, and those images as one tensor."""
-    places: dict[tuple[int, ...], list[int]] = {}
-    for place, image in enumerate(images):
-        places.setdefault(image.shape, []).append(place)
-    return [[torch.tensor(same), torch.from_numpy(np.stack([images[i] for i in same]))] for same in places.values()]
+def _scaled(image: Image, side: int) -> Any:
+    """As the image processor scales it, in bytes: (1, channels, side, side)."""
+    pixels = torch.tensor(np.atleast_3d(image))[None].permute(0, 3, 1, 2)
+    return interpolate(pixels, (side, side), mode="bilinear", antialias=True)
 
 
-def processed(stacks: Sequence[Sequence[Any]], image_processor: Any) -> Any:
+def processed(pixels: Any, image_processor: Any) -> Any:
     """What the image processor would have made of the `pixel_values` of a `ScratchCollator`."""
-    made = [_processed(pixels, image_processor) for _, pixels in stacks]
-    return made[0] if len(made) == 1 else torch.cat(made)[torch.cat([places for places, _ in stacks]).argsort()]
-
-
-def _processed(pixels: Any, image_processor: Any) -> Any:
-    """`pixels` are bytes, (images, height, width, channels)."""
-    pixels, size = pixels.permute(0, 3, 1, 2), (image_processor.size["height"], image_processor.size["width"])
-    if pixels.shape[2:] != size:
-        # Only a CPU can scale bytes, and it does so several times faster than it scales floats.
-        pixels = interpolate(pixels if pixels.is_cpu else pixels.float(), size, mode="bilinear", antialias=True).round()
     mean, std = (
         torch.tensor(values, device=pixels.device).view(1, 3, 1, 1) * 255
         for values in (image_processor.image_mean, image_processor.image_std)
