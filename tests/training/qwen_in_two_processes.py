@@ -1,4 +1,7 @@
-"""Run by `accelerate launch`: both stages of foresight-qwen on a tiny Qwen3-VL, with Qwen's own chat template."""
+"""Run by `accelerate launch`: both stages of foresight-qwen on a tiny Qwen3-VL, with Qwen's own chat template.
+
+The runs under FSDP follow in the same processes, since starting two takes longer than those runs do.
+"""
 
 import json
 import os
@@ -6,6 +9,7 @@ import sys
 from itertools import islice
 from pathlib import Path
 
+import fsdp_on_cpus
 import transformers
 from accelerate import PartialState
 from trl.chat_template_utils import qwen3_vl_chat_template
@@ -76,7 +80,8 @@ def main(out):
         if not (out / "base").exists():
             write_tiny_qwen(out / "base", recipes.load("foresight-qwen", SMALLER))
     rank = os.environ["RANK"]
-    TraceSource.near = noting(TraceSource.near, out / f"sft-{rank}.jsonl", lambda _, index: index)
+    near = TraceSource.near
+    TraceSource.near = noting(near, out / f"sft-{rank}.jsonl", lambda _, index: index)
     rollouts.Rollout.reset = noting(
         rollouts.Rollout.reset, out / f"grpo-{rank}.jsonl", lambda _, **row: row["puzzle_id"]
     )
@@ -96,6 +101,8 @@ def main(out):
         overrides = {key if key == "model" else f"{name}.{key}": value for key, value in changes.items()}
         stage.train(recipes.load("foresight-qwen", SMALLER | overrides), out / name)
         PartialState().wait_for_everyone()
+    TraceSource.near = near
+    fsdp_on_cpus.main(out, ROWS)
 
 
 if __name__ == "__main__":

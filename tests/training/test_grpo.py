@@ -222,3 +222,19 @@ def test_the_gpu_recipe_for_raven_plays_every_layout_and_level_on_a_cpu(folder, 
     (row,) = json.loads((tmp_path / "avr_gym.json").read_text())["rows"]
     assert (row["settings"]["layouts"], row["settings"]["difficulty"]) == (None, [0, 6])
     assert json.loads((tmp_path / "log.json").read_text())[0]["family/RavenFair-v0/level_6/share"] > 0
+
+
+def test_a_group_is_sampled_though_the_models_own_config_leaves_one_token(folder, tmp_path):
+    import shutil
+
+    from avr_training import grpo
+
+    shutil.copytree(folder, tmp_path / "narrow", ignore=shutil.ignore_patterns("checkpoints"))
+    path = tmp_path / "narrow/generation_config.json"
+    as_in_qwen2_vl = {"do_sample": True, "top_k": 1, "top_p": 0.001, "temperature": 0.01}
+    path.write_text(json.dumps(json.loads(path.read_text()) | as_in_qwen2_vl))
+    one_group = {"max_steps": 1, "per_device_train_batch_size": 8, "num_generations": 8, "logging_steps": 1}
+    changes = {f"grpo.{name}": value for name, value in one_group.items()}
+    changes |= {"model": str(path.parent), "env_settings.reward": "foresight"}
+    grpo.train(recipes.load("cpu-grpo", changes), tmp_path / "out")
+    assert json.loads((tmp_path / "out/log.json").read_text())[0]["frac_reward_zero_std"] == 0

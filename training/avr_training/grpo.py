@@ -11,7 +11,9 @@ from typing import Any
 from accelerate.utils import gather_object
 from transformers import TrainerCallback
 from trl import GRPOConfig, GRPOTrainer
+from trl.chat_template_utils import add_response_schema
 
+from avr_gym.core.errors import UserError
 from avr_gym.core.randomness import stream
 from avr_gym.runtime.files import blame, write_json
 from avr_training.levels import Levels
@@ -47,13 +49,25 @@ def train(given: dict[str, Any], out: Path, report: Report = unreported) -> None
             # Generated puzzles have no order to break, and unshuffled, every step holds each row in its share.
             arguments.shuffle_dataset = (recipe.grpo or {}).get("shuffle_dataset", False)
         learner = models.prepare(folder.recipe, factories.envs, arguments, folder.checkpoint)
+        _add_parser(learner.processing_class)
         curriculum = None
         if recipe.curriculum:
             levels = Levels(folder.mixture.names, factories.envs, recipe.curriculum, grouped=True)
             curriculum = _Curriculum(levels, factories, folder.checkpoint)
         os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
+        arguments.chat_template_kwargs = recipe.template | (arguments.chat_template_kwargs or {})
         folder.claim(arguments)
         folder.train(_Trainer(curriculum, **learner._asdict(), args=arguments, **inputs), learner, factories.envs)
+
+
+def _add_parser(processor: Any) -> None:
+    if getattr(getattr(processor, "tokenizer", processor), "response_template", None) is None:
+        try:
+            add_response_schema(processor)
+        except ValueError:
+            raise UserError(
+                "model: TRL cannot read the calls of its chat template, and its tokenizer has no response_template"
+            ) from None
 
 
 class _Curriculum(TrainerCallback):

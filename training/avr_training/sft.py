@@ -56,7 +56,11 @@ def _train(folder: TrainingFolder, sources: list[TraceSource], arguments: Any) -
         sources = trace_sources(mixture, recipe.traces)
     envs = [source.env for source in sources]
     learner = models.prepare(recipe, envs, arguments, folder.checkpoint)
-    collator = (ScratchCollator if learner.is_scratch else TemplateCollator)(learner.processing_class)
+    collator = (
+        ScratchCollator(learner.processing_class)
+        if learner.is_scratch
+        else TemplateCollator(learner.processing_class, learner.stops, **recipe.template)
+    )
     price = _PRICE_OF_A_PASS["cpu" if arguments.device.type == "cpu" else "gpu"] / learner.model.num_parameters()
     # Processes wait for one another in each pass, so they must all make the same number.
     parts = None if arguments.world_size == 1 else min(len(mixture), arguments.per_device_train_batch_size)

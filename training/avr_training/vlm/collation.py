@@ -1,22 +1,31 @@
 """Turns finished episodes into SFT batches in which only the assistant's tokens carry loss."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch.nn.functional import interpolate
-from trl.chat_template_utils import get_training_chat_template
 from trl.trainer.sft_trainer import DataCollatorForLanguageModeling, DataCollatorForVisionLanguageModeling
 
-from avr_gym import Episode, to_messages
+from avr_gym import Episode
+from avr_gym.core.messages import pil_part
 from avr_gym.imaging.images import Image
 from avr_training.vlm import templates
+from avr_training.vlm.forms import ChatForm
 
 IGNORED = -100
 _LENGTH_STEP = 8
 _CHARACTERS_A_TOKEN, _PIXELS_A_TOKEN = 4, 32 * 32
+_JOINED = """
+    {%- for message in messages %}
+        {%- if message.role == 'assistant' %}{% generation %}{{ message.piece }}{% endgeneration %}
+        {%- else %}{{ message.piece }}
+        {%- endif %}
+    {%- endfor %}"""
+"""A template that joins pieces which are already written. Through it, a processor tells which tokens are whose."""
 
 Schemas = list[dict[str, Any]]
 
@@ -45,35 +54,32 @@ class Collator(ABC):
 
 
 class TemplateCollator(Collator):
-    """For any model: TRL's collator, on the messages that evaluation shows."""
+    """For any model: the text of a rollout in its chat template's form, through TRL's collator. See `ChatForm`."""
 
-    def __init__(self, processor: Any) -> None:
-        self._processor = processor
-        self._template = get_training_chat_template(processor, require_prefix_preservation=False)
+    def __init__(self, processor: Any, stops: Collection[int] = (), **variables: Any) -> None:
+        self._processor, self._form = processor, ChatForm(processor, stops, **variables)
 
     def example(self, episode: Episode, tools: Schemas | None = None) -> Example:
-        characters = len(str(tools or "")) + sum(len(turn.reply or "") + len(turn.text) for turn in episode.turns)
+        pieces = self._form.pieces(episode, tools)
         pixels = sum(image.shape[0] * image.shape[1] for image in _images(episode))
-        return Example(episode, characters // _CHARACTERS_A_TOKEN + pixels // _PIXELS_A_TOKEN, tools)
+        return Example(episode, sum(map(len, pieces)) // _CHARACTERS_A_TOKEN + pixels // _PIXELS_A_TOKEN, pieces)
 
     def batch(self, examples: Sequence[Example]) -> dict[str, Any]:
-        chats = [(to_messages(episode, result_role="tool"), tools) for episode, _, tools in examples]
+        chats = [
+            [{"role": role, "content": [], "piece": piece} for role, piece in zip(cycle(("user", "assistant")), pieces)]
+            for *_, pieces in examples
+        ]
         if not hasattr(self._processor, "tokenizer"):
-            rows = [self._text_row(chat, tools) for chat, tools in chats]
-            return DataCollatorForLanguageModeling(self._processor.pad_token_id)(rows)
+            return DataCollatorForLanguageModeling(self._processor.pad_token_id)(list(map(self._text_row, chats)))
+        for chat, example in zip(chats, examples):
+            chat[0]["content"] = [pil_part(image) for image in _images(example.episode)]
         collate = DataCollatorForVisionLanguageModeling(
-            self._processor, assistant_only_loss=True, chat_template=self._template
+            self._processor, assistant_only_loss=True, chat_template=_JOINED
         )
-        # The images stay inside the messages: TRL cannot fill a placeholder in a tool's message.
-        return dict(collate([{"messages": chat, "images": [], "tools": tools} for chat, tools in chats]))
+        return dict(collate([{"messages": chat, "images": []} for chat in chats]))
 
-    def _text_row(self, chat: list[dict[str, Any]], tools: Schemas | None) -> dict[str, Any]:
-        row = self._processor.apply_chat_template(
-            [message | {"content": message["content"][0]["text"]} for message in chat],
-            tools=tools,
-            chat_template=self._template,
-            return_assistant_tokens_mask=True,
-        )
+    def _text_row(self, chat: list[dict[str, Any]]) -> dict[str, Any]:
+        row = self._processor.apply_chat_template(chat, chat_template=_JOINED, return_assistant_tokens_mask=True)
         labels = np.where(row["assistant_masks"], row["input_ids"], IGNORED).tolist()
         return {"input_ids": row["input_ids"], "labels": labels}
 

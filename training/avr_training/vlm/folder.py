@@ -23,6 +23,7 @@ from avr_gym.runtime.resume import check_same
 from avr_training import curves
 from avr_training.puzzles import BY_ROW
 from avr_training.recipes import RECIPE_NAME, Report, eval_command
+from avr_training.vlm import sharding
 from avr_training.vlm.models import Learner
 from avr_training.vlm.recipe import Stage, VLMRecipe
 
@@ -130,7 +131,8 @@ class TrainingFolder(TrainerCallback):
         asked = {name: value for name, value in settings.items() if value is not None and name not in row.env_settings}
         if (taken := self._record.row_for(row.env_id, asked)) and taken is not row:
             asked |= {name: value for name, value in row.env_settings.items() if taken.env_settings.get(name) != value}
-        return eval_command(str(row.env_id), "foresight", f"hf/{self._out}", asked)
+        variables = "".join(f" --model-arg {name}={json.dumps(value)}" for name, value in self.recipe.template.items())
+        return eval_command(str(row.env_id), "foresight", f"hf/{self._out}", asked) + variables
 
     def _resumed(self, recipe: VLMRecipe) -> VLMRecipe:
         """The recipe to go on with, which must be the one that the run began with."""
@@ -154,8 +156,8 @@ class TrainingFolder(TrainerCallback):
         staging = self._out / ".saving"
         if self.recipe.lora is None:
             trainer.save_model(str(staging))
-        elif trainer.args.should_save:
-            trainer.accelerator.unwrap_model(trainer.model).merge_and_unload().save_pretrained(staging)
+        elif (model := sharding.gathered(trainer)) is not None:
+            model.merge_and_unload().save_pretrained(staging)
             trainer.processing_class.save_pretrained(staging)
         if trainer.args.should_save:
             (staging / "training_args.bin").unlink(missing_ok=True)

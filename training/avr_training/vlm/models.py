@@ -14,7 +14,8 @@ from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
 from avr_gym.mixture import Mixture
 from avr_training.traces.stream import trace_sources
-from avr_training.vlm import scratch, templates
+from avr_training.vlm import scratch, sharding, templates
+from avr_training.vlm.forms import ChatForm
 from avr_training.vlm.muon import Muon
 from avr_training.vlm.recipe import VLMRecipe
 
@@ -34,6 +35,11 @@ class Learner(NamedTuple):
         return self.processing_class.chat_template == templates.SCRATCH
 
     @property
+    def stops(self) -> list[int]:
+        stops = self.model.generation_config.eos_token_id
+        return [stops] if isinstance(stops, int) else stops or []
+
+    @property
     def takes_tools(self) -> bool:
         """Whether the chat template writes the tools' schemas into the prompt. Ours leave that to the task's text."""
         return self.processing_class.chat_template not in (templates.SCRATCH, templates.SMOLVLM)
@@ -41,6 +47,7 @@ class Learner(NamedTuple):
 
 def prepare(recipe: VLMRecipe, envs: Sequence[PuzzleEnv], arguments: Any, checkpoint: Path | None) -> Learner:
     """The model that training starts from. If it goes on from a `checkpoint`, the trainer loads those weights."""
+    sharding.check(recipe, envs, arguments)
     set_seed(arguments.seed)
     model, processor = _build(recipe, checkpoint) if recipe.model is None else _load(recipe, envs)
     if (image_token := getattr(model.config, "image_token_id", None)) is not None:
@@ -100,6 +107,9 @@ def _load(recipe: VLMRecipe, envs: Sequence[PuzzleEnv]) -> tuple[Any, Any]:
     templates.add_tool_calling(processor)
     if not supports_tool_calling(processor):
         raise UserError(f"model: the chat template of {recipe.model} cannot write tool calls and their results")
+    shows_results = any(env.task.shows_image and env.tools for env in envs)
+    if shows_results and not ChatForm(processor).shows_images_of_results():
+        raise UserError(f"model: the chat template of {recipe.model} drops the image of a tool's result; set tools=[]")
     # Updates are too small for bfloat16 weights to hold. Under LoRA the weights are frozen, so a GPU can keep them so.
     dtype = "auto" if recipe.lora is not None and torch.accelerator.is_available() else torch.float32
     return load_model(recipe.model, dtype=dtype), processor

@@ -51,6 +51,7 @@ class VLMRecipe(Settings):
     model: str | None = None
     scratch: Scratch | None = None
     processor: dict[str, Any] = Field(default_factory=dict)
+    template: dict[str, Any] = Field(default_factory=dict)
     lora: dict[str, Any] | None = None
     freeze: str | None = None
     optimizer: Literal["adamw", "muon"] = "adamw"
