@@ -58,10 +58,11 @@ class Training:
         # This checks what the network returns, and gives lazy layers their weights.
         self._network.choose(torch.zeros(2, *self._data.blueprint.observation_shape, dtype=torch.uint8))
         self._validation = self._data.validation
-        module, rates = self._network.module, {"lr": recipe.learning_rate, "weight_decay": recipe.weight_decay}
-        self._optimizer = (
-            Muon(module, **rates) if recipe.optimizer == "muon" else torch.optim.AdamW(module.parameters(), **rates)
-        )
+        module, rate, decay = self._network.module, recipe.learning_rate, recipe.weight_decay
+        if recipe.optimizer == "muon":
+            self._optimizer = Muon(module, rate, decay)
+        else:
+            self._optimizer = torch.optim.AdamW(module.parameters(), rate, weight_decay=decay)
 
     def run(self, out: Path, report: Report) -> int:
         """Train in `out`, and return the number of steps that the model there has had."""
