@@ -251,3 +251,19 @@ def test_rows_with_other_tools_share_a_batch_and_each_result_has_its_image():
     for example, labels in zip(examples, batch["labels"], strict=True):
         assert tokenizer.decode(labels[labels != IGNORED]) == "".join(example.encoded[1::2])
     assert "<function=zoom>" in examples[0].encoded[1]
+
+
+@pytest.mark.parametrize("name", MAIN)
+def test_evaluation_shows_a_trained_model_the_tokens_of_its_training(name, episode):
+    from avr_agents.backends import Chat, Reply
+    from avr_agents.backends.chat_templates import ChatTemplate
+    from avr_agents.model_folders import ModelRecord
+
+    tokenizer, tools = tokenizer_of(name), avr_gym.make("RavenFair-v0", **SETTINGS).tool_schemas
+    variables = {"enable_thinking": True} if name.startswith("gemma") else {}
+    ids, learned, (call, answer) = taught(tokenizer, episode, tools, **variables)
+    record = ModelRecord(format=2, pass_tools=True, result_role="tool")
+    template, chat = ChatTemplate(name, tokenizer, variables, True, record), Chat(episode.turns[:1], tools=tuple(tools))
+    text, native = template.read(chat, ids[: learned.index(True)], call[:-1], finished=True)
+    later = template.encode([chat.then(Reply(text, "stop", native), episode.steps[0].text)])
+    assert tokenizer.decode(later["input_ids"][0]) == tokenizer.decode(ids[: -len(answer)])

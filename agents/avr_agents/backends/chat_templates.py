@@ -37,7 +37,8 @@ class ChatTemplate:
         processor: Its processor or, if it reads text only, its tokenizer.
         variables: Settings of the template, such as `enable_thinking`.
         pass_tools: Whether the template is given the tools. One that has no place for them ignores them.
-        record: What `avr-gym train` recorded, if it wrote the model. Its turns then stay plain text, as in training.
+        record: What `avr-gym train` recorded, if it wrote the model. Its turns then stay as it wrote them, as in
+            training, unless the template has no place for such text.
     """
 
     def __init__(
@@ -48,7 +49,8 @@ class ChatTemplate:
         self._tokenizer = getattr(processor, "tokenizer", processor)
         self._sees = self._tokenizer is not processor
         self._has_own_parser = getattr(self._tokenizer, "response_template", None) is not None
-        if not record and not self._has_own_parser:
+        self._parses = record is None or (record.format > 1 and record.pass_tools)
+        if self._parses and not self._has_own_parser:
             from trl.chat_template_utils import add_response_schema
 
             with suppress(ValueError):  # TRL does not know the template.
@@ -83,7 +85,7 @@ class ChatTemplate:
         if message is None:
             return raw, None
         native = message if message.get("tool_calls") else None
-        if not self._has_own_parser:
+        if self._record or not self._has_own_parser:
             # TRL's parsers serve only to hand calls back: they are looser than the environment's reader.
             return raw, native
         thought = "".join(message.get(field) or "" for field in _THOUGHT_FIELDS)
@@ -99,7 +101,7 @@ class ChatTemplate:
 
     def _parse(self, chat: Chat, prompt: list[int], text: str) -> Message | None:
         """None if there is no parser or it cannot make sense of the reply, which the environment then reads raw."""
-        if self._record or getattr(self._tokenizer, "response_template", None) is None:
+        if not self._parses or getattr(self._tokenizer, "response_template", None) is None:
             return None
         text = _HARMONY_CALL.sub(r"<|start|>assistant to=functions.\1<|channel|>commentary json<|message|>\2", text)
         try:
@@ -115,13 +117,22 @@ class ChatTemplate:
 
     def _messages(self, chat: Chat) -> list[Message]:
         if self._record:
-            return self._finished(chat, to_messages(chat.turns, result_role=self._record.result_role))
+            messages = self._finished(chat, to_messages(chat.turns, result_role=self._record.result_role))
+            if not self._parses or self._shows_results(chat, messages):
+                return messages
         if self._pass_tools and chat.tools and any(chat.natives):
             messages = self._with_calls(chat)
             with suppress(*_REFUSALS):
                 if self._renders_whole(chat, messages):
                     return messages
         return self._with_calls(chat, as_text=True)
+
+    def _shows_results(self, chat: Chat, messages: list[Message]) -> bool:
+        """Some templates drop or refuse a result unless a call, given as a call, comes before it."""
+        with suppress(*_REFUSALS):
+            whole = self._apply(messages, chat, tokenize=False)
+            return all(turn.text.strip() in whole for turn in chat.turns[1:])
+        return False
 
     def _with_calls(self, chat: Chat, as_text: bool = False) -> list[Message]:
         """The chat with calls as calls and their results in the role `tool`, or `as_text` with every turn as text."""
