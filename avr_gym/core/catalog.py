@@ -22,7 +22,8 @@ from avr_gym.core.task import Task
 EVALUATED = 200
 """How many generated puzzles an evaluation plays, unless the user says."""
 
-_INDICES = 2**53
+INDICES = 2**53
+"""Generated puzzles are drawn from so many."""
 
 
 def evaluated_split(settings: Mapping[str, Any]) -> str:
@@ -186,7 +187,7 @@ class Draws:
 
     def index(self, catalog: Generated | Stored, chance: np.random.Generator) -> int:
         if catalog.size is None:
-            return int(chance.random() * _INDICES)
+            return int(chance.random() * INDICES)
         if catalog is not self._catalog or not self._unplayed:
             self._catalog, self._unplayed = catalog, chance.permutation(catalog.size).tolist()
         return self._unplayed.pop()

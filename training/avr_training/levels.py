@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from avr_gym.core.catalog import Generated, Stored
+from avr_gym.core.catalog import INDICES, Generated, Stored
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
 from avr_gym.core.randomness import Draw
@@ -10,8 +10,6 @@ from avr_gym.curriculum import CurriculumSettings, LevelSampler, Tally, levels_o
 from avr_gym.mixture import Mixture, Row
 from avr_gym.registry import make
 from avr_training.puzzles import figure_names, training_settings
-
-_INDICES = 2**53
 
 State = list[list[Sequence[float]]]
 """For each row, the tally of each of its levels. It is JSON."""
@@ -51,7 +49,7 @@ class Levels:
             return None
         level = self.samplers[row].draw(draw())
         catalog = self._catalogs[row][level]
-        return level, catalog, int(draw() * (catalog.size or _INDICES))
+        return level, catalog, int(draw() * (catalog.size or INDICES))
 
     def figures(self) -> dict[str, float]:
         """Where each row stands: the `share` of each level, and the mean `level`."""
