@@ -21,6 +21,7 @@ from avr_gym.core.ids import bare_id
 from avr_gym.core.ladder import LadderControls
 from avr_gym.core.loop import Loop
 from avr_gym.core.messages import actions_in
+from avr_gym.core.prompts import without_protocol
 from avr_gym.core.settings import EpisodeSettings, text_of
 from avr_gym.core.spaces import ActionSpace, AnyText
 from avr_gym.core.task import DiscreteTask, Task
@@ -113,6 +114,14 @@ class PuzzleEnv(gym.Env[Any, Any]):
     def own_prompt(self) -> str | None:
         """The text of the setting `prompt`."""
         return self.loop.own_prompt
+
+    def rules(self, conditions: Conditions) -> str:
+        """What a prompt says of the puzzles, without how to write calls, boxes and replies.
+
+        Args:
+            conditions: Those of an episode.
+        """
+        return without_protocol(self.task, self.loop.toolbox, conditions)
 
     @property
     def max_steps(self) -> int:

@@ -30,18 +30,29 @@ def read_prompt(prompt: str | Path) -> str:
 def write_prompt(task: Task, level: Any, toolbox: Toolbox, conditions: Conditions, own: str | None) -> str:
     """Fill in the placeholders of a prompt, and add the parts that it needs and has no placeholder for."""
     own = "{task}" if own is None else own
-    parts = {
-        "answer": task.answer_format(),
-        "tools": f"Tools:\n{toolbox.describe(conditions.calls)}" if conditions.calls else "",
-        "boxes": _boxes(task, toolbox, conditions),
-        "steps": _steps(conditions),
-    }
+    parts = {"answer": task.answer_format(), **_protocol(task, toolbox, conditions)}
     placed = set(_PLACEHOLDER.findall(own))
     if "task" in placed:
         placed.add("answer")
     missing = [part for name, part in parts.items() if name not in placed]
     parts["task"] = "\n\n".join(filter(None, [task.instructions(), task.level_instructions(level)]))
     return "\n\n".join(filter(None, [_PLACEHOLDER.sub(lambda found: parts[found[1]], own), *missing]))
+
+
+def without_protocol(task: Task, toolbox: Toolbox, conditions: Conditions) -> str:
+    """The prompt of `conditions` without the answer's schema, and without how to write calls, boxes and replies."""
+    prompt = conditions.prompt
+    for part in (Task.answer_format(task), *_protocol(task, toolbox, conditions).values()):
+        prompt = prompt.replace(part, "")
+    return prompt
+
+
+def _protocol(task: Task, toolbox: Toolbox, conditions: Conditions) -> dict[str, str]:
+    return {
+        "tools": f"Tools:\n{toolbox.describe(conditions.calls)}" if conditions.calls else "",
+        "boxes": _boxes(task, toolbox, conditions),
+        "steps": _steps(conditions),
+    }
 
 
 def _boxes(task: Task, toolbox: Toolbox, conditions: Conditions) -> str:

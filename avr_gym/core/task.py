@@ -134,6 +134,9 @@ class Task(ABC, Generic[P, A]):
     """What the specialists of `multi-agent` look at: each subject with its question. By default, the answer's keys."""
     reasoning_request: ClassVar[str] = ""
     """A sentence that agents add when they ask a model to reason, such as where to put what it found."""
+    plain_words: ClassVar[Mapping[str, str]] = {}
+    """How `avr-gym play` rewords texts for a person, who has a form and needs no notation: patterns for `re.sub`,
+    in order, each with its replacement. They must neither add a fact about the puzzle nor drop one."""
     shows_choices: ClassVar[bool] = False
     """Whether the answer is picked from some that are shown, which reports then say."""
     export_formats: ClassVar[tuple[str | FolderFormat, ...]] = ("parquet", "jsonl", "jsonl.gz", "verl")

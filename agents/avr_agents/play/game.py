@@ -1,5 +1,6 @@
 """What the page of `avr-gym play` shows of some episodes, and what it may do to them."""
 
+import re
 import shlex
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from avr_agents.evaluation.interactive import InteractiveEpisodes, InteractiveRun
+from avr_agents.play.wording import for_people
 from avr_agents.reports.episodes import replayed
 from avr_agents.reports.gallery import Gallery, image_uri
 from avr_agents.reports.pages import fill
@@ -23,6 +25,7 @@ from avr_gym.imaging.images import Image
 Json = dict[str, Any]
 
 _MOST_MISTAKES = 6
+_BOX = re.compile(r"\[\d+(?:, \d+){3}\]")
 
 
 class NoSuchRequest(Exception):
@@ -102,7 +105,8 @@ class GameView:
         gallery, options = Gallery(), self._task.form_options(episode.puzzle)
         state |= {
             "prompt": episode.conditions.prompt,
-            "statement": self._task.statement(episode.puzzle),
+            "rules": for_people(self._task, episodes.env.rules(episode.conditions)),
+            "statement": for_people(self._task, self._task.statement(episode.puzzle)),
             "picture": gallery.add(self._picture()) if self._task.shows_image else None,
             "form": _fields(self._form, options),
             "tools": self._tools(options),
@@ -160,7 +164,7 @@ class GameView:
         return [
             {
                 "name": name,
-                "help": helps[name],
+                "help": for_people(self._task, helps[name]),
                 "takes_draft": issubclass(env.tool_types[name], Reflect),
                 "fields": _fields(self._tool_forms[name], options, f"{name}."),
             }
@@ -169,17 +173,21 @@ class GameView:
 
     def _step(self, step: Step, gallery: Gallery) -> Json:
         """With the region that its image shows, so that a box can be drawn on a zoom."""
-        shown: Json = {"action": step.action, "status": step.status, "text": step.text}
+        shown: Json = {"action": step.action, "arguments": step.arguments, "status": step.status, "text": step.text}
+        shown["words"] = for_people(self._task, step.text)
         if step.image is not None:
             tool, frame = self.episodes.env.tool_types[step.action], self._task.frame
             region = tool(**step.arguments).region(frame) if issubclass(tool, RegionTool) else frame.whole
             shown |= {"image": gallery.add(step.image), "region": frame.shares(region)}
+            if issubclass(tool, RegionTool):
+                shown["words"] = _BOX.sub("the whole picture" if region == frame.whole else "a region", shown["words"])
         return shown
 
     def _verdict(self, gallery: Gallery) -> Json:
         episode = self.episodes.session.episode
         view = replayed(episode_record(episode, 0), episode, gallery)
-        mistakes, why = self._task.feedback(episode.puzzle, episode.judgement)
+        feedback = self._task.feedback(episode.puzzle, episode.judgement)
+        mistakes, why = ([for_people(self._task, text) for text in texts] for texts in feedback)
         sentences = [f"{text[:1].upper()}{text[1:].removesuffix('.')}." for text in mistakes[:_MOST_MISTAKES]]
         if len(mistakes) > _MOST_MISTAKES:
             sentences.append(f"And {len(mistakes) - _MOST_MISTAKES} more.")

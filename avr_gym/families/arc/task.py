@@ -37,6 +37,7 @@ class ArcTask(DrawnTask[ArcPuzzle, Output]):
     frame = Frame(drawing.PIXELS, drawing.PIXELS)
     tools = ("zoom", "reflect")
     metrics = METRICS
+    plain_words = wording.PLAIN_WORDS
     aspects = {  # noqa: RUF012
         "objects": "Which objects does each grid hold, and what becomes of each in the output?",
         "selection": "What do the objects that change have in common, which the others lack?",

@@ -13,6 +13,11 @@ INSTRUCTIONS = (
     f"A cell holds a colour: {', '.join(f'{digit} {name}' for digit, name in enumerate(COLOR_NAMES))}. "
     'An answer lists the rows from the top, as {"grid": [[0, 1], [2, 3]]} or, shorter, {"grid": ["01", "23"]}.'
 )
+PLAIN_WORDS = {
+    r" An answer lists the rows .*": "",
+    r"([.#]{3})/([.#]{3})/([.#]{3})": r"with the rows \1, \2 and \3 (# is a filled cell)",
+    r"becomes with the rows": "takes the shape with the rows",
+}
 
 _DIGITS = bytes.maketrans(bytes(range(10)), b"0123456789")
 _DIRECTIONS = ("up", "right", "down", "left")

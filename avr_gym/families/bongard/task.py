@@ -1,7 +1,7 @@
 """Bongard problems for the episode loop."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from avr_gym.core.boxes import Frame, Region
@@ -33,6 +33,7 @@ class BongardTask(Task[BongardPuzzle, LabelsAnswer]):
     frame = Frame(drawing.PIXELS, drawing.PIXELS)
     tools = ("zoom", "reflect")
     metrics = METRICS
+    plain_words = wording.PLAIN_WORDS
     aspects = wording.ASPECTS
 
     def generator(self, split: Split, controls: BongardControls) -> Callable[[str], BongardPuzzle]:
@@ -81,3 +82,7 @@ class BongardTask(Task[BongardPuzzle, LabelsAnswer]):
 
     def explain(self, puzzle: BongardPuzzle) -> list[str]:
         return wording.explain(puzzle)
+
+    def form_options(self, puzzle: BongardPuzzle) -> Mapping[str, Mapping[str, Any]]:
+        captions = [f"Q{number}" for number in range(1, QUERIES + 1)]
+        return {"labels": {"captions": captions, "hint": "Does the scene follow the rule?"}}

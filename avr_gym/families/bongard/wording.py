@@ -18,6 +18,7 @@ INSTRUCTIONS = (
     f"the simplest rule that fits them all, and say which of Q1 to Q{QUERIES} follow it. Any number of them may. "
     + ANSWER_FORMAT
 )
+PLAIN_WORDS = {re.escape(ANSWER_FORMAT): "", "`": '"', "An atom": "A condition", r"\batom": "condition"}
 ASPECTS = {
     "objects": "Which shapes, fills, sizes and angles occur on each side, and how many of each?",
     "arrangement": "Where do objects lie in relation to each other on each side?",

@@ -53,10 +53,11 @@ WIDGETS.holes = ({ options: { size, shapes, outlines }, title, changed }) => {
     cells[cursor].focus();
   }
 
+  const help = forKeys("On the sheet the arrows move and Space makes a hole. Digits pick a shape.");
   choose(shape);
   draw();
   return {
-    element: [keys, sheet, h("p.quiet", "Click a cell, or use the arrows and the space bar. Digits pick a shape.")],
+    element: [keys, sheet, h("p.quiet", "Pick a shape, then click a cell to make a hole, and again to remove it.", help)],
     value: () => (holes.size ? [...holes].map(([index, name]) => ({ ...place(index), shape: name })) : null),
     save: () => [...holes],
     restore: (saved) => (saved.forEach(([index, name]) => holes.set(index, name)), draw(), changed()),

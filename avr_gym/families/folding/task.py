@@ -34,6 +34,7 @@ class FoldingTask(DrawnTask[FoldingPuzzle, OpenedSheet]):
     frame = Frame(drawing.PIXELS, drawing.PIXELS)
     tools = ("zoom", "reflect")
     metrics = METRICS
+    plain_words = wording.PLAIN_WORDS
     aspects = {  # noqa: RUF012
         "steps": "What is each step: where is its crease and which way does it go? Infer the hidden ones.",
         "places": "Which cells of the opened sheet lay under a punch?",

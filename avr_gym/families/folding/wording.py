@@ -25,6 +25,7 @@ ANSWER = (
     f'List all holes, of which there are at most {MOST_HOLES}: {{"holes": [{{"row": 2, "column": 3, "shape": "NAME"}}, '
     "...]}."
 )
+PLAIN_WORDS = {r"List (all holes, of which there are at most \d+): \{.*\}": r"Mark \1"}
 _SHAPES = {
     "plain": 'A hole\'s shape is "round" or "square".',
     "triangles": 'Your sheet\'s holes are triangles, named for where the sharp tip points: "up", "right", "down" or '

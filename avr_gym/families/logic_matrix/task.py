@@ -33,6 +33,7 @@ class LogicMatrixTask(DrawnTask[LogicPuzzle, PanelAnswer]):
     frame = Frame(drawing.PIXELS, drawing.PIXELS)
     tools = ("zoom", "reflect")
     metrics = METRICS
+    plain_words = wording.PLAIN_WORDS
     aspects = {  # noqa: RUF012
         layer: f"If the panels have {layer}, which rule do they follow, and which does the missing panel have?"
         for layer in LAYERS

@@ -21,6 +21,7 @@ ANSWER = (
     'Give all members of the missing panel, for the layers that occur: {"dots": ["a1", "c2"], "shapes": ["b3"], '
     '"edges": ["a1-b1", "c2-c3"], "lines": ["b", "3"]}.'
 )
+PLAIN_WORDS = {r"(for the layers that occur): \{.*\}": r"\1"}
 
 _ANY_SYMMETRY = "turned by 90, 180 or 270 degrees, or mirrored left to right, top to bottom or in either diagonal"
 _WRAPS = "What leaves the lattice comes back on the opposite side."

@@ -59,6 +59,7 @@ class SceneTask(Task[OddPuzzle, A]):
     controls_type = SceneControls
     has_boxes = True
     ladder = LADDER
+    plain_words = wording.PLAIN_WORDS
     export_formats = (FolderFormat("images", image_files), "parquet", "jsonl", "jsonl.gz", "verl")
 
     def __init__(self, settings: SceneSettings) -> None:

@@ -44,6 +44,13 @@ def answer_format(boxes: bool) -> str:
     return f"{form} {_HOW_TIGHT}" if boxes else form
 
 
+PLAIN_WORDS = {
+    r"Of a (\S+) grid over the image, give": r"Click it. That picks, of a \1 grid over the image,",
+    r"its intersection with that one is at least (\S+) of their union": (
+        r"the area that the two share is at least \1 of the area that they cover together"
+    ),
+    "which is not named": "which you did not tick",
+}
 _PLAINLY = {
     "color": "Its color differs from theirs.",
     "orientation": "It is turned another way.",

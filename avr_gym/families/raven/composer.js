@@ -95,7 +95,7 @@ WIDGETS.panel = ({ options: { layouts, greys }, changed }) => {
   function chooseLayout(name, saved = []) {
     layout = name;
     editors = layouts[name].map((component) => componentEditor(component, greys, changed));
-    fill(parts, editors.map((editor) => editor.element));
+    fill(parts, hint(`This layout is "${spaced(name)}".`), editors.map((editor) => editor.element));
     editors.forEach((editor, place) => (editor.restore(saved[place] ?? []), editor.refresh()));
   }
 

@@ -61,6 +61,7 @@ class _Raven(Task[Any, A]):
     tools: ClassVar[tuple[str | type[Tool], ...]] = ("zoom", "canny", Greys, "reflect")
     ladder = LADDER
     reasoning_request = wording.REASONING_REQUEST
+    plain_words = wording.PLAIN_WORDS
     export_formats = (FolderFormat("npz", official_writer.files, "layout"), "jsonl", "jsonl.gz", "parquet", "verl")
     target_classes = targets.CLASSES
     frame = Frame(drawing.MATRIX_SIDE, drawing.MATRIX_SIDE)

@@ -1,6 +1,7 @@
 """What agents and people are told about a Raven puzzle."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -56,6 +57,18 @@ _CHOICE_FORM = 'The answer is {"choice": <1-8>}.'
 PACKED_NOTE = (
     "In this puzzle the positions in the grid are unknown: only the number of objects counts, not their slots."
 )
+
+PLAIN_WORDS = {
+    "|".join(map(re.escape, (_PANEL_FORM, _CHOICE_FORM, _RULES_FIELD))): "",
+    r" \(config_type\)": "",
+    r'\{"position": (\d), "shape": "(\w+)", "size": ([\d.]+), "color": (\d), "angle": (-?\d+)\}': (
+        r"slot \1 (\2, size \3, color \4, angle \5)"
+    ),
+    r'\{"config_type": "(\w+)", "objects": \[(.*)\]\}': r"\1 with \2",
+    # In the midst of a sentence, the name of a layout would be hard to tell from the words around it.
+    r"(?<!- )\b([a-z]+_\w+)": r'"\1"',
+    "_": " ",
+}
 
 REASONING_REQUEST = 'Put the rules that you found into its "rules" field.'
 

@@ -103,7 +103,8 @@ class SceneKind(Kind):
     def widget(self, task: Task) -> Widget:
         colors = {name: f"#{bytes(color).hex()}" for name, color in drawing.COLORS.items()}
         options = {"attributes": ATTRIBUTES, "cells": CELL_NAMES, "colors": colors, **_ANY_BOARD._asdict()}
-        return Widget("zendoScene", options | {"dealt": [], "announcement": wording.NEXT_DEAL}, _BUILDER)
+        texts = {"announcement": wording.NEXT_DEAL, "follows": wording.LABELS[True], "breaks": wording.LABELS[False]}
+        return Widget("zendoScene", options | texts | {"dealt": []}, _BUILDER)
 
 
 def _as_pieces(given: Any) -> Any:

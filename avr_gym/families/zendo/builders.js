@@ -1,13 +1,15 @@
 // The scene builder and the rule builder of `avr-gym play`.
 
+const piecesIn = (scene) => new Map(scene.map((text) => text.split(" ")).map(([cell, size, color, shape]) => [cell, { size, color, shape }]));
+
 /** Choose a piece, then put it into cells. A cell that already holds it is emptied. Dealt pieces stay. */
-WIDGETS.zendoScene = ({ options: { attributes, cells, colors, fewest, most, dealt, announcement }, changed }) => {
+WIDGETS.zendoScene = ({ options: { attributes, cells, colors, fewest, most, dealt, announcement, follows, breaks }, changed }) => {
   const brush = Object.fromEntries(Object.entries(attributes).map(([name, values]) => [name, values.at(-1)]));
   const pieces = new Map();
   let fixed = new Map();
   let shown = null;
   const words = (piece) => Object.values(piece).join(" ");
-  const face = ({ size, color, shape }) => h(`span.zendo-piece.${size}.${shape}`, { style: `--color: ${colors[color]}` });
+  const face = ({ size, color, shape }) => h("span.zendo-shadow", h(`span.zendo-piece.${size}.${shape}`, { style: `--color: ${colors[color]}` }));
   const keys = Object.entries(attributes).map(([name, values]) => {
     const field = keyField(name, values, { onPick: (value) => (brush[name] = value) });
     field.select([brush[name]]);
@@ -15,6 +17,7 @@ WIDGETS.zendoScene = ({ options: { attributes, cells, colors, fewest, most, deal
   });
   const buttons = cells.map((cell) => h("button", { type: "button", "data-cell": cell, onclick: () => put(cell) }));
   const tally = h("p.quiet", { role: "status" });
+  const record = h("div.zendo-tests", { role: "list", "aria-label": "Your tests" });
   const clear = h("button", { type: "button", onclick: () => (pieces.clear(), refresh()) }, "Clear");
 
   function put(cell) {
@@ -30,7 +33,7 @@ WIDGETS.zendoScene = ({ options: { attributes, cells, colors, fewest, most, deal
       buttons[place].disabled = fixed.has(cell);
     });
     const framed = fixed.size ? ` The ${fixed.size} in dashed frames are dealt.` : "";
-    fill(tally, `${count()} placed, of ${fewest === most ? most : `${fewest} to ${most}`}.${framed} Click a piece twice to remove it.`);
+    fill(tally, `${count()} placed, of ${fewest === most ? most : `${fewest} to ${most}`}.${framed} Pick a piece, then click a cell to put it there, and again to remove it.`);
     changed();
   }
 
@@ -38,20 +41,35 @@ WIDGETS.zendoScene = ({ options: { attributes, cells, colors, fewest, most, deal
   function show(deal) {
     if (String(deal) === shown) return;
     shown = String(deal);
-    fixed = new Map(deal.map((text) => text.split(" ")).map(([cell, size, color, shape]) => [cell, { size, color, shape }]));
+    fixed = piecesIn(deal);
     pieces.clear();
     refresh();
   }
 
+  function tested(scene, text) {
+    const [kind, label] = text.includes(follows) ? ["right", "✓ follows"] : text.includes(breaks) ? ["wrong", "✕ breaks"] : ["plain", "tested"];
+    const placed = piecesIn(scene);
+    const board = h("div", { role: "img", "aria-label": scene.join(", ") }, cells.map((cell) => h("span", placed.has(cell) && face(placed.get(cell)))));
+    return h("div", { role: "listitem" }, board, h(`span.tag.${kind}`, label));
+  }
+
+  /** An agent can reread all its tests, so they stay in sight. */
   function onSteps(steps) {
-    const text = steps.findLast((step) => step.status === "tool" && step.text.includes(announcement))?.text.split(announcement)[1];
-    show(text ? JSON.parse(text.slice(0, text.indexOf("]") + 1)) : dealt);
+    const tests = [];
+    let deal = dealt;
+    for (const { arguments: given, text } of steps.filter((step) => step.status === "tool" && step.arguments?.scene)) {
+      tests.unshift(tested([...deal, ...given.scene], text));
+      const next = text.split(announcement)[1];
+      if (next) deal = JSON.parse(next.slice(0, next.indexOf("]") + 1));
+    }
+    fill(record, tests).hidden = !tests.length;
+    show(deal);
   }
 
   const count = () => fixed.size + pieces.size;
   const value = () => (count() >= fewest && count() <= most ? [...pieces].map(([cell, piece]) => `${cell} ${words(piece)}`) : null);
   const restore = (saved) => (saved.forEach(([cell, piece]) => fixed.has(cell) || pieces.set(cell, piece)), refresh());
-  const element = h("div.zendo-scene", h("div.zendo-board", buttons), h("div.stack", keys, tally, h("div", clear)));
+  const element = h("div.zendo-scene", h("div.zendo-board", buttons), h("div.stack", keys, tally, h("div", clear)), record);
   show(dealt);
   return { element, value, onSteps, save: () => [...pieces], restore };
 };
@@ -71,7 +89,7 @@ const SENTENCES = {
   mirrored: ["the filled cells are mirrored", "AXIS"],
 };
 
-const JOINS = { and: "and", or: "or", odd: "or, but not both (odd)" };
+const JOINS = { and: "and", or: "or", odd: "odd (an odd number of them hold)" };
 
 /** Conditions one below the other. Each is joined to all that follow it, as in A or (B and C). */
 WIDGETS.zendoRule = ({ options: { attributes, kinds, relations, axes, longest }, changed }) => {

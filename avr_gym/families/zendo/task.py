@@ -33,6 +33,7 @@ class ZendoTask(Task[ZendoPuzzle, RuleAnswer]):
     frame = Frame(drawing.WIDTH, drawing.HEIGHT)
     tools = (Experiment, "zoom", "reflect")
     metrics = METRICS
+    plain_words = wording.PLAIN_WORDS
     aspects = {  # noqa: RUF012
         "counts": "Which counts of sizes, colours and shapes could tell the two sides of the rule apart?",
         "places": "Which relations between pieces, lines or mirror images could tell them apart?",

@@ -32,6 +32,28 @@ right if it agrees with the hidden rule on every legal scene, however it is word
 
 {NOTATION}"""
 
+PLAIN_WORDS = {
+    r" A scene is written as \[.*?\]\.": "",
+    r'An answer reads \{"rule".*(at most \d+ conditions in all).*': (
+        r'Your rule is a condition, or several that are joined by "and", by "or" or by "odd" (an odd number of them '
+        r"hold), with \1. Each may be negated."
+    ),
+    r"\b(by) (and|or|odd)\b": r'\1 "\2"',
+    "is and or or": 'is "and" or "or"',
+    r': \{"color": "red"\}.*\{\} for every piece': ", such as red, or small circle; with none, it picks every piece",
+    r'- \{"kind": "(\w+)".*?\}:': r"- \1:",
+    r"(?<=[a-z])_(?=[a-z])": " ",
+    r"\bX is ": "It is mirrored ",
+    r"whether you list them or not, so list only those that you add,": "already, and you add the others",
+    # The builder allows only legal scenes, and shows what is dealt.
+    r" An illegal scene costs a step but no test\.": "",
+    rf"(?:{FIRST_DEAL}|{NEXT_DEAL})\[.*?\]\.": "",
+    r'\["|"\]|"(?=, "[a-c]\d)|"(?=[a-c]\d)': "",
+    r"\[": "(",
+    r"\]": ")",
+    "the answer's rule": "your rule",
+}
+
 _CONDITIONS = {
     "at_least": '"of": F, "number": n}: there are n or more F',
     "exactly": '"of": F, "number": n}: there are exactly n F',

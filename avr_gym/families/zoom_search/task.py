@@ -36,6 +36,7 @@ class ZoomSearchTask(DrawnTask[Search, Find]):
     ladder = LADDER
     tools = ("zoom", "reflect")
     metrics = METRICS
+    plain_words = wording.PLAIN_WORDS
     aspects = {  # noqa: RUF012
         "start": "Which tiles look like the clue, and which of them is the start?",
         "chain": "Where does each mark lead, and on which tile does the chain end?",
@@ -96,4 +97,4 @@ class ZoomSearchTask(DrawnTask[Search, Find]):
         layout = puzzle.level.layout
         left, top = self.frame.shares(layout.box(0))[:2]
         size = {"side": layout.pitch / PIXELS, "rows": layout.rows, "columns": layout.columns}
-        return {"tile": {"left": left, "top": top, **size}}
+        return {"tile": {"left": left, "top": top, **size}, "mark": {"captions": list("abcd")}}

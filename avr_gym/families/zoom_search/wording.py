@@ -12,6 +12,12 @@ INSTRUCTIONS = (
     "c d below. A mark is a grey dot except in a zoom that holds all of it and is at most 2 tiles wide and high. "
     'A tile is named by its row and column. An answer reads {"tile": "C4", "mark": [a, b, c, d]}.'
 )
+PLAIN_WORDS = {
+    r" A1 is the bbox \[.*?\], and each further row or column adds [\d.]+\.": "",
+    r"(?m)^(?=[a-z]+: .*, .*, )": "- ",
+    r"(?<=\w)\*(?=\w)": "·",
+    r"\^5": "⁵",
+}
 
 _KEY = ", ".join(f"{number} {name}" for number, name in enumerate(SHAPES))
 _SEEK = (

@@ -2,7 +2,9 @@ import re
 
 import pytest
 from browsing import HOSTILE, PHONE, fits_the_window
+from entering import enter_panel
 from evaluations import lines
+from hands import Mouse
 from participants import CHOICE, write_study
 
 import avr_gym
@@ -41,28 +43,13 @@ def verdict(page):
     return page.inner_text("#verdict:not([hidden]) .verdict")
 
 
-def compose(page, panel):
-    key(page, f"layout {panel['config_type']}").check()
-    components = avr_gym.make("RavenFair-v0").task.form()[0].widget.options["layouts"][panel["config_type"]]
-    for place, component in enumerate(components):
-        editor, slots = page.locator(".component").nth(place), [slot["position"] for slot in component["slots"]]
-        objects = [item for item in panel["objects"] if item["position"] in slots]
-        for slot in slots if len(slots) > 1 else ():
-            key(editor, f"slots {slot}").set_checked(slot in [item["position"] for item in objects])
-        for item in objects:
-            if len(objects) > 1:
-                key(editor, f"edit {item['position']}").check()
-            for name in (name for name in ("shape", "size", "color") if len(component[name]) > 1):
-                key(editor, f"{name} {item[name]}").check()
-
-
 def test_a_panel_is_composed_previewed_reflected_on_and_submitted(serve, visit, tmp_path):
     settings = {"layouts": ["out_in_grid"]}
     page = visit(serve("RavenFair-v0", settings, name=HOSTILE, episodes=2).url)
     panel = puzzle("RavenFair-v0", **settings)["answer"]
     picture = page.get_attribute("#stage img", "src")
     assert (page.locator("#fields :checked").count(), page.is_disabled("#submit")) == (0, True)
-    compose(page, panel)
+    enter_panel(Mouse(page), panel, page.evaluate("state.form[0]"), None)
     drawn = image_uri(render_panel(panel | {"objects": [item | {"angle": 0} for item in panel["objects"]]}))
     page.wait_for_function("(uri) => document.querySelector('#preview').src === uri", arg=drawn)
     assert page.get_attribute("#stage img", "src") == picture
@@ -114,14 +101,15 @@ def test_a_box_is_set_by_keyboard(serve, visit):
     assert page.is_disabled("#tool-zoom")
 
 
-@pytest.mark.parametrize("env_id", ["RavenFairChoice-v0", "RavenFairDiscrete-v0"])
-def test_a_choice_is_picked_on_the_picture_or_by_its_digit(serve, visit, env_id):
-    page, target = visit(serve(env_id).url), puzzle(env_id)["target"]
+def test_a_choice_is_picked_on_the_picture_or_by_its_digit_and_known_rules_stay_closed(serve, visit):
+    page, target = visit(serve(CHOICE).url), puzzle(CHOICE)["target"]
+    page.locator("#rules li", has_text="distribute three").wait_for()
     page.mouse.click(*spot(page, (target % 4 + 0.5) / 4, 0.68 + target // 4 * 0.22))
     assert verdict(page) == "✓ Right"
     page.click("#next")
     page.get_by_text("Puzzle 2 of").wait_for()
-    page.keyboard.type(f"{puzzle(env_id, 1)['target'] + 1}\n")
+    assert not page.is_visible("#rules div")
+    page.keyboard.type(f"{puzzle(CHOICE, 1)['target'] + 1}\n")
     assert page.inner_text("#verdict:not([hidden]) .verdict") == "✓ Right"
 
 
@@ -129,7 +117,7 @@ def test_a_discrete_scene_offers_no_more_than_a_policy_has(serve, visit, tmp_pat
     page = visit(serve("OddOneOutDiscrete-v0").url)
     drag(page, 0.1, 0.1, 0.4, 0.4)
     page.click("#tool-canny")
-    page.get_by_text("Edges in [0, 0, 1000, 1000]").wait_for()
+    page.get_by_text("Edges in the whole picture").wait_for()
     x1, y1, x2, y2 = puzzle("OddOneOutDiscrete-v0")["bbox"]
     page.mouse.click(*spot(page, (x1 + x2) / 2000, (y1 + y2) / 2000))
     assert verdict(page) == "✓ Right"
@@ -174,12 +162,15 @@ def test_a_grid_is_sized_and_painted_by_mouse_and_by_keys(serve, visit):
     page.keyboard.press("ArrowUp")
     page.keyboard.type("941114 ")
     assert rows_on(board) == "411144003320"
+    key(form, "brush Fill").check()
+    page.mouse.click(*cell(board, 1))
+    assert rows_on(board) == "444444003320"
     key(form, "rows").fill("13")
     assert page.is_disabled("#submit")
     form.get_by_role("button", name="Copy the input").click()
     assert rows_on(board) == row
     key(form, "rows").fill("2")
-    assert f"This is level {colors[0]}." in page.inner_text("#prompt")
+    assert f"This is level {colors[0]}." in page.inner_text("#rules")
     assert verdict(page) == "✓ Right"
     assert (page.locator("#verdict img").count(), f"{row}\n000" in page.inner_text("#verdict")) == (2, True)
 
@@ -345,6 +336,11 @@ def test_a_built_scene_and_a_rule_made_of_menus_outlast_a_reload(serve, visit):
 
 def test_on_a_phone_a_box_follows_the_finger_and_a_fault_is_in_sight(serve, visit):
     page = visit(serve("RavenFair-v0").url, PHONE, has_touch=True, is_mobile=True)
+    page.tap("#rules summary")
+    assert "arrow keys" not in page.inner_text("#hint")
+    page.tap("#enlarge")
+    assert page.locator("#full-size img").bounding_box()["width"] == 480
+    page.tap("#full-size button")
     (x, y), touch = spot(page, 0.3, 0.9), page.context.new_cdp_session(page)
     for first, sign in ((y, -1), (y - 200, 1)):
         for step, kind in enumerate(["touchStart", *["touchMove"] * 5]):

@@ -6,10 +6,11 @@ WIDGETS.grid = ({ options: { palette, longest, starts = {} }, title, changed }) 
   let cells = blank();
   let size = [Math.min(3, longest), Math.min(3, longest)];
   let cursor = [0, 0];
+  let beforeStroke = cells;
   let color = Math.min(1, palette.length - 1);
   const board = h("div.board", { tabIndex: 0, role: "application", "aria-label": `${title} cells` });
   const sides = ["rows", "columns"].map((name) =>
-    h("input", { type: "number", min: 1, max: longest, required: true, "aria-label": name, oninput: resized }),
+    h("input", { type: "number", min: 1, max: longest, required: true, inputMode: "numeric", "aria-label": name, oninput: resized }),
   );
   const colors = keyField("colour", range(palette.length), {
     face: (digit) => h("span.swatch", { style: inked(digit) }, digit),
@@ -17,6 +18,7 @@ WIDGETS.grid = ({ options: { palette, longest, starts = {} }, title, changed }) 
     onPick: choose,
     captioned: false,
   });
+  const filling = keyField("brush", ["Fill"], { type: "checkbox", kind: "wide", onPick() {}, captioned: false });
   const value = () => cells.slice(0, size[0]).map((row) => row.slice(0, size[1]));
 
   function inked(digit) {
@@ -84,13 +86,16 @@ WIDGETS.grid = ({ options: { palette, longest, starts = {} }, title, changed }) 
     event.preventDefault();
     board.focus({ preventScroll: true });
     cursor = cellAt(event);
-    if (event.shiftKey) flood();
+    beforeStroke = structuredClone(cells);
+    if (event.shiftKey || filling.querySelector(":checked")) flood();
     else (paintTo(cursor), board.setPointerCapture(event.pointerId));
     draw();
   };
   board.onpointermove = (event) => {
     if (board.hasPointerCapture(event.pointerId)) (paintTo(cellAt(event)), draw());
   };
+  // The first finger of a pinch must leave no paint.
+  board.onpointercancel = () => ((cells = beforeStroke), draw());
   board.onkeydown = (event) => {
     const [y, x] = cursor;
     if (!isShortcut(event)) return;
@@ -110,11 +115,17 @@ WIDGETS.grid = ({ options: { palette, longest, starts = {} }, title, changed }) 
   const button = (caption, rows) => h("button", { type: "button", onclick: () => startFrom(rows()) }, caption);
   const buttons = Object.entries(starts).map(([caption, rows]) => button(caption, () => rows));
   const clear = button("Clear", () => value().map((row) => row.fill(0)));
-  const keys = h("span.keyboard", "Arrows move, a digit paints and moves on, Space paints, and F or Shift-click fills.");
+  const keys = forKeys("On the grid the arrows move, a digit paints and moves on, Space paints, and F or Shift-click fills.");
   choose(color);
   startFrom(value());
   return {
-    element: [h("div.row.sides", sides[0], "×", sides[1], buttons, clear), colors, board, h("p.quiet", "Click or drag to paint. ", keys)],
+    element: [
+      h("div.row.sides", h("label", sides[0], " rows"), h("label", sides[1], " columns")),
+      h("div.row", buttons, clear, filling),
+      colors,
+      board,
+      h("p.quiet", "Pick a colour, then click or drag to paint. With Fill on, a click paints a whole area.", keys),
+    ],
     value: () => (sides.every((input) => input.validity.valid) ? value() : null),
     onDigit: choose,
     save: value,

@@ -7,6 +7,8 @@ let form = null;
 let tools = [];
 let previewed = "";
 let waiting = false;
+let rulesShown = null;
+let viewShown = 0;
 
 /** The tab's name and its draft outlast a reload, and go with the tab. A browser may refuse to store them. */
 const kept = {
@@ -82,32 +84,45 @@ function toolControls({ name, help, fields, takes_draft: takesDraft }) {
     return inputs.value() && (box || !boxed?.required) ? { ...inputs.value(), ...(box && { [boxed.name]: box }) } : null;
   }
 
-  /** The region that was looked at must not stay behind as the answer's box. */
+  /** A region that was looked at must stay behind neither as the answer's box nor on the picture of another tool. */
   async function call(event) {
     event.preventDefault();
-    if ((await send("act", { action: { name, arguments: values() } })) && boxed && stage.holder) stage.setBox(null);
+    const isSpent = stage.holder ? boxed : !boxed;
+    if ((await send("act", { action: { name, arguments: values() } })) && isSpent) stage.setBox(null);
   }
 
   const button = h("button.sends", { id: `tool-${name}`, title: help });
   const panel = inputs.element.length > 0 && h("form.stack.tool", { onsubmit: call, onkeydown: guardEnter }, hint(help), inputs.element, h("div", button));
   if (!panel) Object.assign(button, { type: "button", onclick: call });
-  return { name, takesDraft, values, button, panel, inputs };
+  return { name, help, takesDraft, values, button, panel, inputs };
+}
+
+/** Each line is a paragraph or an item of a list. The rules open by themselves only when they are new. */
+function renderRules() {
+  const blocks = state.rules.match(/(^- .*\n?)+|.+/gm) ?? [];
+  const items = (block) => block.trim().split("\n").map((line) => h("li", line.slice(2)));
+  fill(find("#rules div"), blocks.map((block) => (block.startsWith("- ") ? h("ul", items(block)) : h("p", block))));
+  find("#rules").open = state.rules !== rulesShown;
+  rulesShown = state.rules;
 }
 
 function startPuzzle() {
   const takesBox = state.tools.some(({ fields }) => fields.some((field) => field.widget === "box"));
   stage.clear(takesBox);
+  viewShown = 0;
   form = formOf(state.form, changed, stage);
   tools = state.tools.map(toolControls);
-  const buttons = (drafts) => tools.filter((tool) => !tool.panel && tool.takesDraft === drafts).map((tool) => tool.button);
+  const drafting = tools.find((tool) => tool.takesDraft);
+  const simple = tools.filter((tool) => !tool.panel && !tool.takesDraft);
   fill(find("#fields"), form.element);
-  fill(find("#answer-buttons"), buttons(true), submitButton);
-  fill(find("#tool-buttons"), buttons(false));
+  fill(find("#answer-buttons"), drafting?.button, submitButton);
+  fill(find("#tool-buttons"), simple.map((tool) => [tool.button, hint(tool.help)]));
   fill(find("#tool-panels"), tools.map((tool) => tool.panel));
   fill(find("#prompt"), state.prompt);
   find("#hint").hidden = !takesBox;
   find("#box-hint").hidden = !stage.holder;
-  find("#draft-hint").hidden = !tools.every((tool) => tool.takesDraft);
+  say("#draft-hint", drafting && `${capitalized(drafting.name)} is beside Submit. ${drafting.help}`);
+  renderRules();
   const draft = kept.read();
   if (draft.puzzle === state.puzzle) {
     forms().forEach((one, place) => (one.onSteps(state.steps), one.restore(draft.forms[place])));
@@ -132,7 +147,7 @@ function changed() {
 function renderButtons() {
   for (const { name, values, button } of tools) {
     const left = state.calls_left[name];
-    fill(button, name[0].toUpperCase() + spaced(name.slice(1)), h("small", `${left} left`));
+    fill(button, capitalized(spaced(name)), h("small", `${left} left`));
     button.disabled = !(values() && left > 0 && state.steps_left > 1 && !state.verdict);
   }
   submitButton.disabled = !form.value();
@@ -149,18 +164,24 @@ async function renderPreview() {
   find("#entry figure").hidden = !drawn?.image;
 }
 
+function showOutput(step) {
+  fill(find("#output"), !state.verdict && step?.words).classList.toggle("warn", step?.status !== "tool");
+}
+
 function renderViews() {
   const pictured = state.steps.filter((step) => step.image !== undefined);
   const views = [{ action: "puzzle", image: state.picture }, ...pictured];
   const open = (place) => {
     stage.show(state.images[views[place].image], views[place].region);
+    viewShown = place;
+    showOutput(views[place]);
     buttons.forEach((button, other) => (button.ariaPressed = other === place));
   };
   const buttons = views.map(({ action, image }, place) =>
     h("button", { type: "button", onclick: () => open(place) }, h("img", { src: state.images[image], alt: "" }), action),
   );
   fill(find("#views"), buttons);
-  open(state.verdict ? 0 : pictured.length);
+  open(state.verdict ? 0 : state.steps.at(-1)?.image === undefined ? viewShown : pictured.length);
 }
 
 /** A box is shown on the picture, so its numbers are left out. */
@@ -182,7 +203,8 @@ function renderVerdict(view) {
     view.mistakes.length > 0 && h("p.notice.wrong", view.mistakes.join(" ")),
     reasons.length > 0 && h("section", h("h4", "Why"), h("ul.reasons", reasons)),
   );
-  next.focus();
+  next.focus({ preventScroll: true });
+  find("#verdict").scrollIntoView({ block: "nearest" });
 }
 
 function renderHeading() {
@@ -205,12 +227,12 @@ function render() {
   find("#typing").hidden = Boolean(verdict) || !data.takes_text;
   find("#tools").hidden = Boolean(verdict) || !tools.length;
   say("#statement", state.statement);
-  fill(find("#steps-left"), `${counted(state.steps_left, "step")} left`);
-  fill(find("#output"), !verdict && steps.at(-1)?.text).classList.toggle("warn", steps.at(-1)?.status !== "tool");
+  fill(find("#steps-left"), `${counted(state.steps_left, "step")} left, the last for your answer`);
   stage.element.hidden = picture === null;
   stage.element.classList.toggle("still", Boolean(verdict));
   if (verdict) stage.marks = new Map([[verdict.reference.box, "truth"], [verdict.answer?.box, "first"]].entries());
   if (picture !== null) renderViews();
+  showOutput(steps.at(-1));
   for (const { onSteps } of forms()) onSteps(steps);
   changed();
   if (verdict) renderVerdict(verdict);
@@ -221,10 +243,21 @@ function swallow(event) {
   event.stopPropagation();
 }
 
+/** An agent gets every pixel, so a person must be able to see them all without spending a call. */
+function offerFullSize() {
+  find("#enlarge").hidden = stage.image.naturalWidth < 1.1 * stage.element.clientWidth;
+}
+
 stage.onBox = changed;
 stage.image.onload = () => {
   const { naturalWidth: width, naturalHeight: height } = stage.image;
   find("#table").style.cssText = `--aspect: ${width / height}; --most: ${width < 400 ? 672 : Math.min(width, 672)}px`;
+  offerFullSize();
+};
+addEventListener("resize", offerFullSize);
+find("#enlarge").onclick = () => {
+  find("#full-size img").src = stage.image.src;
+  find("#full-size").showModal();
 };
 find("#answer").onsubmit = (event) => {
   event.preventDefault();
@@ -236,7 +269,7 @@ find("#typed").onsubmit = (event) => {
   send("act", { action: event.target.reply.value }).then((taken) => taken && event.target.reset());
 };
 addEventListener("keydown", (event) => {
-  if (event.target.closest(".tool")) return;
+  if (event.target.closest(".tool, dialog")) return;
   if (/^\d$/.test(event.key) && isShortcut(event) && state?.form && !state.verdict) form.onDigit(Number(event.key));
 });
 // The second half of a double click, or a key that is held, would spend another call or press the next page's button.

@@ -80,7 +80,8 @@ class Stage {
     if (this.still || press.button) return;
     const { element, box: before } = this;
     const [x0, y0] = this.pointOf(press);
-    const isDrag = (event) => this.boxKind && Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) > SLIP;
+    const slip = SLIP / visualViewport.scale;
+    const isDrag = (event) => this.boxKind && Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) > slip;
     element.setPointerCapture(press.pointerId);
     element.onpointermove = (event) => {
       if (!isDrag(event)) return this.setBox(before);

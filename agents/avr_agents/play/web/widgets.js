@@ -11,7 +11,7 @@ function keyField(title, values, { type = "radio", face = String, kind = "plain"
   const labels = values.map((value, place) => h("label", { title: spaced(String(value)) }, face(value), inputs[place]));
   const keys = h(`div.keys.${kind}`, { role: type === "radio" ? "radiogroup" : "group", "aria-label": title }, labels);
   if (kind === "slots") arrangeInSquare(keys, inputs);
-  const field = captioned ? h("div.field", h("span", title[0].toUpperCase() + title.slice(1)), keys) : keys;
+  const field = captioned ? h("div.field", h("span", capitalized(title)), keys) : keys;
   field.select = (chosen) => inputs.forEach((input, place) => (input.checked = chosen.includes(values[place])));
   return field;
 }
@@ -31,6 +31,7 @@ function arrangeInSquare(keys, inputs) {
 }
 
 const hint = (text) => text && h("p.quiet", text);
+const forKeys = (text) => h("span.keyboard", ` ${text}`);
 const range = (count, first = 0) => Array.from({ length: count }, (_, place) => first + place);
 
 const WIDGETS = {};
@@ -105,11 +106,11 @@ WIDGETS.labels = ({ options: { names, noun, hint: words, can_be_empty: canBeEmpt
 };
 
 /** Y and N answer the item in focus, and go on to the next. */
-WIDGETS.flags = ({ options: { count }, changed }) => {
+WIDGETS.flags = ({ options: { count, captions = range(count, 1), hint: words }, changed }) => {
   const flags = Array(count).fill(null);
   const rows = range(count).map((item) => {
     const onPick = (word) => ((flags[item] = word === "yes"), changed());
-    const row = keyField(String(item + 1), ["yes", "no"], { onPick });
+    const row = keyField(String(captions[item]), ["yes", "no"], { onPick });
     row.onkeydown = (event) => {
       const place = ["y", "n"].indexOf(event.key.toLowerCase());
       if (place < 0 || !isShortcut(event)) return;
@@ -118,25 +119,25 @@ WIDGETS.flags = ({ options: { count }, changed }) => {
     };
     return row;
   });
-  return { element: h("div.flags", rows), value: () => (flags.includes(null) ? null : [...flags]) };
+  return { element: [h("p.quiet", words, forKeys("The keys Y and N answer and move on.")), h("div.flags", rows)], value: () => (flags.includes(null) ? null : [...flags]) };
 };
 
 /** Whole numbers: by name if there are `names`, and else a list. At least `least` must be filled in. */
-WIDGETS.integers = ({ options: { low, high, length, names, least }, title, changed }) => {
-  const captions = names ?? range(length, 1);
+WIDGETS.integers = ({ options: { low, high, length, names, least, captions = names ?? range(length, 1) }, title, changed }) => {
   const inputs = captions.map((caption) =>
-    h("input", { type: "number", min: low, max: high, "aria-label": `${title} ${caption}`, oninput: changed }),
+    h("input", { type: "number", min: low, max: high, inputMode: low < 0 ? "" : "numeric", "aria-label": `${title} ${caption}`, oninput: changed }),
   );
 
   function value() {
     const given = captions.map((caption, place) => [caption, inputs[place].valueAsNumber]).filter(([, n]) => !isNaN(n));
     if (given.length < Math.min(least, inputs.length) || inputs.some((input) => !input.validity.valid)) return null;
     if (names) return Object.fromEntries(given);
-    const hasGap = given.some(([caption], place) => caption !== place + 1);
+    const hasGap = given.some(([caption], place) => caption !== captions[place]);
     return hasGap ? null : given.map(([, n]) => n);
   }
 
-  return { element: h("div.integers", inputs.map((input, place) => h("label", h("span.quiet", captions[place]), input))), value };
+  const fields = inputs.map((input, place) => h("label", h("span.quiet", captions[place]), input));
+  return { element: [hint(`From ${low} to ${high}.`), h("div.integers", fields)], value };
 };
 
 /** For a field whose kind has no widget: the input that suits its JSON schema, or else JSON. */
