@@ -35,12 +35,12 @@ def browser():
         yield launched
 
 
-@pytest.fixture
-def visit(browser):
-    """Opens an address. Only that file, or that server, may be asked for anything."""
+@contextmanager
+def visitor(browser):
+    """Gives a function that opens an address. Only that file, or that server, may be asked for anything."""
     pages, errors, strays = [], [], []
 
-    def open_page(url, viewport=LAPTOP, **options):
+    def open_page(url, viewport=LAPTOP, load=True, **options):
         home = (url.partition("#")[0], "data:", "blob:")
         page = browser.new_page(viewport=viewport, **options)
         page.set_default_timeout(60_000)
@@ -48,7 +48,8 @@ def visit(browser):
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("request", lambda request: request.url.startswith(home) or strays.append(request.url))
         pages.append(page)
-        page.goto(url)
+        if load:
+            page.goto(url)
         return page
 
     yield open_page
@@ -56,6 +57,12 @@ def visit(browser):
     for page in pages:
         page.close()
     assert (errors, strays, any(hacked)) == ([], [], False)
+
+
+@pytest.fixture
+def visit(browser):
+    with visitor(browser) as open_page:
+        yield open_page
 
 
 def fits_the_window(page):

@@ -1,17 +1,11 @@
-"""Replies, shortcuts and the form."""
+"""Replies and shortcuts."""
 
 import json
-import threading
 
 import pytest
-from browsing import PHONE, browser, fits_the_window, visit  # noqa: F401
 
 import avr_gym
-from avr_agents.evaluation.interactive import InteractiveRun
-from avr_agents.play.game import Game
-from avr_agents.play.server import PlayServer
 from avr_gym.families.folding import baselines, verdict, wording
-from avr_gym.families.folding.rules import FLAGS
 from avr_gym.families.folding.solver import SolverAgent
 
 
@@ -76,28 +70,3 @@ def test_shortcuts_do_not_pay(difficulty):
             verdicts.append(verdict.judge(puzzle, agent.holes(puzzle.question)))
         assert sum(one.correct for one in verdicts) <= 2
         assert sum(one.reward for one in verdicts) <= 10
-
-
-@pytest.mark.extras
-def test_a_person_punches_holes_by_mouse_and_by_keys(visit, tmp_path):  # noqa: F811
-    first, *others = session(difficulty=3).episode.puzzle.holes
-    with PlayServer() as server:
-        server.game = Game(InteractiveRun("Folding-v0", {"difficulty": 3}, out=tmp_path / "run"))
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            page = visit(server.url)
-            form = page.locator("#answer")
-            form.get_by_label("row 1, column 1:").focus()
-            for key in ["ArrowDown"] * (first.row - 1) + ["ArrowRight"] * (first.column - 1):
-                page.keyboard.press(key)
-            page.keyboard.type(f"{FLAGS.index(first.shape) + 1} ")
-            for hole in others:
-                form.get_by_label(f"shape {hole.shape}", exact=True).check()
-                form.get_by_label(f"row {hole.row}, column {hole.column}:").click()
-            page.set_viewport_size(PHONE)
-            assert fits_the_window(page)
-            page.click("#submit")
-            assert page.inner_text("#verdict:not([hidden]) .verdict") == "✓ Right"
-        finally:
-            server.shutdown()
-            server.game.run.close()
