@@ -15,8 +15,10 @@ INSTRUCTIONS = (
 )
 PLAIN_WORDS = {
     r" An answer lists the rows .*": "",
-    r"([.#]{3})/([.#]{3})/([.#]{3})": r"with the rows \1, \2 and \3 (# is a filled cell)",
-    r"becomes with the rows": "takes the shape with the rows",
+    # A shape such as .#./###/.#. is spelled out in filled and empty squares.
+    r"\.(?=[.#]{0,2}/)|(?:(?<=/)|(?<=/.)|(?<=/..))\.": "□",
+    r"#(?=[□#]{0,2}/)|(?:(?<=/)|(?<=/.)|(?<=/..))#": "■",
+    r"([□■]{3})/([□■]{3})/([□■]{3})": r"with the rows \1, \2 and \3",
 }
 
 _DIGITS = bytes.maketrans(bytes(range(10)), b"0123456789")

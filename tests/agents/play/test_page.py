@@ -126,7 +126,7 @@ def test_a_discrete_scene_offers_no_more_than_a_policy_has(serve, visit, tmp_pat
 def test_the_text_view_shows_no_picture_and_takes_typed_replies(serve, visit, tmp_path):
     page = visit(serve("RavenFair-v0", {"view": "text", "max_steps": 1}).url, PHONE)
     page.get_by_text("Row 3, column 3: ?").wait_for()
-    assert (page.is_visible("#stage"), fits_the_window(page)) == (False, True)
+    assert (page.is_visible("#stage"), page.is_visible("#enlarge"), fits_the_window(page)) == (False, False, True)
     page.click("#typing summary")
     page.fill("textarea", HOSTILE)
     page.get_by_role("button", name="Send").click()

@@ -62,3 +62,8 @@ def test_a_text_view_loses_its_json_and_nothing_else(env_id):
 def test_a_users_own_prompt_replaces_the_rules_for_a_person_too():
     env = avr_gym.make("Arc-v0", prompt="{steps} Guess the grid.")
     assert rules(env, env.conditions[0]) == "Guess the grid."
+
+
+def test_a_shape_in_a_verdict_is_drawn():
+    plain = for_people(avr_gym.make("Arc-v0").task, "It takes the shape .#./#../....")
+    assert plain == "It takes the shape with the rows □■□, ■□□ and □□□."

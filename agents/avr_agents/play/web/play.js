@@ -245,7 +245,7 @@ function swallow(event) {
 
 /** An agent gets every pixel, so a person must be able to see them all without spending a call. */
 function offerFullSize() {
-  find("#enlarge").hidden = stage.image.naturalWidth < 1.1 * stage.element.clientWidth;
+  find("#enlarge").hidden = stage.image.naturalWidth <= 1.1 * stage.element.clientWidth;
 }
 
 stage.onBox = changed;
