@@ -34,7 +34,7 @@ SKIPPED = {"raven": ["dials"], "odd_one_out": ["dials"]}
 
 
 # From these levels on, a proof takes so long that the checks get fewer puzzles.
-COSTLY_FROM = {"Arc-v0": 5, "Bongard-v0": 7, "Folding-v0": 7, "LogicMatrix-v0": 9}
+COSTLY_FROM = {"Arc-v0": 5, "Bongard-v0": 7, "Folding-v0": 7, "LogicMatrix-v0": 9, "Zendo-v0": 7}
 
 
 @every_id

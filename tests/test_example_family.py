@@ -106,7 +106,7 @@ def test_eval_score_report_and_show(user):
 
     user("report", "solver", "random", "--out", "report.html", "--tables", "tables")
     page = re.sub(r"data:[\w/+]+;base64,[\w+/=]+", "", (user.folder / "report.html").read_text(encoding="utf-8"))
-    tables = "".join(path.read_text(encoding="utf-8") for path in (user.folder / "tables").iterdir())
+    tables = "".join(path.read_text(encoding="utf-8") for path in (user.folder / "tables").rglob("*.*"))
     assert "cells right" in page.lower()
     assert re.findall(r"(?i)\b(?:ssim|lpips|iou|macro.f1|raven)\b", tables + json.dumps([*solver["figures"]])) == []
     assert re.findall(r"\b(?:SSIM|LPIPS|IoU|Raven)\b", page) == []
