@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
@@ -256,6 +256,39 @@ class Scores:
             if not error:
                 row["hallucination"], row["numeric_error"] = judge["hallucination"], judge["misquote"]
         return row
+
+
+class JoinedScores(Scores):
+    """The episodes of several players as one table. Nothing adds up one player's answers with another's.
+
+    So it has no pass@N and no vote, and a metric that the task derives from a whole run, such as the better of two
+    attempts, is derived for each player alone.
+
+    Args:
+        players: The records of each, whose `run` counts from 0. In the table, the runs are numbered throughout.
+        declarations: Those of their task.
+    """
+
+    def __init__(self, players: Sequence[Sequence[Record]], declarations: Declarations) -> None:
+        self._players = [Scores(records, declarations) for records in players]
+        first_runs = np.cumsum([0, *(player.run.max() + 1 for player in self._players)]).tolist()
+        renumbered = (
+            (record | {"run": first + record["run"]} for record in records)
+            for records, first in zip(players, first_runs)
+        )
+        super().__init__((record for records in renumbered for record in records), declarations)
+        self.repeats = 1
+
+    @cached_property
+    def derived(self) -> list[str]:
+        """The keys of the metrics that are derived for each player alone."""
+        functions = [metric.derive for metric in self.declarations.metrics if metric.derive and not metric.slow]
+        return [key for key, metric in self.metrics.items() if metric.derive in functions]
+
+    def __getitem__(self, key: str) -> Column:
+        if key in self.derived and self._players:
+            return np.concatenate([player[key] for player in self._players])
+        return super().__getitem__(key)
 
 
 def _split_in(puzzle_id: str) -> str:

@@ -5,13 +5,14 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from avr_agents.analysis.scores import MAJORITY, PASS
-from avr_agents.analysis.summary import Summary
+from avr_agents.analysis.scores import MAJORITY, PASS, JoinedScores
+from avr_agents.analysis.summary import Estimates, Summary, estimate_of
 from avr_agents.evaluation.plan import EvalOptions, EvalPlan, PuzzleList
 from avr_agents.evaluation.rescoring import score_run
 from avr_agents.evaluation.runner import run_plan
 from avr_agents.loading import RANDOM, model_free_agents
 from avr_agents.runs.reader import Run
+from avr_agents.runs.records import Record
 from avr_agents.runs.replay import replay_settings
 from avr_gym.core.errors import UserError
 from avr_gym.core.family import family_of
@@ -62,6 +63,8 @@ def measure_baseline(run: Run, agent: str, source: Path | None = None, progress:
             raise UserError(f"the settings of {run.path} give other puzzles today")
         if run.scores.has_slow_numbers:
             summary = score_run(scratch, lpips=True, progress=progress)
+        if agent == RANDOM:
+            summary["figures"] |= _derived_from_rounds(Run(scratch), run.scores.repeats)
     figures = summary["figures"]
     if plan.settings["setup"]["reward"] != stored["setup"].get("reward"):
         figures["reward"] = summary["reward"] = None
@@ -70,3 +73,14 @@ def measure_baseline(run: Run, agent: str, source: Path | None = None, progress:
     summary["figures"] = kept | {f"{PASS}{k}": estimate for k, estimate in summary["pass_at"].items()}
     summary["best_of_n"] = {"n": 1, "accuracy": None}
     return summary
+
+
+def _derived_from_rounds(chance: Run, repeats: int) -> Estimates:
+    """The task's metrics of a whole run, from rounds of so many repeats. The best of ten guesses is not chance."""
+    rounds: list[list[Record]] = [[] for _ in range(chance.scores.repeats // repeats)]
+    for record in chance.episodes():
+        number, run = divmod(record["run"], repeats)
+        if number < len(rounds):
+            rounds[number].append(record | {"run": run})
+    scores = JoinedScores(rounds, chance.scores.declarations)
+    return {key: estimate_of(scores, key) for key in scores.derived}

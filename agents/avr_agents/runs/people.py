@@ -8,8 +8,8 @@ from statistics import fmean
 import numpy as np
 
 from avr_agents.analysis import crossed
-from avr_agents.analysis.metrics import MACRO_F1
-from avr_agents.analysis.scores import Scores
+from avr_agents.analysis.metrics import MACRO_F1, Declarations
+from avr_agents.analysis.scores import JoinedScores, Scores
 from avr_agents.analysis.statistics import Estimate, Values
 from avr_agents.analysis.summary import Summary, _hits
 from avr_agents.runs.reader import SETTINGS, Run
@@ -40,9 +40,7 @@ class PooledRun(Run):
         # They are read once, since the study may be going on.
         records = {run: found for run in participants if (found := list(run.episodes()))}
         self.participants, first = list(records), participants[0]
-        self._records: list[Record] = [
-            record | {"run": place} for place, found in enumerate(records.values()) for record in found
-        ]
+        self._records = list(records.values())
         self.finishers = sum(len(found) >= first.settings["episodes"] for found in records.values())
         people, unfinished = len(records), len(records) - self.finishers
         self.headcount = f"{people:,} participant{'' if people == 1 else 's'}"
@@ -52,14 +50,13 @@ class PooledRun(Run):
         self.path, self.settings = first.path.parent, first.settings | {"agent": name, "runs": max(people, 1)}
 
     def episodes(self, rows: set[int] | None = None) -> Iterator[Record]:
-        return (record for row, record in enumerate(self._records) if rows is None or row in rows)
+        every = (record | {"run": place} for place, found in enumerate(self._records) for record in found)
+        return (record for row, record in enumerate(every) if rows is None or row in rows)
 
     @cached_property
     def scores(self) -> Scores:
-        scores = super().scores
-        # People are not repeats of one agent, so the row has no pass@N and no vote.
-        scores.repeats = 1
-        return scores
+        declarations = Declarations.of_run(self.settings["env_id"], self.settings.get("metrics"))
+        return JoinedScores(self._records, declarations)
 
     @cached_property
     def summary(self) -> Summary:

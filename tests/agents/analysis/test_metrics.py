@@ -8,6 +8,7 @@ import pytest
 
 from avr_agents import Run, compare, evaluate
 from avr_agents.analysis.metrics import COMMON
+from avr_agents.evaluation.baseline_runs import measure_baseline
 from avr_agents.evaluation.rescoring import score_run
 from avr_agents.reports import tables
 from avr_agents.reports.boards import Standings
@@ -208,3 +209,21 @@ def test_the_hint_on_units_goes_by_the_type_of_a_field_and_not_by_its_name(tmp_p
     (note,) = play(Placing, [{"where": in_pixels}] * 4, tmp_path / "a").summary["notes"]
     assert note.startswith("The boxes seem to be in pixels: read so, their mean IoU would be 1.00")
     assert play(NoBox, [{"bbox": in_pixels}] * 4, tmp_path / "b").summary["notes"] == []
+
+
+class Guessable(Rich):
+    def sample_answer(self, rng):
+        return {"number": int(rng.integers(4))}
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+def test_chance_gets_as_many_attempts_as_the_run_that_it_stands_beside(tmp_path, runs):
+    env_id, given = f"{__name__}:Guessable", {"episodes": 4, "max_steps": 1}
+    evaluate("random", env_id, runs=10, out=tmp_path / "ten", **given)
+    right = np.zeros((10, 4))
+    for record in Run(tmp_path / "ten").episodes():
+        right[record["run"], record["index"]] = record["correct"]
+    best = right.reshape(-1, runs, 4).max(axis=1)
+    expected = (best[:, :3].mean() + best[:, 3].mean()) / 2
+    run = play(Guessable, ONE_OF_FOUR * runs, tmp_path / "run", runs=runs)
+    assert 0 < expected == pytest.approx(measure_baseline(run, "random")["figures"]["official"]["value"])
