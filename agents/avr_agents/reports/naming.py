@@ -55,21 +55,30 @@ def agent_options(run: Run) -> dict[str, Any]:
 
 def telling_options(options: dict[str, Any], others: list[dict[str, Any]]) -> list[str]:
     """Those of an agent's options that some of `others` have otherwise, and `cot`."""
-    return [
-        _pair(name, value)
-        for name, value in options.items()
-        if value is not None and (name == "cot" or any(other.get(name) != value for other in others))
-    ]
+    telling = []
+    for name, value in options.items():
+        rivals = [other.get(name) for other in others if other.get(name) != value]
+        if value is not None and (name == "cot" or rivals):
+            pair = _pair(name, value)
+            # Two long values may differ only in what shortening leaves out.
+            looks_alike = any(_pair(name, rival) == pair for rival in rivals)
+            telling.append(f"{pair}#{_digest(value)[:6]}" if looks_alike else pair)
+    return telling
+
+
+def folder_among(run: Run, twins: list[Run]) -> str:
+    """What tells a run from `twins`, which include it, where no setting does."""
+    distinct = len({twin.path.name for twin in twins}) == len(twins)
+    return one_line(run.path.name if distinct else run.path)
 
 
 def variant(run: Run, namesakes: list[Run]) -> str:
     """What tells a run from `namesakes`, the runs of its agent and model on its board."""
     options, others = agent_options(run), [agent_options(other) for other in namesakes]
     telling = telling_options(options, others)
-    twins = [other.path for other, its in zip(namesakes, others) if its == options]
+    twins = [other for other, its in zip(namesakes, others) if its == options]
     if len(twins) > 1:
-        distinct = len({path.name for path in twins}) == len(twins)
-        telling.append(one_line(run.path.name if distinct else run.path))
+        telling.append(folder_among(run, twins))
     return ", ".join(telling)
 
 

@@ -12,10 +12,11 @@ from avr_agents.analysis import ladders
 from avr_agents.analysis.ladders import Tally
 from avr_agents.analysis.statistics import Estimate, z_value
 from avr_agents.reports.boards import Board, RunEntry, Standings
-from avr_agents.reports.naming import board_setup, telling_options
+from avr_agents.reports.naming import board_setup, folder_among, telling_options
 from avr_agents.reports.suite import reach_words
 from avr_agents.reports.tables import Cell, Table, estimate_cell
 from avr_agents.reports.text import counted
+from avr_agents.runs.people import PooledRun
 from avr_gym import ENV_IDS
 
 _SOLVER = "solver"
@@ -206,8 +207,17 @@ def _players(standings: Standings) -> dict[RunEntry, Player]:
                 ignored.add(name)
         options = [{name: value for name, value in e.options.items() if name not in ignored} for e in entries]
         for entry, own in zip(entries, options):
+            # Two studies, such as a pilot and the real one, are of other people, and are no seeds of one agent.
+            twins = [e.run for e in standings.board_of[entry.number].entries if _are_twin_studies(e, entry)]
+            if len(twins) > 1:
+                own["folder"] = folder_among(entry.run, twins)
+        for entry, own in zip(entries, options):
             players[entry] = Player(agent, model, ", ".join(telling_options(own, options)))
     return players
+
+
+def _are_twin_studies(one: RunEntry, other: RunEntry) -> bool:
+    return isinstance(one.run, PooledRun) and one.options == other.options
 
 
 def _on_board(board: Board, entries: list[RunEntry], in_ladder: bool) -> Result:
@@ -222,13 +232,13 @@ def _on_board(board: Board, entries: list[RunEntry], in_ladder: bool) -> Result:
     right = puzzles * fmean([entry.accuracy for entry in whole], episodes)
     tallies = [Tally(_level(board) or 0, right, puzzles)]
     estimate = whole[0].estimate("accuracy") if len(whole) == 1 else ladders.score([tallies])
-    return Result(estimate, tallies, whole, _mean_cost([entry.dollars for entry in whole]))
+    return Result(estimate, tallies, whole, _mean_cost([entry.dollars for entry in whole], episodes))
 
 
 def _evidence(entry: RunEntry) -> float:
     """Its number of puzzles, or the fewer that its interval is worth: that of people also allows for who they were."""
     summary, accuracy = entry.run.summary, entry.estimate("accuracy")
-    if accuracy is None or summary["episodes"] == summary["puzzles"]:
+    if accuracy is None or (summary["episodes"] == summary["puzzles"] and not isinstance(entry.run, PooledRun)):
         return summary["puzzles"]
     # Wilson's bound, solved for the size of the sample.
     bound = accuracy["high"] if accuracy["value"] < 0.5 else accuracy["low"]
@@ -247,9 +257,9 @@ def _mean(parts: list[Result], needed: int, nouns: str) -> Result:
     return Result(ladders.score(tallies), list(chain.from_iterable(tallies)), entries, dollars)
 
 
-def _mean_cost(costs: list[float | None]) -> float | None:
+def _mean_cost(costs: list[float | None], weights: list[int] | None = None) -> float | None:
     known = [cost for cost in costs if cost is not None]
-    return fmean(known) if len(known) == len(costs) else None
+    return fmean(known, weights) if len(known) == len(costs) else None
 
 
 def _sections(columns: list[Column]) -> Iterator[Section]:

@@ -112,12 +112,14 @@ def _estimate(run: Run, metric: str, rows: Rows) -> Estimate | None:
 
 
 def _settings_of(run: Run) -> dict[str, str]:
-    """As text. A file goes by the name that was given, and not by its hash."""
+    """As text. A file goes by the name that was given, and a prompt of the user's own by its hash."""
     stored = run.settings
     found: dict[str, Any] = {"env": stored["env_id"], "agent": stored["agent"], "model": stored["model"]}
     found |= {"cot": True if stored["model"] and "shots" in stored["agent_settings"] else None} | agent_options(run)
     found |= stored["setup"] | {"runs": stored["runs"], "episodes": stored["episodes"], "start": stored.get("start", 0)}
-    found |= {name: value for name, value in stored["env_settings"].items() if name != "prompt"}
+    found |= stored["env_settings"]
+    if found.get("prompt") is not None:
+        found["prompt"] = f"#{found['prompt_hash'][:6]}"
     return {name: one_line(plain(value)) for name, value in found.items() if value is not None}
 
 

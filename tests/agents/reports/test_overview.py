@@ -67,6 +67,21 @@ def test_other_options_make_another_row_and_other_seeds_do_not(overview_of):
     assert (pooled.estimate["value"], pooled.estimate["n"]) == (0.75, 2)
 
 
+@pytest.mark.parametrize("middles", [("think", "guess"), ("a b", "a\nb")])
+def test_options_that_look_alike_once_shortened_make_two_rows(overview_of, middles):
+    one, other = ({"agent_settings": {"system_prompt": f"{'x' * 40} {middle} {'y' * 40}"}} for middle in middles)
+    [column] = overview_of(("a", RAVEN, "RR", one), ("a", RAVEN, "WW", other)).columns
+    assert [result.estimate["value"] for result in column.results.values()] == [1, 0]
+    assert len({entry.label for entry in column.boards[0].entries}) == 2
+
+
+def test_a_cell_weighs_the_cost_of_its_runs_as_it_weighs_their_accuracy(overview_of):
+    thrice = {"dollars": 0.01, "episodes": 2, "runs": 3}
+    [column] = overview_of(("a", RAVEN, "RRRRRR", thrice), ("a", RAVEN, "WW", {"dollars": 0.05, "seed": 1})).columns
+    [result] = column.results.values()
+    assert (result.estimate["value"], result.dollars) == pytest.approx((6 / 8, 0.16 / 8))
+
+
 def test_the_runs_of_a_suite_give_the_suites_own_numbers(tmp_path):
     result = suite("guess", envs=["LogicMatrix-v0", FOLDING], levels=(0, 1), episodes=4, out=tmp_path / "runs")
     standings = Standings(find_runs([tmp_path / "runs"])[0])

@@ -153,3 +153,10 @@ def test_a_pivot_names_what_else_differs_and_what_it_does_not_know(climbs, tmp_p
     ):
         with pytest.raises(UserError, match=cause):
             Pivot(climbs, *arguments)
+
+
+def test_a_pivot_names_a_prompt_that_only_some_runs_have(tmp_path):
+    for name, given in (("a", {}), ("b", {"prompt": "Pick one."}), ("c", {"prompt": "Pick the best."})):
+        evaluate("random", "RavenFairChoice-v0", episodes=1, name=name, out=tmp_path / name, **given)
+    for names in ("ab", "bc"):
+        assert Pivot([Run(tmp_path / name) for name in names], "agent", "env").confounds == ["prompt"]

@@ -12,7 +12,9 @@ from avr_agents import Run, compare, evaluate
 from avr_agents.analysis import crossed
 from avr_agents.play.study import Study
 from avr_agents.play.study_file import StudyFile
+from avr_agents.reports.boards import Standings
 from avr_agents.reports.finding import find_runs
+from avr_agents.reports.overview import Overview
 from avr_agents.reports.pivots import Pivot
 from avr_agents.runs.people import open_run
 from avr_cli.main import build_app
@@ -22,6 +24,12 @@ from avr_gym import UserError
 RIGHT = {"p001": [1, 1, 1, 0], "p002": [1, 0, 0, 0], "p003": [1, 1, 0, 1], "p004": [0, 0], "p005": []}
 VALUES = np.concatenate(list(RIGHT.values())).astype(float)
 WHO, WHICH = np.array([(who, which) for who, row in enumerate(RIGHT.values()) for which in range(len(row))]).T
+
+
+def spoiled(solution):
+    if "choice" in solution:
+        return {"choice": solution["choice"] % 8 + 1}
+    return {"grid": [[0]]} if "grid" in solution else solution | {"features": ["focus"]}
 
 
 def hold_study(folder, env_id=CHOICE, rights=RIGHT, **options):
@@ -38,12 +46,7 @@ def hold_study(folder, env_id=CHOICE, rights=RIGHT, **options):
 
                 state = play_until(ask, "scored")
                 for right, solution in zip(row, solutions):
-                    wrong = (
-                        {"choice": solution["choice"] % 8 + 1}
-                        if env_id == CHOICE
-                        else solution | {"features": ["focus"]}
-                    )
-                    state = go_on(ask, go_on(ask, state, solution if right else wrong))
+                    state = go_on(ask, go_on(ask, state, solution if right else spoiled(solution)))
     return study.file.out
 
 
@@ -111,3 +114,23 @@ def test_a_pivot_keeps_the_intervals_that_allow_for_participants(people):
     run = open_run(people)
     cells = {seen.column: seen.estimate for seen in Pivot([run], "agent", "layout").observations}
     assert cells == run.summary["breakdowns"]["layout"]
+
+
+def test_a_metric_of_a_whole_run_is_each_participants_own(tmp_path):
+    rights = {"p001": [1, 1, 0, 0], "p002": [0, 0, 1, 0], "p003": [0, 0]}
+    out = hold_study(tmp_path, "Arc-v0", rights)
+    figures = open_run(out).summary["figures"]
+    # Each generated task has one test, and two people's answers are not two attempts.
+    assert figures["task_score"] == pytest.approx(figures["accuracy"])
+    assert (figures["task_score"]["value"], figures["two_attempts"]) == (pytest.approx(1 / 4), None)
+
+
+def test_the_summary_keeps_two_studies_apart_and_one_participant_says_little(people, tmp_path):
+    pilot = open_run(hold_study(tmp_path, rights={"p001": [1, 1, 1, 1]}, out="pilot"))
+    [column] = Overview(Standings([open_run(people), pilot])).columns
+    results = {player.label: result for player, result in column.results.items()}
+    assert {label: result.estimate["value"] for label, result in results.items()} == {
+        "people (folder=pilot)": 1,
+        "people (folder=people)": 7 / 16,
+    }
+    assert [tally.played for tally in results["people (folder=pilot)"].tallies] == [1]
