@@ -5,11 +5,13 @@ import hashlib
 import json
 import statistics
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
+from avr_agents.analysis.metrics import Declarations
 from avr_agents.evaluation.interactive import InteractiveEpisodes, TimedRun, interactive_plan
 from avr_agents.evaluation.plan import EvalPlan
 from avr_agents.play.game import GameView, Json, NoSuchRequest, page_for
@@ -42,7 +44,8 @@ class Study:
 
     def __init__(self, file: StudyFile) -> None:
         self.file, self.options = file, file.options
-        self.plan, self.practice_plan = _plans(file)
+        self.plan = _plan(file)
+        self.practice_plan, self.practice_indices = _practice(file, self.plan)
         self.page = page_for(self.plan.puzzles.env, self.options.title, {"study": True})
         self._lock = threading.Lock()
         self._names: dict[bytes, str] = {}
@@ -189,9 +192,7 @@ class Participant:
         return self._views[part]
 
     def _practice(self) -> InteractiveEpisodes:
-        plan = self._study.practice_plan
-        start = plan.settings.get("start", 0)
-        return InteractiveEpisodes(plan, self._folder / _PRACTICE, range(start, start + self._options.practice))
+        return InteractiveEpisodes(self._study.practice_plan, self._folder / _PRACTICE, self._study.practice_indices)
 
     def open_run(self) -> TimedRun:
         plan, name = copy.copy(self._study.plan), f"{self._options.name} {self._name}"
@@ -233,24 +234,40 @@ def progress(file: StudyFile) -> Iterator[Progress]:
         yield Progress(name, status, len(records), right, seconds, enrolment["answers"] if enrolment else {})
 
 
-def _plans(file: StudyFile) -> tuple[EvalPlan, EvalPlan]:
-    """That of the scored puzzles, and that of the practice puzzles, none of which is among them."""
+def _plan(file: StudyFile) -> EvalPlan:
+    """That of the scored puzzles."""
     options, settings = file.options, file.env_settings
     plan = interactive_plan(options.env, settings, options.name, PARTICIPANT, options.episodes, options.balance)
     conditions = options.model_dump(include={"practice", "shuffle", "feedback"})
     plan.settings["agent_settings"] |= {"study": options.name, **conditions}
-    if plan.puzzles.size is None:
+    return plan
+
+
+def _practice(file: StudyFile, scored: EvalPlan) -> tuple[EvalPlan, Sequence[int]]:
+    """The plan and the indices of the practice puzzles, whose solutions give away no scored puzzle."""
+    options, puzzles = file.options, scored.puzzles
+    if puzzles.size is None:
         # A generator may make one puzzle twice, but never in two splits.
-        other = settings | {"split": "val" if plan.env_settings["split"] == "train" else "train"}
-        return plan, interactive_plan(options.env, other, options.name, PARTICIPANT, balance=options.balance)
-    if options.episodes + options.practice > plan.puzzles.size:
+        other = file.env_settings | {"split": "val" if scored.env_settings["split"] == "train" else "train"}
+        plan = interactive_plan(options.env, other, options.name, PARTICIPANT, balance=options.balance)
+        return plan, range(options.practice)
+    # A trait that only serves a metric groups puzzles that belong together, as the tests of one task share its rule.
+    bonds = [name for name, shown in Declarations.of(puzzles.env.task.metrics).traits.items() if not shown]
+
+    def groups_of(index: int) -> set[tuple[str, str]]:
+        traits = puzzles.start(index).episode.puzzle.traits() if bonds else {}
+        return {(name, group) for name in bonds for group in traits.get(name, ())}
+
+    taken = {group for index in range(min(options.episodes, puzzles.size)) for group in groups_of(index)}
+    unrelated = (index for index in range(options.episodes, puzzles.size) if taken.isdisjoint(groups_of(index)))
+    indices = list(islice(unrelated, options.practice))
+    if options.episodes > puzzles.size or len(indices) < options.practice:
+        apart = f", and practice may share no {' or '.join(bonds)} with a scored one" if bonds else ""
         raise UserError(
             f"{options.episodes:,} episodes and {options.practice:,} for practice are too many: the source has "
-            f"{plan.puzzles.size:,} puzzles with these settings"
+            f"{puzzles.size:,} puzzles with these settings{apart}"
         )
-    practice = copy.copy(plan)
-    practice.settings = plan.settings | {"start": options.episodes}
-    return plan, practice
+    return scored, indices
 
 
 def _key(secret: str) -> bytes:

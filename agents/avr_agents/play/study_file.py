@@ -5,38 +5,28 @@ import secrets
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
+import yaml
 from filelock import FileLock
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from avr_gym import DataError, UserError
-from avr_gym.core.settings import Settings, paths_of
-from avr_gym.registry import env_settings_from_yaml, path_settings
+from avr_gym.core.settings import Settings
+from avr_gym.registry import env_settings_from_yaml, with_absolute_paths
 from avr_gym.runtime.files import blame, write_json
 from avr_gym.runtime.yaml_files import read_yaml
 
 MOST_PARTICIPANTS = 10_000
 MOST_ANSWER_CHARS = 1000
+_TEXTS = {"name", "title", "consent", "questions", "instructions", "completion"}
 
 
 class Question(Settings):
     """Asked once, after consent."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
     name: str = Field(min_length=1)
     text: str = Field(min_length=1)
     choices: tuple[str, ...] = ()
     required: bool = False
-
-    @model_validator(mode="before")
-    @classmethod
-    def _keep_words(cls, given: Any) -> Any:
-        choices = given.get("choices") if isinstance(given, dict) else None
-        if isinstance(choices, list) and any(isinstance(choice, bool) for choice in choices):
-            raise ValueError(
-                'put "yes", "no", "true", "false", "on" and "off" in quotes, or YAML reads them as switches'
-            )
-        return given
 
     def checked(self, answer: Any) -> str | None:
         """The answer as it is stored; None if it was left out."""
@@ -100,6 +90,9 @@ class StudyFile:
         self.path, given = path, read_yaml(path)
         if not isinstance(given, dict):
             raise DataError(path, "a study is a mapping with at least env, participants and consent")
+        # Texts are taken as they are typed. YAML would make 540 of the choice 9:00, 7 of 007, and a switch of "no".
+        typed = yaml.load(path.read_bytes(), yaml.BaseLoader)
+        given |= {name: typed[name] for name in _TEXTS & typed.keys() if given[name] is not None}
         with blame(path):
             self.options = StudyOptions.read(given)
         self.out = path.parent / (self.options.out or Path("runs", path.stem)).expanduser()
@@ -110,11 +103,8 @@ class StudyFile:
     @property
     def env_settings(self) -> dict[str, Any]:
         """As `gym.make` takes them."""
-        settings = env_settings_from_yaml(self.options.env_settings)
-        for name in settings.keys() & path_settings(self.options.env):
-            paths = [str(path) for path in paths_of(settings[name], self.path.parent)]
-            settings[name] = paths[0] if len(paths) == 1 else paths
-        return settings
+        folder = self.path.parent
+        return with_absolute_paths(self.options.env, env_settings_from_yaml(self.options.env_settings, folder), folder)
 
     def secrets(self) -> dict[str, str]:
         """The secret of each participant who has been given a link, by name."""

@@ -1,3 +1,4 @@
+import json
 import random
 import threading
 import time
@@ -281,10 +282,46 @@ def test_runs_whose_links_are_lost_are_not_handed_to_others(tmp_path, serve_stud
         ({"participant": 3}, "unknown setting 'participant'"),
         ({"out": "."}, "links would be shared"),
         ({"address": "lab.example"}, "address"),
-        ({"questions": [{"name": "a", "text": "?", "choices": [True, False]}]}, "in quotes"),
         ({"questions": [{"name": "a", "text": "?"}] * 2}, "same name"),
     ],
 )
 def test_a_wrong_file_is_one_line_that_names_the_cause(tmp_path, options, message):
     with pytest.raises(UserError, match=f"people.yaml: .*{message}"):
         StudyFile(write_study(tmp_path, **options))
+
+
+def test_no_practice_puzzle_shows_the_rule_of_a_scored_one(tmp_path):
+    (tmp_path / "tasks").mkdir()
+    for color in (1, 2, 3):
+        pairs = [{"input": [[0] * width], "output": [[color] * width]} for width in (1, 2, 3, 4)]
+        (tmp_path / f"tasks/{color}.json").write_text(json.dumps({"train": pairs[:1], "test": pairs[1:]}))
+    options = {"env": "Arc-v0", "env_settings": {"source": "tasks"}, "practice": 3}
+    with Study(StudyFile(write_study(tmp_path, episodes=2, **options))) as study:
+        with study.participant(study.file.secrets()["p001"]) as participant:
+            state, tasks = participant.respond("state", None, ""), {"practice": set(), "scored": set()}
+            while state["part"] != "closing":
+                if state["part"] in tasks:
+                    puzzle = participant._view(state["part"]).episodes.session.episode.puzzle
+                    tasks[state["part"]].add(puzzle.task)
+                state = go_on(lambda route, body: participant.respond(route, body, ""), state, {"grid": [[0]]})
+    assert tasks["practice"] and not tasks["practice"] & tasks["scored"]
+    with pytest.raises(UserError, match="too many.*share no task"):
+        Study(StudyFile(write_study(tmp_path, episodes=6, **options)))
+
+
+def test_a_prompts_file_is_found_beside_the_studys(tmp_path, monkeypatch):
+    (tmp_path / "study").mkdir()
+    (tmp_path / "study/prompt.txt").write_text("The study's own.")
+    (tmp_path / "prompt.txt").write_text("Another project's.")
+    monkeypatch.chdir(tmp_path)
+    file = StudyFile(write_study(tmp_path / "study", env_settings={"prompt": "@prompt.txt"}))
+    assert file.env_settings == {"prompt": "The study's own."}
+
+
+def test_texts_are_shown_as_they_are_typed(tmp_path):
+    path = write_study(tmp_path)
+    questions = "questions:\n  - {name: 1, text: Which, required: yes, choices: [9:00, 007, 1.50, 3, no, None]}\n"
+    path.write_text(f"{path.read_text()}completion: 0123\n{questions}", encoding="utf-16")
+    options = StudyFile(path).options
+    assert options.questions[0].choices == ("9:00", "007", "1.50", "3", "no", "None")
+    assert (options.completion, options.questions[0].required) == ("0123", True)
