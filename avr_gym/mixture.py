@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeAlias, TypeVar
@@ -21,6 +22,7 @@ from avr_gym.runtime.yaml_files import read_yaml
 T = TypeVar("T")
 
 _FORM = "a mixture is a list of rows such as {env: ID, weight: 2, settings: {difficulty: 1}}"
+_FOR_ALL_ROWS = {"env_settings", "teacher"}
 
 
 class Row(Settings):
@@ -119,6 +121,10 @@ class Mixture:
         content = read_yaml(path)
         recipe = content if isinstance(content, dict) else {"mixture": content}
         try:
+            # A recipe's other keys are its trainer's, so only one that was surely meant for the rows can be refused.
+            for key in recipe.keys() - _FOR_ALL_ROWS:
+                if get_close_matches(str(key), [*_FOR_ALL_ROWS, "settings", "weight"], cutoff=0.8):
+                    raise UserError(f"{key} would not be read: all rows share only env_settings and teacher; {_FORM}")
             shared = Row.read({"env": "", "settings": recipe.get("env_settings"), "teacher": recipe.get("teacher")})
             rows = recipe.get("mixture") or ([recipe["env"]] if "env" in recipe else [])
             folder = path.parent

@@ -57,6 +57,14 @@ def test_a_file_is_a_list_of_rows_or_a_recipe(tmp_path, encoding):
     assert Mixture.of(tmp_path / "other.yaml") == rows
 
 
+@pytest.mark.parametrize("rows", ["env: Arc-v0", "mixture: [Arc-v0, Zendo-v0]"])
+@pytest.mark.parametrize("key", ["settings", "env-settings", "env_setings", "teachers"])
+def test_settings_that_no_row_would_get_are_refused(tmp_path, rows, key):
+    (tmp_path / "mix.yaml").write_text(f"{rows}\nsteps: 3\n{key}:\n  difficulty: 1\n")
+    with pytest.raises(UserError, match=f"mix.yaml: {key} would not be read"):
+        Mixture.read(tmp_path / "mix.yaml")
+
+
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
