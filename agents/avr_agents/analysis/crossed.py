@@ -54,7 +54,7 @@ def spread(values: Values, people: Units, puzzles: Units) -> Spread:
     people, puzzles = (np.unique(units, return_inverse=True)[1] for units in (people, puzzles))
     rows, columns = int(people.max()) + 1, int(puzzles.max()) + 1
     weights = 1 / (rows * np.bincount(people)[people])
-    value = float(weights @ values)
+    value = float(np.mean(np.bincount(people, values) / np.bincount(people)))
     if rows < 2 or columns < 2:
         return Spread(value, math.inf, 1, math.inf if rows < 2 else 0, rows, columns)
     by_person, by_puzzle = (

@@ -18,6 +18,8 @@ from avr_agents.runs.reader import Run
 
 MOST_RUNS_PAIRED = 100
 """Past this, a run is tested only against its board's first and against its namesakes on other boards."""
+_ROUNDING = 1e-12
+"""A mean of participants' means may differ from an equal mean of episodes in its last digit."""
 
 
 @dataclass(eq=False)
@@ -165,7 +167,7 @@ def _rank(entries: list[RunEntry]) -> Board:
     for entry in entries:
         summary = entry.run.summary
         if entry in ranked:
-            entry.rank = 1 + sum(other.accuracy > entry.accuracy for other in ranked)
+            entry.rank = 1 + sum(other.accuracy > entry.accuracy + _ROUNDING for other in ranked)
         elif summary["finished"] and summary["puzzles"] == size:
             entry.flags.append("other puzzles")
         elif summary["finished"]:

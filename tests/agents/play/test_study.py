@@ -296,16 +296,15 @@ def test_no_practice_puzzle_shows_the_rule_of_a_scored_one(tmp_path):
         pairs = [{"input": [[0] * width], "output": [[color] * width]} for width in (1, 2, 3, 4)]
         (tmp_path / f"tasks/{color}.json").write_text(json.dumps({"train": pairs[:1], "test": pairs[1:]}))
     options = {"env": "Arc-v0", "env_settings": {"source": "tasks"}, "practice": 3}
-    with Study(StudyFile(write_study(tmp_path, episodes=2, **options))) as study:
-        with study.participant(study.file.secrets()["p001"]) as participant:
-            state, tasks = participant.respond("state", None, ""), {"practice": set(), "scored": set()}
-            while state["part"] != "closing":
-                if state["part"] in tasks:
-                    puzzle = participant._view(state["part"]).episodes.session.episode.puzzle
-                    tasks[state["part"]].add(puzzle.task)
-                state = go_on(lambda route, body: participant.respond(route, body, ""), state, {"grid": [[0]]})
-    assert tasks["practice"] and not tasks["practice"] & tasks["scored"]
-    with pytest.raises(UserError, match="too many.*share no task"):
+    file = StudyFile(write_study(tmp_path, episodes=2, **options))
+    with Study(file) as study, study.participant(file.secrets()["p001"]) as participant:
+        state, tasks = participant.respond("state", None, ""), {"practice": set(), "scored": set()}
+        while state["part"] != "closing":
+            if state["part"] in tasks:
+                tasks[state["part"]].add(participant._view(state["part"]).episodes.session.episode.puzzle.task)
+            state = go_on(lambda route, body: participant.respond(route, body, ""), state, {"grid": [[0]]})
+    assert tasks == {"practice": {"2.json"}, "scored": {"1.json", "3.json"}}
+    with pytest.raises(UserError, match=r"too many.*share no task"):
         Study(StudyFile(write_study(tmp_path, episodes=6, **options)))
 
 

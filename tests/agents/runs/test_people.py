@@ -34,7 +34,7 @@ def spoiled(solution):
 
 def hold_study(folder, env_id=CHOICE, rights=RIGHT, **options):
     folder.mkdir(exist_ok=True)
-    path = write_study(folder, env=env_id, participants=6, episodes=4, practice=0, shuffle=False, **options)
+    path = write_study(folder, env=env_id, participants=6, practice=0, shuffle=False, **{"episodes": 4} | options)
     sessions = [avr_gym.Session(env_id, index, split="test") for index in range(4)]
     solutions = [session.env.task.solution(session.episode.puzzle) for session in sessions]
     with Study(StudyFile(path)) as study:
@@ -134,3 +134,13 @@ def test_the_summary_keeps_two_studies_apart_and_one_participant_says_little(peo
         "people (folder=people)": 7 / 16,
     }
     assert [tally.played for tally in results["people (folder=pilot)"].tallies] == [1]
+
+
+@pytest.mark.parametrize("right", [[1, 1, 1], [1, 1, 0]])
+def test_people_share_a_rank_with_an_agent_that_is_as_good(tmp_path, right):
+    out = hold_study(tmp_path, rights=dict.fromkeys(("p001", "p002", "p003"), right), episodes=3)
+    replies = iter(record["steps"][0]["reply"] for record in Run(out / "p001").episodes())
+    evaluate(lambda obs: next(replies), CHOICE, episodes=3, out=tmp_path / "agent", progress=False)
+    pooled = open_run(out)
+    assert [entry.rank for entry in Standings([pooled, Run(tmp_path / "agent")]).entries] == [1, 1]
+    assert pooled.summary["coverage"] == 1
