@@ -90,7 +90,7 @@ class StudyFile:
         self.path, given = path, read_yaml(path)
         if not isinstance(given, dict):
             raise DataError(path, "a study is a mapping with at least env, participants and consent")
-        # Texts are taken as they are typed. YAML would make 540 of the choice 9:00, 7 of 007, and a switch of "no".
+        # Texts are taken as they are typed. YAML would make 7 of the choice 007, and a switch of "no".
         typed = yaml.load(path.read_bytes(), yaml.BaseLoader)
         given |= {name: typed[name] for name in _TEXTS & typed.keys() if given[name] is not None}
         with blame(path):
