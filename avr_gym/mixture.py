@@ -16,7 +16,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from avr_gym.core.errors import DataError, UserError
 from avr_gym.core.settings import Settings
 from avr_gym.core.teacher import Habits
-from avr_gym.registry import env_settings_from_yaml
+from avr_gym.registry import env_settings_from_yaml, with_absolute_paths
 from avr_gym.runtime.yaml_files import read_yaml
 
 T = TypeVar("T")
@@ -130,10 +130,19 @@ class Mixture:
             folder = path.parent
             if isinstance(rows, str) and (named := folder / Path(rows).expanduser()).is_file():
                 rows, folder = read_yaml(named), named.parent
-            rows = rows_from_yaml(rows, folder)
-            return cls.of(cls(rows), env_settings_from_yaml(shared.settings, path.parent), shared.teacher)
+            mixture, settings = cls(rows_from_yaml(rows, folder)), env_settings_from_yaml(shared.settings, path.parent)
+            # In a recipe with `env`, paths count from the working directory.
+            if recipe.get("mixture"):
+                settings = mixture.shared_from(path.parent, settings)
+            return cls.of(mixture, settings, shared.teacher)
         except UserError as error:
             raise DataError(path, str(error)) from None
+
+    def shared_from(self, folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
+        """The settings that a file in `folder` gives to all rows, with their paths counted from there."""
+        for row in self.rows if settings else ():
+            settings = with_absolute_paths(row.env, settings, folder)
+        return settings
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
@@ -212,16 +221,19 @@ Rows = Annotated[list[Row], BeforeValidator(lambda rows: list(Mixture(rows)))]
 
 
 def rows_from_yaml(rows: Any, folder: Path) -> Any:
-    """Rows as YAML gave them, each with its settings as `env_settings_from_yaml` reads them."""
+    """Rows as YAML gave them, with their settings as a person meant them, and their files found from `folder`."""
     if not isinstance(rows, list):
         return rows
-    rows = [{"env": row} if isinstance(row, str) else row for row in rows]
-    return [
-        row | {"settings": env_settings_from_yaml(row["settings"], folder)}
-        if isinstance(row, dict) and isinstance(row.get("settings"), dict)
-        else row
-        for row in rows
-    ]
+
+    def meant(row: Any) -> Any:
+        if isinstance(row, str):
+            return {"env": row}
+        if not (isinstance(row, dict) and isinstance(row.get("env"), str) and isinstance(row.get("settings"), dict)):
+            return row
+        settings = env_settings_from_yaml(row["settings"], folder)
+        return row | {"settings": with_absolute_paths(row["env"], settings, folder)}
+
+    return list(map(meant, rows))
 
 
 def _read_row(number: int, row: Any) -> Row:

@@ -10,6 +10,7 @@ import pytest
 import avr_gym
 from avr_gym import Mixture, UserError
 from avr_gym.export import export
+from avr_training import recipes
 
 ROWS = [
     {"env": "RavenFair-v0", "weight": 2, "settings": {"layouts": "out_in", "tools": []}},
@@ -125,3 +126,27 @@ def test_a_wrong_export_of_a_mixture_writes_nothing(tmp_path, out, options, caus
     with pytest.raises(UserError, match=cause):
         export(ROWS, tmp_path / out, **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("text", "folder"),
+    [
+        ("mixture: [{env: Arc-v0, settings: {source: data}}]", "plans"),
+        ("{mixture: [Arc-v0], env_settings: {source: data}}", "plans"),
+        ("mixture: more/rows.yaml", "plans/more"),
+        ("{env: Arc-v0, env_settings: {source: data}}", ""),
+    ],
+)
+def test_a_source_counts_from_the_file_of_its_mixture(tmp_path, monkeypatch, text, folder):
+    def source(settings):
+        return tmp_path / settings["source"]
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "plans/more").mkdir(parents=True)
+    (tmp_path / "plans/more/rows.yaml").write_text("- {env: Arc-v0, settings: {source: data}}")
+    (tmp_path / "plans/mix.yaml").write_text(text)
+    recipe = recipes.load("plans/mix.yaml")
+    trained = Mixture.of(recipe.get("mixture") or recipe["env"], recipe.get("env_settings"))
+    for (row,) in (Mixture.read("plans/mix.yaml"), trained):
+        assert source(row.settings) == tmp_path / folder / "data"
+    assert source(recipes.load("plans/mix.yaml", {"env_settings.source": "x"})["env_settings"]) == tmp_path / "x"

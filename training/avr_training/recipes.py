@@ -62,6 +62,8 @@ def load(name_or_path: str | os.PathLike[str], overrides: Mapping[str, Any] | No
             recipe.pop(replaced, None)
     if "mixture" in recipe:
         recipe["mixture"] = _rows(recipe["mixture"], path.parent)
+        if recipe["mixture"] and isinstance(recipe.get("env_settings"), dict):
+            recipe["env_settings"] = Mixture(recipe["mixture"]).shared_from(path.parent, recipe["env_settings"])
     for name, value in overrides.items():
         _put(recipe, *_as_meant(name, value))
     if isinstance(recipe.get("env_settings"), dict):
