@@ -157,6 +157,7 @@ class Session:
             limits=conditions.limits,
             text_without_tools=env.loop.text_without_tools(self.episode),
             rehearse=partial(env.loop.rehearse, conditions),
+            level=env.task.level(self.episode.puzzle),
         )
 
     def restarted(self) -> Self:

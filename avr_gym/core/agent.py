@@ -31,6 +31,8 @@ class Briefing:
     """The first text as it would be with no tool and one step, for an agent that uses no more."""
     rehearse: Callable[[str], Step]
     """What a reply would be as a last step. No tool runs and the puzzle is not read, so it only checks the form."""
+    level: Any = None
+    """The dials from which the task wrote the prompt and the budget, if these depend on a level."""
 
 
 @dataclass

@@ -174,6 +174,15 @@ def agreement(first: Arguments, second: Arguments) -> float:
     return sum(shares) / len(shares) if shares else 1.0
 
 
+def adds_only_noise(first: Mapping[str, Any], second: Mapping[str, Any], judged: int, noise: int) -> bool:
+    """Whether one answer has just as many parts as are judged, and the other repeats them and also fills in noise.
+
+    Which parts are noise is for the agent to find out, so only an answer that leaves them out can tell a vote.
+    """
+    short, long = sorted((first, second), key=len)
+    return len(short) == judged and len(long) <= judged + noise and short.items() <= long.items()
+
+
 def form(task: Task, model: type[Arguments]) -> list[FormField]:
     """The form for a task's answer, or for the arguments of one of its tools."""
     schema, fields = model.parameters(), []

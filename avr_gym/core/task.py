@@ -303,6 +303,14 @@ class Task(ABC, Generic[P, A]):
         """How far two answers say the same: 1 if they do wholly, and else the share of their parts that do."""
         return kinds.agreement(first, second)
 
+    def agreement_at(self, level: Any, first: A, second: A) -> float:
+        """`agreement` for answers to a puzzle of one level, which is what votes ask. `level` may be None.
+
+        Override it if what a level tells the agent makes more answers the same. It never gets the puzzle, so that a
+        vote cannot lean on the truth.
+        """
+        return self.agreement(first, second)
+
     # For people
 
     def form(self) -> list[FormField]:

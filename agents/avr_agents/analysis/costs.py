@@ -1,7 +1,7 @@
 """What episodes cost in dollars, and which source says so. See docs/cost.md."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, TypedDict
 
 from pydantic import Field
@@ -80,6 +80,18 @@ class Spending:
             for source, dollars in found.items():
                 self.by_source[source] += dollars
             self.dearest = max(self.dearest, sum(found.values()))
+
+    @classmethod
+    def total(cls, parts: Iterable["Spending"]) -> "Spending":
+        """The sum of several, each at its own prices."""
+        whole = cls()
+        for part in parts:
+            for source, dollars in part.by_source.items():
+                whole.by_source[source] += dollars
+            whole.tokens += part.tokens
+            whole.unpriced += part.unpriced
+            whole.dearest = max(whole.dearest, part.dearest)
+        return whole
 
     @property
     def dollars(self) -> float | None:

@@ -22,15 +22,16 @@ def pass_at(k: int, right: int, played: int) -> float:
     return 1 - math.comb(played - right, k) / math.comb(played, k)
 
 
-def winners(task: Task[Any, Any], answers: Sequence[Answer | None]) -> list[int]:
+def winners(task: Task[Any, Any], answers: Sequence[Answer | None], level: Any = None) -> list[int]:
     """The places of the answers that the most answers wholly agree with. Several may, and none if there is no answer.
 
     Agreement need not divide answers into classes: a box may overlap two others that do not overlap each other. So
     each answer has its own count. Where it does, tied classes have as many members, and a random winner favours none.
 
     Args:
-        task: Its `agreement` says which answers mean the same.
+        task: Its `agreement_at` says which answers mean the same.
         answers: As they were submitted. None stands for a repeat with no answer, which has no vote.
+        level: That of the puzzle. The vote knows nothing else of it.
     """
     places: dict[str, list[int]] = {}
     for place, answer in enumerate(answers):
@@ -39,7 +40,7 @@ def winners(task: Task[Any, Any], answers: Sequence[Answer | None]) -> list[int]
     read = {text: task.answer_type.model_validate(answers[same[0]]) for text, same in places.items()}
     votes = {text: len(same) for text, same in places.items()}
     for one, other in combinations(places, 2):
-        if task.agreement(read[one], read[other]) == 1:
+        if task.agreement_at(level, read[one], read[other]) == 1:
             votes[one] += len(places[other])
             votes[other] += len(places[one])
     most = max(votes.values(), default=0)

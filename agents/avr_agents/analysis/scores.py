@@ -18,8 +18,8 @@ from avr_agents.analysis.repeats import pass_at, winners
 from avr_gym.core.errors import UserError
 from avr_gym.core.ids import bare_id
 from avr_gym.core.metrics import Column, Metric, Rows
-from avr_gym.core.randomness import SPLITS
 from avr_gym.core.sources import natural_key
+from avr_gym.core.task import Task
 
 if TYPE_CHECKING:
     from avr_agents.runs.records import Record, UsageRecord
@@ -38,6 +38,8 @@ class Ballots(NamedTuple):
     env_settings: Mapping[str, Any]
     read: Callable[[set[int]], Iterable[Record]]
     """Gives the records at these rows, in the order of the rows."""
+    level: Callable[[str], Any]
+    """Gives the level of the puzzle that has this id."""
 
 
 class Scores:
@@ -140,16 +142,22 @@ class Scores:
         if task_type is None or ballots is None:
             return np.full(len(self), np.nan)
         wanted = sorted(disputed.ravel().tolist())
-        answers = {row: record["answer"] for row, record in zip(wanted, ballots.read(set(wanted)))}
+        answers, puzzle_ids = {}, {}
+        for row, record in zip(wanted, ballots.read(set(wanted))):
+            answers[row], puzzle_ids[row] = record["answer"], record["puzzle_id"]
+        # Finding a level takes the puzzle, and with it the run's source.
+        needs_level = task_type.agreement_at is not Task.agreement_at
         names = task_type.settings_type.model_fields.keys() - set(task_type.settings_type.path_fields())
         try:
             task = task_type(
                 task_type.settings_type.read({k: v for k, v in ballots.env_settings.items() if k in names})
             )
             for voters in disputed:
-                column[voters[0]] = self.right[voters[winners(task, [answers[row] for row in voters])]].mean()
+                level = ballots.level(puzzle_ids[voters[0]]) if needs_level else None
+                column[voters[0]] = self.right[voters[winners(task, [answers[row] for row in voters], level)]].mean()
         except (UserError, ValidationError):
-            # The task has changed since the run was played, and would not take its settings or answers.
+            # The task has changed since the run was played, and would not take its settings or answers, or its
+            # source is gone.
             return np.full(len(self), np.nan)
         return column
 
@@ -225,7 +233,7 @@ class Scores:
         for detail in TOKEN_DETAILS:
             totals[detail] += details.get(detail, 0)
         self.spending.add(usage)
-        self.splits[record.get("split") or _split_in(record["puzzle_id"])] += 1
+        self.splits[record.get("split", "unknown")] += 1
         for note in set(usage.get("notes", ())):
             self.usage_notes[note] += 1
         totals["unreadable_ratings"] += usage.get("unreadable_ratings", 0)
@@ -289,12 +297,6 @@ class JoinedScores(Scores):
         if key in self.derived and self._players:
             return np.concatenate([player[key] for player in self._players])
         return super().__getitem__(key)
-
-
-def _split_in(puzzle_id: str) -> str:
-    """Format 1 stored no split, and only the id of a generated puzzle tells it."""
-    split = puzzle_id.partition("/")[2].partition("/")[0]
-    return split if split in SPLITS else "unknown"
 
 
 def _cause(error: str, usage: UsageRecord) -> str:

@@ -82,7 +82,7 @@ class Hybrid(MultiAgent):
             chats = [self.sample(opening, len(samples) + number) for number in range(wanted)]
             samples += await together(self.draft("master", chat, reports) for chat in chats)
             answers = [task.answer_type.model_validate(answer) for _, answer in samples if answer is not None]
-            table = [[task.agreement(a, b) for b in answers] for a in answers]
+            table = [[task.agreement_at(self.briefing.level, a, b) for b in answers] for a in answers]
             votes = [row.count(1) for row in table] or [0]
         self.note(f"{max(votes)} of {len(samples)} agree")
         drafts = [draft for draft in samples if draft.answer is not None]

@@ -27,7 +27,7 @@ class SelfConsistency(Deliberator):
     async def solve(self, opening: Chat) -> Draft:
         chats = [self.sample(opening, number) for number in range(self.options.tries)]
         drafts = await together(self.draft("answer", chat) for chat in chats)
-        elected = winners(self.setup.task, [draft.answer for draft in drafts])
+        elected = winners(self.setup.task, [draft.answer for draft in drafts], self.briefing.level)
         if not elected:
             return drafts[-1]
         chosen = random.Random(self.briefing.seed).choice(elected)

@@ -9,6 +9,7 @@ from typing import Any
 
 from avr_agents.runs import fingerprints
 from avr_agents.runs.redaction import public
+from avr_gym.core.randomness import SPLITS
 
 
 def migrated(settings: dict[str, Any]) -> dict[str, Any]:
@@ -18,6 +19,12 @@ def migrated(settings: dict[str, Any]) -> dict[str, Any]:
         env_settings = env_settings | {"exact_prompt": True}
     agent_settings = public(settings.get("agent_settings", {}))
     return settings | {"order": "natural", "env_settings": env_settings, "agent_settings": agent_settings}
+
+
+def split_of(puzzle_id: str, setup: dict[str, Any]) -> str:
+    """Format 1 stored no split. A generated puzzle's id tells it, and so does a run that played only one."""
+    in_id = puzzle_id.partition("/")[2].partition("/")[0]
+    return next((split for split in (in_id, setup.get("split")) if split in SPLITS), "unknown")
 
 
 def code_hash(code: Any) -> str | None:

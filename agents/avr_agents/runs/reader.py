@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -19,6 +19,8 @@ from avr_agents.runs.records import Record, RunSettings
 from avr_agents.runs.replay import replay_record, replay_settings
 from avr_agents.runs.settings import FORMAT, decisive
 from avr_gym import DataError, Episode, UserError
+from avr_gym.core.ids import bare_id
+from avr_gym.registry import shared_env
 
 SETTINGS, EPISODES, SUMMARY = "run.json", "episodes.jsonl", "summary.json"
 FAILURES, LPIPS, JUDGE = "service_failures.jsonl", "lpips.jsonl", "judge.jsonl"
@@ -79,6 +81,8 @@ class Run:
         path = self.path / EPISODES
         for record in read_lines(path, EPISODE_KEYS) if rows is None else read_rows(path, rows):
             place = record["run"], record["index"]
+            if "split" not in record:
+                record["split"] = format_1.split_of(record["puzzle_id"], self.settings["setup"])
             if place in lpips:
                 record["figures"] |= lpips[place]["figures"]
             if place in judged:
@@ -90,9 +94,7 @@ class Run:
         """The numbers of every episode. Assign `Scores(records)` to it if you read the episodes anyway."""
         try:
             declarations = Declarations.of_run(self.settings["env_id"], self.settings.get("metrics"))
-            return Scores(
-                self.episodes(), declarations, self.prices, Ballots(self.settings["env_settings"], self.episodes)
-            )
+            return Scores(self.episodes(), declarations, self.prices, self._ballots(self.episodes))
         except (KeyError, TypeError, AttributeError, OverflowError) as error:
             raise DataError(self.path / EPISODES, f"an episode has a missing or wrong field ({error})") from error
 
@@ -114,7 +116,7 @@ class Run:
             "planned": planned,
             **summarize(scores),
             "judge": settings.get("judge"),
-            "cost": _cost([self], scores),
+            "cost": _cost([self]),
             "service_failures": {
                 "retried_requests": scores.totals["service_errors"],
                 "failed_attempts": len(failures),
@@ -157,6 +159,13 @@ class Run:
             settings = settings | {"source": str(source)}
         return replay_record(record, env_id, settings)
 
+    def _ballots(self, read: Callable[[set[int]], Iterable[Record]]) -> Ballots:
+        def level(puzzle_id: str) -> Any:
+            env = shared_env(*self._for_replay)
+            return env.task.level(env.catalog.find(bare_id(puzzle_id))[1])
+
+        return Ballots(self.settings["env_settings"], read, level)
+
     @cached_property
     def _for_replay(self) -> tuple[str, dict[str, Any]]:
         return self.settings["env_id"], replay_settings(self.settings, self.path)
@@ -171,20 +180,23 @@ def pooled_summary(runs: Sequence[Run]) -> Summary:
             raise UserError(
                 f"{first.path} and {run.path} cannot be pooled: they differ in {', '.join(sorted(differing))}"
             )
-    prices = first.prices if all(run.prices == first.prices for run in others) else None
 
     def records(rows: set[int] | None = None) -> Iterator[Record]:
         every = chain.from_iterable(run.episodes() for run in runs)
         return (record for row, record in enumerate(every) if rows is None or row in rows)
 
-    scores = Scores(records(), first.scores.declarations, prices, Ballots(first.settings["env_settings"], records))
+    scores = Scores(records(), first.scores.declarations, None, first._ballots(records))
     if scores.doubled:
         raise UserError(f"the runs cannot be pooled: {scores.doubled:,} episodes are in more than one of them")
     summaries = [run.summary for run in runs]
     pooled: Summary = {
         **first.summary,
         **summarize(scores),
-        "cost": _cost(runs, scores),
+        "cost": _cost(runs),
+        "service_failures": {
+            name: sum(summary["service_failures"][name] for summary in summaries)
+            for name in first.summary["service_failures"]
+        },
         "agent": ", ".join(dict.fromkeys(summary["agent"] for summary in summaries)),
         "finished": all(summary["finished"] for summary in summaries),
         "planned": sum(summary["planned"] for summary in summaries),
@@ -205,16 +217,17 @@ def _spending(usages: Iterable[Mapping[str, Any]], prices: Prices | None) -> Spe
     return spending
 
 
-def _cost(runs: Sequence[Run], scores: Scores) -> RunCost:
-    failures, judged = (chain(*(read_lines(run.path / name) for run in runs)) for name in (FAILURES, JUDGE))
-    # A judge of format 1 left no count, and the rest must not pass for the whole.
-    judge_usages = [line.get("usage") for line in judged]
-    judge_prices = stored_prices(runs[0].settings.get("judge_prices"))
+def _cost(runs: Sequence[Run]) -> RunCost:
+    """Each run counts at its own prices."""
+    broken_off = [_spending(map(usage_of_failure, read_lines(run.path / FAILURES)), run.prices) for run in runs]
+    judged: list[list[Any]] = [[line.get("usage") for line in read_lines(run.path / JUDGE)] for run in runs]
+    judges = (_spending(usages, stored_prices(run.settings.get("judge_prices"))) for run, usages in zip(runs, judged))
     return run_cost(
-        scores.spending,
-        len(scores),
-        _spending(map(usage_of_failure, failures), scores.spending.prices),
-        _spending(judge_usages if all(judge_usages) else (), judge_prices),
+        Spending.total(run.scores.spending for run in runs),
+        sum(len(run.scores) for run in runs),
+        Spending.total(broken_off),
+        # A judge of format 1 left no count, and the rest must not pass for the whole.
+        Spending.total(judges if all(chain(*judged)) else ()),
     )
 
 

@@ -6,6 +6,7 @@ from avr_gym.answers import AnswerView
 from avr_gym.answers.drawn import DrawnTask
 from avr_gym.core.boxes import Frame, Region
 from avr_gym.core.generation import LadderGenerator
+from avr_gym.core.kinds import adds_only_noise
 from avr_gym.core.randomness import Split
 from avr_gym.core.settings import ViewSettings
 from avr_gym.core.task import Budget, Judgement, Shown
@@ -90,6 +91,11 @@ class LogicMatrixTask(DrawnTask[LogicPuzzle, PanelAnswer]):
         judged = {layer: given for layer, given in answer.layers().items() if layer not in puzzle.noise}
         lattice = _lattice_for(judged, puzzle.matrix.lattice)
         return drawing.draw_panel({layer: answer.masks(lattice)[layer] for layer in judged}, lattice)
+
+    def agreement_at(self, level: Level | None, first: PanelAnswer, second: PanelAnswer) -> float:
+        if level and adds_only_noise(first.layers(), second.layers(), level.layers - level.noise, level.noise):
+            return 1.0
+        return self.agreement(first, second)
 
     def solution(self, puzzle: LogicPuzzle, near: PanelAnswer | None = None) -> dict[str, Any]:
         given = near.layers() if near else {}

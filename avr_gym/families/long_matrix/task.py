@@ -9,6 +9,7 @@ import numpy as np
 from avr_gym.answers.drawn import DrawnTask
 from avr_gym.core.boxes import Frame, Region
 from avr_gym.core.errors import DataError
+from avr_gym.core.kinds import adds_only_noise
 from avr_gym.core.randomness import Split
 from avr_gym.core.settings import ViewSettings
 from avr_gym.core.sources import Entry, SourceFile, files_in
@@ -104,6 +105,14 @@ class LongMatrixTask(DrawnTask[Puzzle, Panel]):
     def judge(self, puzzle: Puzzle, answer: Panel) -> Judgement:
         judged = verdict.judge(puzzle, answer.values)
         return judged._replace(metrics={**judged.metrics, **self.picture_metrics(puzzle, answer, judged.correct)})
+
+    def agreement_at(self, level: Level | None, first: Panel, second: Panel) -> float:
+        """Noise is free, and so are letters that the level does not use."""
+        if level:
+            one, other = ({k: v for k, v in each.values.items() if k in level.names} for each in (first, second))
+            if one == other or adds_only_noise(one, other, level.attributes, level.confounders):
+                return 1.0
+        return self.agreement(first, second)
 
     def solution(self, puzzle: Puzzle, near: Panel | None = None) -> dict[str, Any]:
         return {"values": (near.values if near else {}) | puzzle.answer}

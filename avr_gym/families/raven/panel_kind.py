@@ -6,7 +6,8 @@ from typing import Any
 from avr_gym.answers import AnswerView, Choice, Kind, Widget
 from avr_gym.core.task import Task
 from avr_gym.families.raven.drawing import draw_panel
-from avr_gym.families.raven.layouts import GREYS, LAYOUTS, SHAPES, SIZES, Component
+from avr_gym.families.raven.layouts import ATTRIBUTES, GREYS, LAYOUTS, SHAPES, SIZES, Component
+from avr_gym.families.raven.squares import appearance
 from avr_gym.imaging.images import Image
 
 _COMPOSER = Path(__file__).with_name("composer.js"), Path(__file__).with_name("composer.css")
@@ -16,10 +17,11 @@ class PanelKind(Kind):
     """Its values are whole `PanelAnswer`s. Angles never count, so it leaves them out."""
 
     def agreement(self, first: Any, second: Any) -> float:
+        """Sizes are compared as the verdict reads them, and squares that have the same pixels are the same."""
+        one, other = appearance(first.panel), appearance(second.panel)
         same = [first.config_type == second.config_type]
-        for attribute in ("position", "shape", "size", "color"):
-            one, other = ([getattr(item, attribute) for item in _by_slot(answer)] for answer in (first, second))
-            same.append(one == other)
+        for attribute in range(len(("position", *ATTRIBUTES))):
+            same.append([item[attribute] for item in one] == [item[attribute] for item in other])
         return sum(same) / len(same)
 
     def widget(self, task: Task) -> Widget:

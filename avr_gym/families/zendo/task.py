@@ -80,6 +80,12 @@ class ZendoTask(Task[ZendoPuzzle, RuleAnswer]):
     def judge(self, puzzle: ZendoPuzzle, answer: RuleAnswer) -> Judgement:
         return verdict.judge(puzzle, answer.meaning)
 
+    def agreement_at(self, level: Level | None, first: RuleAnswer, second: RuleAnswer) -> float:
+        """Rules are the same if no legal scene of the level tells them apart."""
+        if level and verdict.refutation(first.meaning, second.meaning, level.board) is None:
+            return 1.0
+        return self.agreement(first, second)
+
     def solution(self, puzzle: ZendoPuzzle, near: RuleAnswer | None = None) -> dict[str, Any]:
         return {"rule": rule_to_json(puzzle.rule)}
 

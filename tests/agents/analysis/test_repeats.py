@@ -124,3 +124,63 @@ def test_a_box_of_any_size_may_have_its_centre_on_the_item(shift, side, on_item)
     answer = solution | {"bbox": [x - across, y - down, x + across, y + down]}
     figures = evaluate(lambda obs: answer, "OddOneOut-v0", episodes=1)["figures"]
     assert (figures["centre_on_item"]["value"], figures["accuracy"]["value"]) == (on_item, 0)
+
+
+def test_zendo_rules_that_differ_only_on_illegal_scenes_vote_together(tmp_path):
+    settings = {"difficulty": 0, "most": 4, "view": "text", "split": "test"}
+    env = avr_gym.make("Zendo-v0", **settings)
+    env.reset(options={"index": 0})
+    right, crowded = env.task.solution(env.puzzle)["rule"], {"kind": "at_least", "number": 5, "of": {}}
+    rules = [right, {"or": [right, crowded]}, {"and": [right, {"not": crowded}]}, {"not": right}, {"not": right}]
+    answers = [{"rule": rule} for rule in rules]
+    assert winners(env.task, answers, env.puzzle.level) == [0, 1, 2]
+    assert winners(env.task, answers, env.puzzle.level._replace(most=6)) != [0, 1, 2]
+
+    class InTurn(Agent):
+        def act(self, obs):
+            assert self.briefing.level == env.puzzle.level
+            return answers[self.briefing.run]
+
+    summary = evaluate(InTurn, "Zendo-v0", episodes=1, runs=5, out=tmp_path, **settings)
+    assert (summary["accuracy"], summary["figures"]["maj@5"]["value"]) == (pytest.approx(0.6), 1)
+    assert pooled_summary([Run(tmp_path)])["figures"]["maj@5"]["value"] == 1
+
+
+def test_an_answer_that_fills_in_noise_votes_with_one_that_leaves_it_out():
+    def votes(env, answers, right):
+        read = map(env.task.answer_type.model_validate, answers)
+        assert [env.task.judge(env.puzzle, answer).correct for answer in read] == right
+        return winners(env.task, answers, env.puzzle.level)
+
+    env = avr_gym.make("LongMatrix-v0", difficulty=1, confounders=1)
+    env.reset(options={"index": 0})
+    right = env.puzzle.answer
+    (noise,), ruled = set(env.puzzle.level.names) - right.keys(), min(right)
+    wrong = right | {ruled: right[ruled] + 1, noise: 0}
+    answers = [{"values": values} for values in (right, right | {noise: 0}, right | {"Z": 1}, wrong, wrong)]
+    assert votes(env, answers, [True, True, True, False, False]) == [0, 1, 2]
+
+    env = avr_gym.make("LogicMatrix-v0", difficulty=2)
+    env.reset(options={"index": 0})
+    right, (noise,) = env.puzzle.answer(), env.puzzle.noise
+    filled = right | {noise: [{"edges": "a1-b1", "lines": "a"}.get(noise, "a1")]}
+    assert votes(env, [right, filled, dict([min(right.items())])], [True, True, False]) == [0, 1]
+
+
+def test_raven_panels_that_the_verdict_cannot_tell_apart_vote_together():
+    def panel(outer, inner):
+        objects = [{"shape": "circle", "size": outer, "color": 0}, {"shape": "square", "size": inner, "color": 3}]
+        return {"config_type": "out_in_grid", "objects": [item | {"position": n} for n, item in enumerate(objects)]}
+
+    answers = [panel(0.8, 0.6), panel(0.8, 0.7), panel(0.8004, 0.6), panel(0.8, 0.8), panel(0.8, 0.8)]
+    assert winners(avr_gym.make("RavenFair-v0").task, answers) == [0, 1, 2]
+
+
+def test_a_tasks_own_agreement_decides_the_vote():
+    env = avr_gym.make("RavenFairChoice-v0")
+
+    class ByParity(type(env.task)):
+        def agreement(self, first, second):
+            return float(first.choice % 2 == second.choice % 2)
+
+    assert winners(ByParity(env.task.settings), [{"choice": n} for n in (1, 3, 5, 2, 2)]) == [0, 1, 2]

@@ -1,3 +1,5 @@
+import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -31,5 +33,17 @@ def test_a_run_of_format_1_and_an_empty_run_load_too(tmp_path):
     run = Run(Path(__file__).parents[2] / "stored/v1/run")
     frame = run.to_frame()
     assert (frame["reward"].mean(), frame["dollars"].isna().all()) == (pytest.approx(run.summary["reward"]), True)
+    assert set(frame["split"]) == {"test"}
     (tmp_path / "run.json").write_bytes((run.path / "run.json").read_bytes())
     assert len(Run(tmp_path).to_frame()) == 0
+
+
+@pytest.mark.parametrize(("played", "split"), [("val", "val"), ("all", "unknown")])
+def test_a_run_of_format_1_on_a_source_has_the_split_that_it_played(tmp_path, played, split):
+    runs = (Path(__file__).parents[2] / "stored/v1/unfinished/runs").iterdir()
+    stored = next(run for run in map(Run, runs) if "source" in run.settings["env_settings"])
+    shutil.copytree(stored.path, tmp_path, dirs_exist_ok=True)
+    stored.settings["setup"]["split"] = played
+    (tmp_path / "run.json").write_text(json.dumps(stored.settings))
+    run = Run(tmp_path)
+    assert set(run.to_frame()["split"]) == set(run.summary["splits"]) == {split}
