@@ -5,6 +5,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+from avr_gym.core.catalog import Handout, place_in
 from avr_gym.core.env import DiscreteEnv, PuzzleEnv
 from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.settings import as_list
@@ -20,10 +21,13 @@ class PuzzleDataset(Sequence[dict[str, Any]]):
     for, it holds their arrays by name under that key.
     """
 
-    def __init__(self, env: PuzzleEnv, size: int | None, targets: bool | Sequence[str] = False) -> None:
+    def __init__(
+        self, env: PuzzleEnv, size: int | None, targets: bool | Sequence[str] = False, handout: Handout | None = None
+    ) -> None:
         self.target_classes = _target_classes(env, targets)
         """For each of the items' `targets`, the names of its classes in order."""
         self._env, self._size, self._is_sample = env, checked_size(env, size), size is not None
+        self._first = handout.take(env.catalog, self._size) if handout else 0
 
     def __len__(self) -> int:
         return self._size
@@ -33,7 +37,7 @@ class PuzzleDataset(Sequence[dict[str, Any]]):
             return [self[i] for i in range(self._size)[index]]
         index, env = range(self._size)[operator.index(index)], self._env
         if self._is_sample:
-            index = env.catalog.sampled(index)
+            index = env.catalog.sampled(place_in(env.catalog, self._first + index))
         obs, info = env.reset(options={"index": index})
         solution = env.task.solution(env.puzzle)
         item = {"index": index, "puzzle_id": info["puzzle_id"], "answer": json.dumps(solution)}
@@ -85,10 +89,10 @@ def dataset(
         targets: The names of the task's rule and attribute targets that the items are to hold, or True for all.
         **settings: These go to `gym.make`, for each row that does not set them itself.
     """
-    mixture = Mixture.of(env_id, settings)
+    mixture, handout = Mixture.of(env_id, settings), Handout()
 
     def part(row: Row, size: int | None) -> PuzzleDataset:
-        return PuzzleDataset(make(row.env, **row.settings | {"split": row.split(split)}), size, targets)
+        return PuzzleDataset(make(row.env, **row.settings | {"split": row.split(split)}), size, targets, handout)
 
     return MixedDataset(mixture, mixture.each(part, mixture.sizes(size)))
 

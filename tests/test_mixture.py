@@ -4,13 +4,18 @@ import json
 import pickle
 import random
 from collections import Counter
+from itertools import islice
 
 import pytest
 
 import avr_gym
 from avr_gym import Mixture, UserError
+from avr_gym.core.ids import bare_id
+from avr_gym.core.teacher import Habits
 from avr_gym.export import export
-from avr_training import recipes
+from avr_training import recipes, stream_traces
+from avr_training.traces.pipeline import make_traces
+from avr_training.traces.store import read_replies
 
 ROWS = [
     {"env": "RavenFair-v0", "weight": 2, "settings": {"layouts": "out_in", "tools": []}},
@@ -150,3 +155,36 @@ def test_a_source_counts_from_the_file_of_its_mixture(tmp_path, monkeypatch, tex
     for (row,) in (Mixture.read("plans/mix.yaml"), trained):
         assert source(row.settings) == tmp_path / folder / "data"
     assert source(recipes.load("plans/mix.yaml", {"env_settings.source": "x"})["env_settings"]) == tmp_path / "x"
+
+
+def twins(**settings):
+    return [
+        {"env": env, "settings": {"view": "text", **settings}} for env in ("RavenFair-v0", "RavenFairChoice-v0")
+    ] + [{"env": "RavenFair-v0", "settings": {"view": "text", "tools": [], **settings}}]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_rows_with_the_same_puzzles_take_different_ones(tmp_path, stored):
+    settings = {"source": str(tmp_path / "source.jsonl")} if stored else {}
+    export("RavenFair-v0", tmp_path / "source.jsonl", size=12, split="train")
+    rows = twins(**settings)
+    assert len({bare_id(item["puzzle_id"]) for item in avr_gym.dataset(rows, size=12)}) == 12
+    export(rows, tmp_path / "out", size=12, format="jsonl")
+    assert avr_gym.make("RavenFair-v0", source=tmp_path / "out").num_puzzles == 12
+    make_traces(rows, {}, tmp_path / "traces", episodes=6, habits=Habits(tools="never"))
+    traces = [trace for env in {row["env"] for row in rows} for trace in read_replies(tmp_path / "traces", env)]
+    assert len({bare_id(puzzle_id) for puzzle_id, _ in traces}) == 6
+    if stored:
+        assert len({bare_id(item["puzzle_id"]) for item in avr_gym.dataset(rows, size=18)}) == 12
+
+
+def test_balanced_exports_and_streams_of_traces_do_so_too(tmp_path):
+    export(twins(), tmp_path, size=21, split="test", format="jsonl", balanced=True)
+    assert avr_gym.make("RavenFair-v0", source=tmp_path).num_puzzles == 21
+    assert len({bare_id(row["puzzle_id"]) for row in islice(stream_traces(twins()), 6)}) == 6
+
+
+def test_the_export_of_several_families_says_how_it_is_read(tmp_path):
+    export(ROWS, tmp_path, size=3, format="jsonl")
+    with pytest.raises(UserError, match="give the folder of one of its rows"):
+        avr_gym.make("RavenFair-v0", source=tmp_path)

@@ -5,7 +5,8 @@ puzzle from a file is `<task>/file/<relative path>#<content hash>`.
 """
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,7 @@ import numpy as np
 from avr_gym.core.errors import DataError, UserError, unknown
 from avr_gym.core.randomness import SPLITS, Split, stable_hash
 from avr_gym.core.settings import Controls
-from avr_gym.core.sources import Entry, parse_generated_id
+from avr_gym.core.sources import MIXTURE_MANIFEST, Entry, parse_generated_id
 from avr_gym.core.task import Task
 
 EVALUATED = 200
@@ -75,6 +76,8 @@ class Generated:
         self._generate: Callable[[str], Any] = task.generator(self.split, controls)
         query = controls.to_query()
         self._prefix, self._suffix = f"{task.name}/{self.split}/", f"?{query}" if query else ""
+        self.key: Hashable = task.name, self.split, query
+        """Equal for catalogs that hold the same puzzles."""
 
     def narrowed(self, controls: Controls) -> "Generated":
         return Generated(self.task, self.split, controls)
@@ -103,7 +106,12 @@ class Stored:
     def __init__(self, task: Task, source: Path, split: str | None, controls: Controls) -> None:
         if not source.exists():
             raise DataError(source, "no such file or folder")
-        self.source, self._listed = source, task.open(source)
+        try:
+            self.source, self._listed = source, task.open(source)
+        except DataError as error:
+            if not (source / MIXTURE_MANIFEST).is_file():
+                raise
+            raise UserError(f"{error}. {source} is a mixture's export: give the folder of one of its rows") from None
         self.task = task.for_source(self._listed)
         self._playable: Sequence[Entry] = _without_copies(self._listed)
         if copies := len(self._listed) - len(self._playable):
@@ -115,6 +123,7 @@ class Stored:
         self.split = None if split in (None, "all") else check_split(split, (*SPLITS, "all"))
         self.controls = controls
         query = controls.to_query()
+        self.key: Hashable = self.source.resolve(), self.split, query
         self.entries = [
             entry
             for entry in self._playable
@@ -176,6 +185,28 @@ class Stored:
     def _load(self, entry: Entry) -> tuple[str, Any]:
         puzzle = entry.load()
         return f"{self.task.name}/file/{entry.name}#{puzzle.digest()}", puzzle
+
+
+class Handout:
+    """Shares out a sample among the rows of a mixture, so that rows with the same puzzles take different ones."""
+
+    def __init__(self) -> None:
+        self._used: Counter[Hashable] = Counter()
+
+    def take(self, catalog: Generated | Stored, count: int) -> int:
+        """Use up so many places of the catalog's sample, and return the first. `place_in` makes it one of a source."""
+        first = self._used[catalog.key]
+        self._used[catalog.key] += count
+        return first
+
+    def next_place(self, catalog: Generated | Stored) -> int:
+        """The first place that no row has used."""
+        return self._used[catalog.key]
+
+
+def place_in(catalog: Generated | Stored, place: int) -> int:
+    """A source that is used up begins again."""
+    return place % catalog.size if catalog.size else place
 
 
 class Draws:

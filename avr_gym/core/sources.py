@@ -27,7 +27,7 @@ from avr_gym.runtime.files import blame, walk
 if TYPE_CHECKING:
     from avr_gym.core.task import Task
 
-MANIFEST = "export.json"
+MANIFEST, MIXTURE_MANIFEST = "export.json", "mixture.json"
 _NOT_CONTENT = ("id", "puzzle_id", "split")
 _BOM = b"\xef\xbb\xbf"
 _DIGITS = re.compile(r"\d+")

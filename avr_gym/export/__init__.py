@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import avr_gym
+from avr_gym.core.catalog import Handout
 from avr_gym.core.errors import UserError, unknown
-from avr_gym.core.sources import MANIFEST
+from avr_gym.core.sources import MANIFEST, MIXTURE_MANIFEST
 from avr_gym.export.formats import FORMAT_VERSION, Format, formats_of
 from avr_gym.export.selection import Batch, batches, select
 from avr_gym.mixture import Envs, Mixture, Row
@@ -23,7 +24,6 @@ from avr_gym.runtime.files import atomic, write_json
 from avr_gym.runtime.locks import reserved
 from avr_gym.runtime.parallel import parallel_map
 
-MIXTURE_MANIFEST = "mixture.json"
 _STAGING, _LOCK = ".incomplete", ".export.lock"
 _FILE_ENDINGS = {".jsonl": "jsonl", ".jsonl.gz": "jsonl.gz", ".parquet": "parquet"}
 _FOREIGN_ENDINGS = (".csv", ".gz", ".json", ".npz", ".xml", ".zip")
@@ -61,13 +61,13 @@ def export(
     implied = next((name for ending, name in _FILE_ENDINGS.items() if out.name.lower().endswith(ending)), None)
     if out.suffix.lower() in _FOREIGN_ENDINGS and not implied:
         raise UserError(f"{out.name} is neither a folder's name nor ends in {', '.join(_FILE_ENDINGS)}")
-    mixture = Mixture.of(env_id, settings)
+    mixture, handout = Mixture.of(env_id, settings), Handout()
     is_single = len(mixture) == 1
     if implied and not is_single:
         raise UserError(f"each row of a mixture gets files of its own, so name a folder, not {out.name}")
 
     def planned(row: Row, size: int | None) -> _Plan:
-        plan = _plan(row, format or implied, size, split, balanced)
+        plan = _plan(row, format or implied, size, split, balanced, handout)
         if implied and not out.name.lower().endswith(plan.kind.ending or "/"):
             raise UserError(f"{out.name} is not a name for an export in the format {plan.manifest['format']}")
         return plan
@@ -105,7 +105,7 @@ class _Plan(NamedTuple):
     work: list[Batch]
 
 
-def _plan(row: Row, format: str | None, size: int | None, split: str | None, balanced: bool) -> _Plan:
+def _plan(row: Row, format: str | None, size: int | None, split: str | None, balanced: bool, handout: Handout) -> _Plan:
     formats = formats_of(task_type(row.env))
     name = format or next(iter(formats))
     if name not in formats:
@@ -119,7 +119,7 @@ def _plan(row: Row, format: str | None, size: int | None, split: str | None, bal
         raise UserError(f"the settings of an export are stored with it, so they must be JSON: {error}") from None
     env = make(row.env, **settings)
     kind.check(env)
-    chosen = select(env, size, row.split(split), numbered_by=kind.numbered_by, balanced=balanced)
+    chosen = select(env, size, row.split(split), handout, numbered_by=kind.numbered_by, balanced=balanced)
     manifest = {
         "format_version": FORMAT_VERSION,
         "avr_gym": avr_gym.__version__,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import count, groupby
 
-from avr_gym.core.catalog import Generated, Stored, check_split
+from avr_gym.core.catalog import Generated, Handout, Stored, check_split, place_in
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
 from avr_gym.core.randomness import SPLIT_OF_DIGIT, SPLITS, Split
@@ -17,11 +17,13 @@ _BATCH = 50
 Batch = list[Place]
 
 
-def select(env: PuzzleEnv, size: int | None, split: str | None, *, numbered_by: str, balanced: bool) -> list[Place]:
+def select(
+    env: PuzzleEnv, size: int | None, split: str | None, handout: Handout, *, numbered_by: str, balanced: bool
+) -> list[Place]:
     """Generated puzzles 0, 1, 2 ... of each split, or a sample of a source in its own order.
 
     With `balanced`, the puzzles that would overfill their group are passed over. With `numbered_by`, which names a
-    trait, each puzzle is ranked within its group.
+    trait, each puzzle is ranked within its group. What an earlier row has taken of `handout` is passed over too.
     """
     catalog = env.catalog
     wanted = None if split in (None, "all") else check_split(split, (*SPLITS, "all"))
@@ -29,18 +31,23 @@ def select(env: PuzzleEnv, size: int | None, split: str | None, *, numbered_by: 
         if balanced:
             raise UserError("only generated puzzles can be balanced")
         env.catalog = catalog = catalog.in_split(wanted)
-        return _of_source(catalog, checked_size(env, size), numbered_by)
+        size = checked_size(env, size)
+        return _of_source(catalog, handout.take(catalog, size), size, numbered_by)
     tens, rest = divmod(checked_size(env, size), len(SPLIT_OF_DIGIT))
     sizes = Counter({name: tens * SPLIT_OF_DIGIT.count(name) + SPLIT_OF_DIGIT[:rest].count(name) for name in SPLITS})
     sizes = Counter({wanted: sizes.total()}) if wanted else sizes
     chosen = []
     for name in filter(sizes.get, SPLITS):
-        chosen += _generated(catalog.in_split(name), name, sizes[name], bool(numbered_by) or balanced, balanced)
+        part = catalog.in_split(name)
+        first = handout.next_place(part)
+        chosen += _generated(part, name, first, sizes[name], bool(numbered_by) or balanced, balanced)
+        handout.take(part, chosen[-1].index + 1 - first)
     return chosen
 
 
-def _of_source(catalog: Stored, size: int, numbered_by: str) -> list[Place]:
-    sample = range(size) if size == catalog.size else {catalog.sampled(number) for number in range(size)}
+def _of_source(catalog: Stored, first: int, size: int, numbered_by: str) -> list[Place]:
+    numbers = (place_in(catalog, first + number) for number in range(size))
+    sample = range(size) if size == catalog.size else set(map(catalog.sampled, numbers))
     chosen = []
     for split in SPLITS:
         members = [place for place, entry in enumerate(catalog.entries) if entry.split == split]
@@ -53,14 +60,14 @@ def _of_source(catalog: Stored, size: int, numbered_by: str) -> list[Place]:
     return chosen
 
 
-def _generated(catalog: Generated, split: Split, size: int, grouped: bool, balanced: bool) -> list[Place]:
+def _generated(catalog: Generated, split: Split, first: int, size: int, grouped: bool, balanced: bool) -> list[Place]:
     if not grouped:
-        return [Place(split, index, index) for index in range(size)]
+        return [Place(split, first + rank, rank) for rank in range(size)]
     groups, group_of = catalog.task.export_groups(split, catalog.controls)
     most, rest = divmod(size, len(groups)) if balanced else (size, 0)
     if rest:
         raise UserError(f"{size} {split} puzzles cannot be shared equally by the {len(groups)} of {', '.join(groups)}")
-    return _ranked(split, ((index, group_of(catalog.id_of(index))) for index in count()), size, most)
+    return _ranked(split, ((index, group_of(catalog.id_of(index))) for index in count(first)), size, most)
 
 
 def _ranked(split: Split, groups: Iterable[tuple[int, str]], size: int, most: int) -> list[Place]:

@@ -9,7 +9,7 @@ from avr_gym.core.randomness import stable_hash
 from avr_gym.mixture import Mixture
 
 BY_ROW = "family/"
-_STRETCH, _STRETCH_OF_A_ROW = 10**10, 10**8
+_STRETCH, STRETCH_OF_A_ROW = 10**10, 10**8
 
 
 def training_settings(settings: dict[str, Any]) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def training_envs(mixture: Mixture) -> list[PuzzleEnv]:
 
 def first_index(stage: str, seed: int, row: int = 0) -> int:
     """Where a row's stretch of generated puzzles starts, so that another stage, seed or row meets other puzzles."""
-    return stable_hash(repr((stage, seed))) % 100_000 * _STRETCH + row * _STRETCH_OF_A_ROW
+    return stable_hash(repr((stage, seed))) % 100_000 * _STRETCH + row * STRETCH_OF_A_ROW
 
 
 def difficulty_of(puzzle: Any) -> int | None:

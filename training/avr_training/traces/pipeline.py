@@ -13,6 +13,7 @@ from avr_agents.evaluation.progress import progress_bar
 from avr_agents.evaluation.runner import run_plan
 from avr_agents.runs.records import Record
 from avr_gym import Session
+from avr_gym.core.catalog import Handout, place_in
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
 from avr_gym.core.teacher import Habits, Teacher
@@ -80,9 +81,10 @@ def make_traces(
     counts: Counter[str] = Counter()
 
     def batches() -> Iterator[list[dict[str, Any]]]:
+        handout = Handout()
         for writer, size in zip(writers, sizes):
             runs = out if len(writers) == 1 else out / writer.name
-            jobs = _jobs(writer, size or 0, runs, teacher, weak, {"workers": workers, "ray": ray})
+            jobs = _jobs(writer, size or 0, handout, runs, teacher, weak, {"workers": workers, "ray": ray})
             yield from _kept(writer, with_images, jobs, counts, workers, ray)
 
     with locked(out):
@@ -96,6 +98,7 @@ def make_traces(
 def _jobs(
     writer: "_Writer",
     episodes: int,
+    handout: Handout,
     runs: Path,
     teacher: dict[str, Any] | None,
     weak: dict[str, Any] | None,
@@ -103,12 +106,17 @@ def _jobs(
 ) -> list[TraceJob]:
     """Sort the puzzles of one row, and have a model play them if it is the teacher. Their runs go under `runs`."""
     env, habits = writer.env, writer.habits
+    first = handout.next_place(env.catalog)
 
     def played(options: dict[str, Any], indices: Sequence[int], name: str, **changes: Any) -> dict[int, Record]:
         where = {"env": writer.env_id, "env_settings": writer.settings | changes}
         return _play(options | where | spread, indices, runs / name)
 
-    def sort(numbers: range) -> list[TraceJob]:
+    def places(stretch: range) -> list[int]:
+        return [place_in(env.catalog, first + number) for number in stretch]
+
+    def sort(stretch: range) -> list[TraceJob]:
+        numbers = places(stretch)
         if weak is None:
             return [
                 TraceJob(number, writer.teacher.needs_tools(writer.start(number).episode.puzzle)) for number in numbers
@@ -119,7 +127,8 @@ def _jobs(
     if env.tools and habits.tools == "needed":
         jobs = _balanced(sort, episodes, min(env.num_puzzles or 2**63, _CANDIDATES_A_TRACE * episodes))
     else:
-        jobs = [TraceJob(number, habits.tools == "always") for number in range(episodes)]
+        jobs = [TraceJob(number, habits.tools == "always") for number in places(range(episodes))]
+    handout.take(env.catalog, 1 + max(place_in(env.catalog, job.number - first) for job in jobs))
     if teacher is None:
         return jobs
     with_tools, without = ([job.number for job in jobs if job.needs_tools == kind] for kind in (True, False))

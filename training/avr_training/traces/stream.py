@@ -8,12 +8,13 @@ from typing import Any
 
 from avr_gym import Session
 from avr_gym.core import references
+from avr_gym.core.catalog import Handout
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
 from avr_gym.core.family import family_of
 from avr_gym.core.teacher import Habits, Teacher
 from avr_gym.mixture import Envs, Mixture
-from avr_training.puzzles import training_env
+from avr_training.puzzles import STRETCH_OF_A_ROW, training_env
 from avr_training.traces import store
 from avr_training.traces.cleaning import Trace, replayed
 from avr_training.traces.stored import StoredTraces
@@ -44,7 +45,11 @@ class TraceSource:
 
     def __iter__(self) -> Iterator[Trace]:
         """Stored traces in their order, or fresh ones in an order that is spread over a source from the start."""
-        numbers = itertools.count() if self.size is None else range(self.size)
+        return self.starting_at(0)
+
+    def starting_at(self, first: int) -> Iterator[Trace]:
+        """The same, but generated puzzles begin at the index `first`."""
+        numbers = itertools.count(first) if self.size is None else range(self.size)
         return map(self.near, map(self.env.catalog.sampled, numbers) if self._stored is None else numbers)
 
     def sample(self, count: int) -> Iterator[Trace]:
@@ -90,6 +95,11 @@ def stream_traces(env_id: Envs, *, teacher: dict[str, Any] | None = None, **sett
     sources = trace_sources(mixture)
     sizes = [source.size or 0 for source in sources]
     with_images = any(source.env.task.shows_image for source in sources)
-    streams = [itertools.chain.from_iterable(itertools.repeat(source)) for source in sources]
+    handout = Handout()
+    firsts = [handout.take(source.env.catalog, STRETCH_OF_A_ROW) for source in sources]
+    streams = [
+        itertools.chain.from_iterable(map(source.starting_at, itertools.repeat(first)))
+        for source, first in zip(sources, firsts)
+    ]
     turns = map(mixture.place, range(mixture.turns_for(sizes)) if all(sizes) else itertools.count())
     return (store.to_row(next(streams[row]), mixture.names[row], with_images) for row, _ in turns)
