@@ -9,6 +9,7 @@ from itertools import islice
 import pytest
 
 import avr_gym
+from avr_agents.model_folders import ModelRecord
 from avr_gym import Mixture, UserError
 from avr_gym.core.ids import bare_id
 from avr_gym.core.teacher import Habits
@@ -188,3 +189,13 @@ def test_the_export_of_several_families_says_how_it_is_read(tmp_path):
     export(ROWS, tmp_path, size=3, format="jsonl")
     with pytest.raises(UserError, match="give the folder of one of its rows"):
         avr_gym.make("RavenFair-v0", source=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("asked", "row"),
+    [({}, 0), ({"view": "image"}, 1), ({"tools": "zoom"}, 1), ({"tools": {"zoom": 1}}, 1), ({"tools": []}, 0)],
+)
+def test_evaluation_takes_the_row_that_had_what_is_asked_for_by_default(asked, row):
+    mixture = Mixture([{"env": "RavenFair-v0", "settings": {"view": "text", "tools": []}}, "RavenFair-v0"])
+    record = ModelRecord.of_training(mixture, [avr_gym.make(row.env, **row.settings) for row in mixture])
+    assert record.row_for("RavenFair-v0", asked) is record.rows[row]

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, computed_field, model_validator
 
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
-from avr_gym.core.settings import EpisodeSettings
+from avr_gym.core.settings import EpisodeSettings, as_list
 from avr_gym.mixture import Mixture, Row
 from avr_gym.registry import make, path_settings, task_type, with_absolute_paths
 from avr_gym.runtime.files import blame, write_json
@@ -150,7 +150,7 @@ class ModelRecord(BaseModel):
         """The row that is most like what is about to be played; None if the model never met that family.
 
         Among the rows of that id, or else of its family, it is the first that has the fewest other values than
-        `settings`, and then the nearest levels.
+        `settings`, then the most of their tools, and then the nearest levels. What a row left unset is its default.
 
         Args:
             env_id: The environment that the model is about to play.
@@ -188,15 +188,18 @@ def _controls(env_id: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     return dict(model.read({name: value for name, value in settings.items() if name in model.model_fields}))
 
 
-def _distance(env_id: str, trained: Mapping[str, Any], asked: Mapping[str, Any]) -> tuple[int, int]:
-    """How many of the settings that are asked for were otherwise in training, and how far apart the levels are."""
-    then, now = {**trained, **_controls(env_id, trained)}, {**asked, **_controls(env_id, asked)}
+def _distance(env_id: str, trained: Mapping[str, Any], asked: Mapping[str, Any]) -> tuple[int, int, int]:
+    """Of what is asked for: how many settings training had otherwise, how many tools it lacked, and how many levels."""
+    task = task_type(env_id)
+    fields = EpisodeSettings.model_fields | task.settings_type.model_fields
+    defaults = {name: field.default for name, field in fields.items()}
+    then, now = {**defaults, **trained, **_controls(env_id, trained)}, {**asked, **_controls(env_id, asked)}
     others = sum(then.get(name) != now[name] for name in asked if name != "difficulty")
+    off = 0 if then["tools"] is None else len({*as_list(now.get("tools") or ())} - {*as_list(then["tools"])})
     if not isinstance(now.get("difficulty"), tuple):
-        return others, 0
-    ladder = task_type(env_id).ladder
-    lowest, highest = then["difficulty"] or (ladder.default if ladder else now["difficulty"])
-    return others, max(lowest - now["difficulty"][0], 0) + max(now["difficulty"][1] - highest, 0)
+        return others, off, 0
+    lowest, highest = then["difficulty"] or (task.ladder.default if task.ladder else now["difficulty"])
+    return others, off, max(lowest - now["difficulty"][0], 0) + max(now["difficulty"][1] - highest, 0)
 
 
 def _only_prompt(env: PuzzleEnv) -> str | None:
