@@ -278,13 +278,13 @@ def test_a_changed_row_is_named_on_resuming(folder):
 
 
 def test_a_recipe_names_a_file_of_rows_and_overrides_reach_into_a_row(tmp_path):
-    (tmp_path / "rows.yaml").write_text("- {env: A, settings: {tools: }}\n- B\n")
+    (tmp_path / "rows.yaml").write_text("- {env: Arc-v0, settings: {tools: }}\n- Zendo-v0\n")
     (tmp_path / "recipe.yaml").write_text("mixture: rows.yaml\n")
     (tmp_path / "own.yaml").write_text(
-        "mixture:\n- {env: A, settings: &same {view: text}}\n- {env: B, settings: *same}\n"
+        "mixture:\n- {env: Arc-v0, settings: &same {view: text}}\n- {env: Zendo-v0, settings: *same}\n"
     )
     rows = recipes.load(tmp_path / "recipe.yaml", {"mixture.1.weight": 3})["mixture"]
-    assert rows == [{"env": "A", "settings": {"tools": []}}, {"env": "B", "weight": 3}]
+    assert rows == [{"env": "Arc-v0", "settings": {"tools": []}}, {"env": "Zendo-v0", "weight": 3}]
     rows = recipes.load(tmp_path / "own.yaml", {"mixture.1.settings.tools": None})["mixture"]
     assert [row["settings"] for row in rows] == [{"view": "text"}, {"view": "text", "tools": []}]
     assert recipes.load(tmp_path / "own.yaml", {"env": "C"}) == {"env": "C"}

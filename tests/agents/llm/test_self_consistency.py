@@ -19,3 +19,18 @@ def test_a_tie_goes_to_either_side(model):
     evaluate("self-consistency", ID, reward=lambda episode: chosen.append(episode.answer.value) or 0, **given)
     assert len(chosen) == 60
     assert 18 <= chosen.count(-1) <= 42
+
+
+def test_the_vote_knows_the_level(model):
+    def at_least(number, **of):
+        return {"kind": "at_least", "of": of, "number": number}
+
+    red, blue = at_least(1, color="red"), at_least(1, color="blue")
+    # No legal scene has five pieces, so these three say the same.
+    reds = [red, {"or": [red, at_least(5)]}, {"or": [red, at_least(6)]}]
+    model.says(*(answer({"rule": rule}) for rule in (blue, blue, *reds)))
+    chosen = []
+    given = {"model": "vllm/scripted", "episodes": 1, "difficulty": 0, "most": 4}
+    evaluate("self-consistency", "Zendo-v0", reward=lambda episode: chosen.append(episode.answer.rule) or 0, **given)
+    assert len(chosen) == 1
+    assert chosen[0] in reds
