@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -68,10 +68,10 @@ class Network:
         except TypeError as error:
             raise UserError(f"network_args do not fit {blueprint.network}: {error}") from None
         try:
-            self.module: nn.Module = self.module_type(**arguments, **blueprint.arguments)
+            module = self.module_type(**arguments, **blueprint.arguments)
         except ValidationError as error:
             raise UserError(f"network_args do not fit {blueprint.network}: {describe(error)}") from None
-        self.module.to(device)
+        self.module = cast("nn.Module", module).to(device)
 
     def logits(self, observations: Tensor) -> dict[str, Tensor]:
         """The logits of the actions and of each auxiliary target, for a batch of observations."""
