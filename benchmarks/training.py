@@ -39,6 +39,12 @@ MIXED = {
     "teacher": {"tools": "always", "box_step": 10},
     "scratch.tokenizer_traces": 400,
 }
+MIXED_GRPO = {
+    "curriculum.lowest": 1,
+    "grpo.per_device_train_batch_size": 16,
+    "grpo.gradient_accumulation_steps": 4,
+    "grpo.max_completion_length": 512,
+}
 
 
 def timed(owner, method, spent, name):
@@ -65,6 +71,8 @@ def measure(model, out):
 
     spent, rows = Counter(), ModelRecord.read(Path(model)).stages[-1]
     changes = {"model": str(model), "grpo.max_steps": GRPO_STEPS, "grpo.disable_tqdm": True}
+    if len(rows) > 1:
+        changes |= MIXED_GRPO
     with (
         timed(GRPOTrainer, "training_step", spent, "step"),
         timed(Rollout, "reset", spent, "env"),
@@ -74,7 +82,7 @@ def measure(model, out):
         timed(grpo._Curriculum, "note", spent, "env"),
         contextlib.redirect_stdout(io.StringIO()),
     ):
-        grpo.train(recipes.load("cpu-grpo" if len(rows) == 1 else "cpu-grpo-suite", changes), out)
+        grpo.train(recipes.load("cpu-grpo", changes), out)
     return (
         ", ".join(row.env for row in rows),
         spent["reset"] // GRPO_STEPS,

@@ -58,7 +58,7 @@ def folder(tmp_path_factory):
 
 
 def run_grpo(folder, out, steps, **changes):
-    """Train with cpu-grpo-suite, and return each batch's rows, tokens, chats and rewards."""
+    """Train on the rows of `folder` with the curriculum, and return each batch's rows, tokens, chats and rewards."""
     from avr_training import grpo
 
     batches, calculate = [], grpo._Trainer._calculate_rewards
@@ -74,7 +74,7 @@ def run_grpo(folder, out, steps, **changes):
     overrides = {f"grpo.{name}": value for name, value in (sizes | QUIET | changes).items()}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(grpo._Trainer, "_calculate_rewards", watched)
-        grpo.train(recipes.load("cpu-grpo-suite", overrides | {"model": str(folder), "curriculum.lowest": 0}), out)
+        grpo.train(recipes.load("cpu-grpo", overrides | {"model": str(folder), "curriculum.lowest": 0}), out)
     return batches
 
 
@@ -253,11 +253,11 @@ def test_a_row_cannot_use_the_tool_of_another_and_a_right_answer_earns_its_own_r
     ]
 
 
-def test_the_suites_recipe_takes_every_row_from_level_1_up(folder):
+def test_a_curriculum_takes_every_row_of_the_model_from_its_lowest_level_up(folder):
     for_stage = pytest.importorskip("avr_training.vlm.recipe").VLMRecipe.for_stage
 
     def planned(**changes):
-        return for_stage(recipes.load("cpu-grpo-suite", changes | {"model": str(folder)}), "grpo")
+        return for_stage(recipes.load("cpu-grpo", {"model": str(folder), "curriculum.lowest": 1} | changes), "grpo")
 
     adaptive, uniform = planned(), planned(curriculum="uniform")
     assert (adaptive.curriculum.kind, uniform.curriculum.kind) == ("adaptive", "uniform")

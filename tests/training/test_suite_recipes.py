@@ -36,6 +36,18 @@ def test_the_gpu_recipe_trains_on_all_nine_families(tmp_path):
     assert all(0 < loss < math.inf for loss in losses.values())
 
 
+def test_the_grpo_recipe_plays_levels_above_0_and_keeps_the_other_families(folder, tmp_path):
+    from avr_training import grpo
+
+    sizes = {"max_steps": 1, "logging_steps": 1, "per_device_train_batch_size": 2, "max_completion_length": 4}
+    changes = {f"grpo.{name}": value for name, value in sizes.items()}
+    grpo.train(recipes.load("cpu-grpo-suite", changes | {"model": str(folder)}), tmp_path)
+    logged = json.loads((tmp_path / "log.json").read_text())[0]
+    shares = {name for name in logged if name.endswith("/share")}
+    assert shares == {f"family/RavenFair-v0/level_{level}/share" for level in (1, 2, 3)}
+    assert len(json.loads((tmp_path / "avr_gym.json").read_text())["rows"]) == 5
+
+
 def test_a_model_whose_patches_leave_an_edge_plays(folder, tmp_path):
     settings = {"difficulty": 0}
     avr_agents.evaluate(
@@ -53,7 +65,8 @@ def test_the_tokenizer_knows_levels_that_training_does_not_show(folder):
     assert not [name for name in json.loads((folder / "log.json").read_text())[0] if "level_1" in name]
 
 
-def test_scoring_only_the_labels_gives_trls_figures_and_gradient(folder):
+@pytest.mark.parametrize("temperature", [1, 2.5])
+def test_scoring_only_the_labels_gives_trls_figures_and_gradient(folder, temperature):
     import torch
     from transformers import AutoModelForImageTextToText, AutoProcessor
     from trl.trainer.utils import add_fused_lm_head
@@ -71,10 +84,10 @@ def test_scoring_only_the_labels_gives_trls_figures_and_gradient(folder):
 
     def figures():
         output = model(**batch, fused_lm_head=True, num_items_in_batch=torch.tensor(1000))
-        gradient = torch.autograd.grad(output.loss, model.get_input_embeddings().weight)
+        gradient = torch.autograd.grad(output.loss + output.entropy.mean(), model.get_input_embeddings().weight)
         return dict(output), gradient
 
-    add_fused_lm_head(model, outputs=("log_probs", "entropy", "is_top1"))
+    add_fused_lm_head(model, temperature=temperature, outputs=("log_probs", "entropy", "is_top1"))
     theirs = figures()
-    score_only_labels(model)
+    score_only_labels(model, temperature)
     torch.testing.assert_close(figures(), theirs, atol=1e-4, rtol=1e-4, check_dtype=False)

@@ -22,6 +22,7 @@ from avr_training.recipes import Report, unreported
 from avr_training.rollouts import Factories, grpo_inputs
 from avr_training.vlm import models
 from avr_training.vlm.folder import opened
+from avr_training.vlm.head import score_only_labels
 from avr_training.vlm.recipe import VLMRecipe
 
 CURRICULUM_NAME = "curriculum.json"
@@ -57,7 +58,11 @@ def train(given: dict[str, Any], out: Path, report: Report = unreported) -> None
         os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
         arguments.chat_template_kwargs = recipe.template | (arguments.chat_template_kwargs or {})
         folder.claim(arguments)
-        folder.train(_Trainer(curriculum, **learner._asdict(), args=arguments, **inputs), learner, factories.envs)
+        trainer = _Trainer(curriculum, **learner._asdict(), args=arguments, **inputs)
+        is_small = learner.is_scratch and learner.peft_config is None
+        if is_small and arguments.device.type == "cpu" and not arguments.cast_lm_head_to_fp32:
+            score_only_labels(learner.model, arguments.temperature)
+        folder.train(trainer, learner, factories.envs)
 
 
 def _add_parser(processor: Any) -> None:

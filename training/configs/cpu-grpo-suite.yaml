@@ -1,18 +1,27 @@
-# GRPO on the levels that cpu-sft-suite never showed. The model brings its mixture along, and the curriculum keeps each
-# family where its rollouts disagree. `--set curriculum=uniform` gives the same levels equal shares.
+# GRPO on levels that cpu-sft-suite never showed. Above level 0, that model's rollouts disagree only on Raven, so the
+# other families would give no gradient. This layout has the most successes and the shortest replies.
 model: runs/suite
+mixture:
+  - env: RavenFair-v0
+    settings: {layouts: singleton_center, prompt: Give the missing panel., max_steps: 1}
+env_settings:
+  tools: []
+  exact_prompt: true
 curriculum:
-  kind: adaptive
+  kind: adaptive # `--set curriculum=uniform` gives the same levels equal shares.
   lowest: 1
 freeze: vision_tower
+optimizer: muon
 grpo:
-  max_steps: 200
-  num_generations: 4
-  per_device_train_batch_size: 16
-  gradient_accumulation_steps: 4 # TRL sorts a step's 64 rollouts into these parts by length, which saves padding.
-  max_completion_length: 512 # For a whole rollout, with the tools' images.
-  learning_rate: 1.0e-4
+  max_steps: 150
+  num_generations: 8
+  per_device_train_batch_size: 32
+  gradient_accumulation_steps: 4
+  max_completion_length: 56 # A whole reply has 53 tokens.
+  temperature: 1.5 # The model is sure of its wrong answers, and at 1 it seldom tries another.
+  bf16: auto
+  learning_rate: 1.0e-3
   lr_scheduler_type: linear
-  warmup_steps: 5
-  logging_steps: 5
+  warmup_steps: 3
+  logging_steps: 10
   save_steps: 50
