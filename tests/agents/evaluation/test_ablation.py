@@ -54,12 +54,12 @@ def test_an_ablation_that_could_show_nothing_is_refused():
 
 @pytest.mark.parametrize("env_id", list(avr_gym.ENV_IDS))
 def test_the_placebos_of_every_id_take_their_call_and_show_the_same_on_any_puzzle(env_id):
-    env = avr_gym.make(env_id, placebo=True)
+    env = avr_gym.make(env_id, placebo=True, difficulty=0)
     for name in Session(env).episode.conditions.limits:
         call = {"name": name, "arguments": env.tool_type(name).sample(env.task, np.random.default_rng(0)) or {}}
         steps = [step for index in range(4) if (step := Session(env, index).reply(call)).status == "tool"]
         assert steps, name
-        assert len({step.text.rpartition(". ")[0] for step in steps}) == 1
+        assert len({step.text for step in steps}) == 1
         assert all(step.image is None or np.ptp(step.image) == 0 for step in steps)
 
 
