@@ -1,5 +1,6 @@
-# GRPO on levels that cpu-sft-suite never showed. Above level 0, that model's rollouts disagree only on Raven, so the
-# other families would give no gradient. This layout has the most successes and the shortest replies.
+# GRPO on levels that cpu-sft-suite never showed. Above level 0, only on Raven are some of that model's rollouts of a
+# puzzle right and some wrong. This layout has the most successes and the shortest replies. The gain is small, and the
+# model forgets much of the other layouts: see docs/results.md.
 model: runs/suite
 mixture:
   - env: RavenFair-v0
