@@ -454,7 +454,9 @@ def _check_leaks(trial: _Trial) -> None:
             _require(same, f"the instructions and the budget must depend on the level alone, not on the puzzle {where}")
         texts = [episode.prompt.removeprefix(episode.conditions.prompt) for episode in episodes]
         if not env.task.shows_text and "view" in env.task.settings_type.model_fields:
-            _require(len(set(texts)) == 1, f"`statement` must hold nothing of the puzzle in the image view {where}")
+            # It may differ by level, as the instructions do.
+            same = len({episode.prompt for episode in episodes}) == len({one.conditions.prompt for one in episodes})
+            _require(same, f"`statement` must hold nothing of the puzzle in the image view {where}")
         spelled[env.task.shows_text] += [json.dumps(_solution(one)) in text for one, text in zip(sessions, texts)]
         info = env.reset(options={"index": 0})[1]
         _require(info.keys() == {"puzzle_id", "new_image", "ignored_actions"}, f"`info` has more than it may: {info}")

@@ -188,3 +188,7 @@ def test_vector_envs_equal_single_ones(env_id, settings, mode):
     for got, wanted in kept:
         for index in range(2):
             np.testing.assert_equal([pick(part, index) for part in got], list(wanted[index]))
+
+
+def test_the_first_deal_of_zendo_tells_nothing_of_the_puzzle():
+    check_family("Zendo-v0", only=["leaks"], difficulty=8)
