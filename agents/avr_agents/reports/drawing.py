@@ -12,7 +12,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -31,7 +31,7 @@ _PALE = 0.4
 _MOST_LABEL_CHARS = 44
 _MOST_NUMBERED_COLUMNS = 14
 # It fades into whatever the page is, so one chart serves both themes.
-_HEAT = LinearSegmentedColormap.from_list("heat", [("#3e63dd", 0.04), ("#3e63dd", 0.62)])
+_HEAT = LinearSegmentedColormap.from_list("heat", [to_rgba("#3e63dd", 0.04), to_rgba("#3e63dd", 0.62)])
 
 _STYLE = {
     "font.size": 8.5,
