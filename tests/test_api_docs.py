@@ -30,7 +30,9 @@ def test_every_public_name_is_in_the_reference():
     assert set(PUBLIC) - set(SHOWN) == set()
 
 
-@pytest.mark.parametrize("name", SHOWN)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=pytest.mark.extras if ".supervised." in name else ()) for name in SHOWN]
+)
 def test_a_function_or_a_constructor_documents_its_arguments(name):
     code = pkgutil.resolve_name(name)
     if inspect.isfunction(code):
