@@ -75,7 +75,11 @@ def _lower_bound(share: float, size: float) -> float:
 
 def f1(hits: Values, units: Units) -> Estimate | None:
     """`hits` is 1 for a true positive, 0 for a false positive or negative, and else NaN. F1 rises with their mean."""
-    jaccard = mean(hits, units)
+    return f1_of(mean(hits, units))
+
+
+def f1_of(jaccard: Estimate | None) -> Estimate | None:
+    """F1 and its interval, from the mean of the hits and its interval."""
     if jaccard is None:
         return None
     value, low, high = (2 * share / (1 + share) for share in (jaccard["value"], jaccard["low"], jaccard["high"]))

@@ -137,7 +137,7 @@ class _Player:
         while True:
             began = time.perf_counter()
             for job in islice(jobs, self._concurrency - len(attempts)):
-                attempts.append(_Attempt(self._puzzles, self._factory(), self._seed, job))
+                attempts.append(self._start(job))
             if not attempts:
                 return
             agents = [cast(PolicyAgent, attempt.agent) for attempt in attempts]

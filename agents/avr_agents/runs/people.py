@@ -10,7 +10,7 @@ import numpy as np
 from avr_agents.analysis import crossed
 from avr_agents.analysis.metrics import MACRO_F1, Declarations
 from avr_agents.analysis.scores import JoinedScores, Scores
-from avr_agents.analysis.statistics import Estimate, Values
+from avr_agents.analysis.statistics import Estimate, Values, f1_of
 from avr_agents.analysis.summary import Summary, _hits
 from avr_agents.runs.reader import SETTINGS, Run
 from avr_agents.runs.records import Record
@@ -62,7 +62,7 @@ class PooledRun(Run):
     def summary(self) -> Summary:
         summary, scores = super().summary, self.scores
         figures = {key: self._mean(scores[key]) for key in scores.metrics}
-        by_label = {label: self._f1(label) for label in summary["f1_by_feature"]}
+        by_label = {label: f1_of(self._mean(_hits(scores, label))) for label in summary["f1_by_feature"]}
         if scores.declarations.label_noun:
             figures[MACRO_F1] = _average([f1 for f1 in by_label.values() if f1], len(scores))
         values = {key: estimate["value"] for key, estimate in figures.items() if estimate}
@@ -84,14 +84,6 @@ class PooledRun(Run):
 
     def _mean(self, values: Values, rows: Rows | slice = slice(None)) -> Estimate | None:
         return crossed.mean(values[rows], self.scores.run[rows], self.scores.unit[rows])
-
-    def _f1(self, label: str) -> Estimate | None:
-        """As `statistics.f1`."""
-        jaccard = self._mean(_hits(self.scores, label))
-        if jaccard is None:
-            return None
-        value, low, high = (2 * share / (1 + share) for share in (jaccard["value"], jaccard["low"], jaccard["high"]))
-        return Estimate(value=value, low=low, high=high, n=jaccard["n"])
 
 
 def pool_participants(runs: Iterable[Run]) -> list[Run]:
