@@ -12,20 +12,20 @@ import avr_gym
 from avr_gym.core.toolbox import Toolbox
 from avr_gym.core.tools import COMMON
 from benchmarks.tables import table
-from benchmarks.timing import against_peer, one_core, peer_rate, rate
+from benchmarks.timing import against_peer, peer_rate, rate
 
 SIZES = (1000, 10_000)
 
 FRESH_PROCESS = """
 import sys, time
-start = time.perf_counter()
+start = time.process_time()
 import gymnasium as gym, avr_gym
 env = gym.make(sys.argv[1])
 env.reset()
-ready = time.perf_counter()
+ready = time.process_time()
 for _ in range(1000):
     env.reset()
-cold = 1000 / (time.perf_counter() - ready)
+cold = 1000 / (time.process_time() - ready)
 for _ in range(int(sys.argv[2])):
     env.reset()
     env.step(env.action_space.sample_answer())
@@ -69,9 +69,9 @@ def tool_rate(env, name, count):
         env.reset()
         if (arguments := tool.sample(base.task, base.np_random)) is None:
             return None
-        start = time.perf_counter()
+        start = time.process_time()
         env.step({"name": name, "arguments": arguments})
-        spent += time.perf_counter() - start
+        spent += time.process_time() - start
         assert base.episode.steps[-1].status == "tool", base.episode.steps[-1].text
     return count / spent
 
@@ -87,7 +87,8 @@ def vector_rate(env_id, mode, count):
     envs.reset()
     rate(lambda _: envs.step([reply, reply]), 200)
     # Each step ends two episodes or starts two.
-    steps = rate(lambda _: envs.step([reply, reply]), count)
+    clock = time.perf_counter if mode == "async" else time.process_time
+    steps = rate(lambda _: envs.step([reply, reply]), count, clock)
     envs.close()
     return steps
 
@@ -121,18 +122,16 @@ def tool_rows():
 
 def vector_rows():
     for env_id in avr_gym.ENV_IDS:
-        with one_core():
-            single, sync = (vector_rate(env_id, mode, 2000) for mode in (None, "sync"))
+        single, sync = (vector_rate(env_id, mode, 2000) for mode in (None, "sync"))
         spread = vector_rate(env_id, "async", 2000)
         yield f"`{env_id}`", f"{single:,.0f}/s", f"{sync / single:.0%}", f"{spread / single:.0%}"
 
 
 def main():
     print(f"raven-gen 0.3.2 makes {peer_rate():.1f} puzzles a second; × is the ratio to that.")
-    with one_core():
-        sizes = (f"{size:,} resets" for size in SIZES)
-        table(("id", "import to first reset", "next 1,000 resets", *sizes, "episodes, wrong answer"), single_rows())
-        table(("tool calls", *COMMON, "its own"), tool_rows())
+    sizes = (f"{size:,} resets" for size in SIZES)
+    table(("id", "import to first reset", "next 1,000 resets", *sizes, "episodes, wrong answer"), single_rows())
+    table(("tool calls", *COMMON, "its own"), tool_rows())
     table(("episodes", "one env", "sync vector of 2", "async vector of 2, all cores"), vector_rows())
 
 

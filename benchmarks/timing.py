@@ -1,37 +1,22 @@
-"""Timing on one core, beside the yardstick."""
+"""Timing as users run the code, with nothing pinned or set, beside the yardstick.
 
-import os
+Times are CPU times of the whole process, so the threads that OpenCV or BLAS start are counted.
+"""
+
 import sys
 import time
-from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-
-import cv2
 
 PEER = Path(__file__).parents[1] / ".tools/peer"
 
 
-@contextmanager
-def one_core():
-    """Child processes inherit it. Where the system cannot pin a process, only OpenCV's threads are turned off."""
-    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-    cv2.setNumThreads(1)
-    if cores:
-        os.sched_setaffinity(0, {max(cores)})
-    try:
-        yield
-    finally:
-        if cores:
-            os.sched_setaffinity(0, cores)
-
-
-def rate(work, count):
-    """Calls of `work(i)` a second."""
-    start = time.perf_counter()
+def rate(work, count, clock=time.process_time):
+    """Calls of `work(i)` a second. Work that other processes do needs the wall clock, `time.perf_counter`."""
+    start = clock()
     for i in range(count):
         work(i)
-    return count / (time.perf_counter() - start)
+    return count / (clock() - start)
 
 
 @cache
@@ -50,9 +35,8 @@ def peer_rate():
         matrix.generate_matrix(matrix.answer, 255, 480, 3, 2)
 
     np.random.seed(0)
-    with one_core():
-        rate(make, 14)
-        return rate(make, 350)
+    rate(make, 14)
+    return rate(make, 350)
 
 
 def against_peer(per_second):
