@@ -1,16 +1,13 @@
-"""Resets, episodes, tools and vector envs, on puzzles that are new on every run."""
+"""Resets and episodes, on puzzles that are new on every run."""
 
 import json
 import secrets
 import subprocess
 import sys
-import time
 
 import gymnasium as gym
 
 import avr_gym
-from avr_gym.core.toolbox import Toolbox
-from avr_gym.core.tools import COMMON
 from benchmarks.tables import table
 from benchmarks.timing import against_peer, peer_rate, rate
 
@@ -61,38 +58,6 @@ def episode_rate(env, count):
     return rate(lambda i: (env.reset(options={"index": first + i}), env.step(replies[i])), count)
 
 
-def tool_rate(env, name, count):
-    """Calls a second with random arguments. None for a tool that cannot sample any."""
-    base, spent = env.unwrapped, 0.0
-    tool = Toolbox(base.task, None).model(name)
-    for _ in range(count):
-        env.reset()
-        if (arguments := tool.sample(base.task, base.np_random)) is None:
-            return None
-        start = time.process_time()
-        env.step({"name": name, "arguments": arguments})
-        spent += time.process_time() - start
-        assert base.episode.steps[-1].status == "tool", base.episode.steps[-1].text
-    return count / spent
-
-
-def vector_rate(env_id, mode, count):
-    """Episodes a second of two envs that answer at once; with None, of one plain env doing the same."""
-    probe = gym.make(env_id)
-    probe.reset()
-    reply = wrong_reply(probe)
-    if mode is None:
-        return rate(lambda _: (probe.reset(), probe.step(reply)), count)
-    envs = gym.make_vec(env_id, 2, vectorization_mode=mode)
-    envs.reset()
-    rate(lambda _: envs.step([reply, reply]), 200)
-    # Each step ends two episodes or starts two.
-    clock = time.perf_counter if mode == "async" else time.process_time
-    steps = rate(lambda _: envs.step([reply, reply]), count, clock)
-    envs.close()
-    return steps
-
-
 def single_rows():
     variants = [(env_id, {}) for env_id in avr_gym.ENV_IDS]
     variants += [("RavenFair-v0", {"split": "test"}), ("RavenFair-v0", {"view": "text"})]
@@ -111,28 +76,10 @@ def single_rows():
         )
 
 
-def tool_rows():
-    for env_id in avr_gym.ENV_IDS:
-        env = gym.make(env_id)
-        rates = {name: tool_rate(env, name, 300) for name in env.unwrapped.tools}
-        if cells := {name: against_peer(calls) for name, calls in rates.items() if calls}:
-            own = "; ".join(f"{name}: {cell}" for name, cell in cells.items() if name not in COMMON)
-            yield f"`{env_id}`", *(cells.get(name, "") for name in COMMON), own
-
-
-def vector_rows():
-    for env_id in avr_gym.ENV_IDS:
-        single, sync = (vector_rate(env_id, mode, 2000) for mode in (None, "sync"))
-        spread = vector_rate(env_id, "async", 2000)
-        yield f"`{env_id}`", f"{single:,.0f}/s", f"{sync / single:.0%}", f"{spread / single:.0%}"
-
-
 def main():
     print(f"raven-gen 0.3.2 makes {peer_rate():.1f} puzzles a second; × is the ratio to that.")
     sizes = (f"{size:,} resets" for size in SIZES)
     table(("id", "import to first reset", "next 1,000 resets", *sizes, "episodes, wrong answer"), single_rows())
-    table(("tool calls", *COMMON, "its own"), tool_rows())
-    table(("episodes", "one env", "sync vector of 2", "async vector of 2, all cores"), vector_rows())
 
 
 if __name__ == "__main__":

@@ -1,0 +1,103 @@
+"""Vector envs against one env, on puzzles that are new on every run: `python -m benchmarks.vectors [ID ...]`.
+
+An episode is a reset and a random answer. The memory is measured on Linux only.
+"""
+
+import secrets
+import subprocess
+import sys
+import time
+from collections import Counter
+
+import gymnasium as gym
+from gymnasium.vector import AutoresetMode
+
+import avr_gym
+from benchmarks.tables import table
+
+COPIES, MANY_COPIES = 16, 64
+EPISODES = 4
+"""Of each copy in one round."""
+SECONDS = 3
+"""For each id."""
+
+MEMORY = """
+import sys
+import gymnasium as gym, avr_gym
+envs = gym.make_vec(sys.argv[1], int(sys.argv[2]))
+obs, _ = envs.reset()
+for _ in range(4):
+    obs, *_ = envs.step(envs.action_space.sample())
+with open("/proc/self/status") as status:
+    peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+print(peak / 1000, (obs["image"] if isinstance(obs, dict) else obs).nbytes / 1e6)
+"""
+
+
+def random_answers(env):
+    base = env.unwrapped
+    answers = [base.task.sample_answer(base.np_random) for _ in range(COPIES)]
+    return list(map(base.action_for, answers)) if isinstance(env.action_space, gym.spaces.Discrete) else answers
+
+
+def play_alone(env, seed, answers):
+    """The episodes of a vector env with this seed, one after the other. Returns their CPU time."""
+    spent = 0
+    for copy in range(COPIES):
+        env.reset(seed=seed + copy)
+        start = time.process_time()
+        for batch in answers:
+            assert env.step(batch[copy])[2]
+            env.reset()
+        spent += time.process_time() - start
+    return spent
+
+
+def play_together(envs, seed, answers):
+    envs.reset(seed=seed)
+    start = time.process_time()
+    for batch in answers:
+        assert envs.step(batch)[2].all()
+        if envs.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
+            envs.step(batch)
+    return time.process_time() - start
+
+
+def speed_row(env_id):
+    """All play the same puzzles, whose costs vary widely, and take turns to meet them first."""
+    env = gym.make(env_id)
+    same_step = {"autoreset_mode": AutoresetMode.SAME_STEP}
+    players = {
+        "one": (play_alone, env),
+        "next step": (play_together, gym.make_vec(env_id, COPIES)),
+        "same step": (play_together, gym.make_vec(env_id, COPIES, vector_kwargs=same_step)),
+    }
+    names, spent, rounds = list(players), Counter(), -1
+    end = time.process_time() + SECONDS
+    while rounds < len(names) or rounds % len(names) or time.process_time() < end:
+        seed, answers = secrets.randbits(40), [random_answers(env) for _ in range(EPISODES)]
+        names = [*names[1:], names[0]]
+        times = {name: players[name][0](players[name][1], seed, answers) for name in names}
+        # The first round warms up.
+        spent.update(times if rounds >= 0 else {})
+        rounds += 1
+    shares = (f"{spent['one'] / spent[name]:.0%}" for name in ("next step", "same step"))
+    return f"{rounds * EPISODES * COPIES / spent['one']:,.0f}/s", *shares
+
+
+def memory_row(env_id):
+    """A loop holds two batches at its peak: the one that it has, and the one that `step` makes."""
+    peak, batch = map(float, subprocess.check_output([sys.executable, "-c", MEMORY, env_id, str(MANY_COPIES)]).split())
+    return f"{peak:,.0f} MB", f"{batch:,.0f} MB", f"{peak - 2 * batch:,.0f} MB"
+
+
+def main():
+    env_ids = sys.argv[1:] or avr_gym.ENV_IDS
+    header = ("episodes", "one env", f"{COPIES} copies", f"{COPIES} copies, same-step autoreset")
+    table(header, ((f"`{env_id}`", *speed_row(env_id)) for env_id in env_ids))
+    header = (f"{MANY_COPIES} copies", "peak of the process", "a batch of observations", "beyond two batches")
+    table(header, ((f"`{env_id}`", *memory_row(env_id)) for env_id in env_ids))
+
+
+if __name__ == "__main__":
+    main()
