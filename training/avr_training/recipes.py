@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from avr_gym.core.errors import DataError, UserError
-from avr_gym.mixture import Mixture, rows_from_yaml
+from avr_gym.mixture import Envs, Mixture, Row, rows_from_yaml
 from avr_gym.registry import env_settings_from_yaml
 from avr_gym.runtime.yaml_files import read_yaml
 
@@ -27,12 +27,23 @@ def unreported(line: str) -> None:
     """The `Report` that shows nothing."""
 
 
-def eval_command(env_id: str, agent: str, model: str, settings: Mapping[str, Any]) -> str:
-    """The command that tests a trained model, with these settings of `gym.make`, less those that are None."""
+def named_envs(env: str | None, mixture: list[Row] | None) -> Envs | None:
+    """What a recipe trains on, from its keys `env` and `mixture`; None if it has neither."""
+    if env is not None and mixture is not None:
+        raise UserError("a recipe has either `env` or `mixture`, not both")
+    return mixture or env
+
+
+def eval_command(
+    env_id: str, agent: str, model: str, settings: Mapping[str, Any], model_args: Mapping[str, Any] | None = None
+) -> str:
+    """The command that tests a trained model. Of the settings of `gym.make`, it leaves out those that are None."""
     command = ["avr-gym", "eval", env_id, "--agent", agent, "--model", model]
     for name, value in settings.items():
         if value is not None:
             command += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
+    for name, value in (model_args or {}).items():
+        command += ["--model-arg", f"{name}={json.dumps(value)}"]
     return shlex.join(command)
 
 

@@ -21,6 +21,8 @@ from avr_gym.replies import cut_off, format_action
 from avr_training.puzzles import difficulty_of, figure_names, first_index, training_envs
 
 _GENERATED_ROWS = 200_000
+_PUZZLES_KEPT = 128
+"""More than one process usually plays between two steps."""
 
 _envs: dict[str, PuzzleEnv] = {}
 """The environment of each `grpo_inputs` call, by the `settings_id` of its rows. An id holds no source or prompt."""
@@ -120,10 +122,9 @@ class Rollout:
         if env is not self._env:
             self._env = env
             self._take_tools()
-        first, content = _opening(env, row["puzzle_id"])
-        self._session = first.restarted()
+        self._session = _unplayed(env, row["puzzle_id"]).restarted()
         self.episode = self._session.episode
-        return content
+        return _first_message(env, row["puzzle_id"])
 
     def _take_tools(self) -> None:
         for schema in self._env.tool_schemas:
@@ -168,18 +169,15 @@ class EpisodeReward:
         # TRL passes neither why a rollout stopped nor its tokenizer, but `log_metric` is a method of the trainer.
         ends = getattr(getattr(log_metric, "__self__", None), "eos_token_ids", None)
         columns = {name: value for name, value in others.items() if isinstance(value, list)}
-        firsts: dict[tuple[PuzzleEnv, str], Session] = {}
         rewards, self.correct = [], []
         for number, completion in enumerate(completions):
             row = {name: column[number] for name, column in columns.items()}
             env, puzzle_id = _env_of(row, self._env), row["puzzle_id"]
-            if (env, puzzle_id) not in firsts:
-                firsts[env, puzzle_id] = Session.from_id(puzzle_id, env=env)
             replies = [reply_of(message) for message in completion if message["role"] == "assistant"]
             was_cut = ends and completion_ids and completion_ids[number][-1] not in ends
             if was_cut and completion[-1]["role"] == "assistant":
                 replies[-1] = cut_off(replies[-1])
-            session = firsts[env, puzzle_id].restarted()
+            session = _unplayed(env, puzzle_id).restarted()
             for reply in replies:
                 session.reply(reply)
             episode = session.give_up()
@@ -226,11 +224,16 @@ def _metrics(env: PuzzleEnv, episode: Episode, made_by: str | None) -> dict[str,
     return overall | by_row
 
 
+@lru_cache(maxsize=_PUZZLES_KEPT)
+def _unplayed(env: PuzzleEnv, puzzle_id: str) -> Session:
+    """A puzzle is made and drawn once for all its rollouts, and for the replays that give their rewards."""
+    return Session.from_id(puzzle_id, env=env)
+
+
 @lru_cache(maxsize=1)
-def _opening(env: PuzzleEnv, puzzle_id: str) -> tuple[Session, Any]:
-    """A puzzle and its first message. A group's rollouts are reset one after another, so they share one drawing."""
-    session = Session.from_id(puzzle_id, env=env)
-    return session, _content(env, session.episode.turns[0])
+def _first_message(env: PuzzleEnv, puzzle_id: str) -> Any:
+    """A group's rollouts are reset one after another, so they share this."""
+    return _content(env, _unplayed(env, puzzle_id).episode.turns[0])
 
 
 def _content(env: PuzzleEnv, turn: Turn) -> Any:

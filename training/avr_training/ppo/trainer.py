@@ -28,7 +28,7 @@ from avr_training.levels import Levels, within_levels
 from avr_training.ppo.mixing import MixedEnv, discrete_envs, settings_of_play
 from avr_training.ppo.networks import CellPolicy, ChoicePolicy
 from avr_training.puzzles import BY_ROW, figure_names
-from avr_training.recipes import RECIPE_NAME, Report, unreported
+from avr_training.recipes import RECIPE_NAME, Report, eval_command, named_envs, unreported
 
 _POLICIES = {"cells": CellPolicy, "choices": ChoicePolicy, "cnn": "CnnPolicy", "mlp": "MlpPolicy"}
 _SET_BY_US = {"policy", "env", "seed", "device", "tensorboard_log", "verbose", "_init_setup_model"}
@@ -53,9 +53,9 @@ class PPORecipe(Settings):
     """Arguments of `stable_baselines3.PPO`."""
 
     def rows(self) -> Mixture:
-        named = self.mixture or self.env
-        if named is None or (self.mixture and self.env):
-            raise UserError("a recipe has either `env` or `mixture`")
+        named = named_envs(self.env, self.mixture)
+        if named is None:
+            raise UserError("a recipe has either `env` or `mixture`, and this has neither")
         mixture = Mixture.of(named, self.env_settings)
         return within_levels(mixture, self.curriculum) if self.curriculum else mixture
 
@@ -145,7 +145,7 @@ def _learn(model: PPO, settings: PPORecipe, puzzles: _Puzzles, out: Path, report
     curves.plot({name: series[name] for name in series if not name.startswith(BY_ROW)}, out / "curve.png", "steps")
     curves.plot_families(series, "accuracy", out, "steps")
     for env_id in dict.fromkeys(row.env for row in mixture):
-        report(f"Evaluate it with: avr-gym eval {env_id} --agent policy --model sb3/{out} --out RUN")
+        report(f"Evaluate it with: {eval_command(env_id, 'policy', f'sb3/{out}', {})} --out RUN")
 
 
 def _puzzles(settings: PPORecipe) -> _Puzzles:

@@ -17,6 +17,7 @@ from avr_gym.core.errors import UserError
 from avr_gym.core.randomness import stable_hash
 from avr_gym.core.task import NO_TARGET
 from avr_gym.runtime.locks import locked
+from avr_training.precision import has_bfloat16
 from avr_training.recipes import Report, eval_command, unreported
 from avr_training.supervised import checkpoints
 from avr_training.supervised.data import Batch, TrainingData
@@ -51,7 +52,7 @@ class Training:
         torch.set_num_threads(recipe.threads)
         self._recipe, self._data, self._device = recipe, TrainingData(recipe), _device(recipe.device)
         self._in_bfloat16 = recipe.precision == "bfloat16" or (
-            recipe.precision == "auto" and _has_bfloat16(self._device)
+            recipe.precision == "auto" and has_bfloat16(self._device)
         )
         torch.manual_seed(recipe.seed)
         self._network = Network(self._data.blueprint, self._device)
@@ -152,10 +153,3 @@ def _device(name: str) -> torch.device:
         return torch.empty(0, device=name).device
     except (AssertionError, RuntimeError) as error:
         raise UserError(f"the device {name} cannot be used: {str(error).splitlines()[0]}") from None
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware computes in bfloat16. Where that is emulated, it is several times slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

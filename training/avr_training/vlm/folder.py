@@ -131,8 +131,7 @@ class TrainingFolder(TrainerCallback):
         asked = {name: value for name, value in settings.items() if value is not None and name not in row.env_settings}
         if (taken := self._record.row_for(row.env_id, asked)) and taken is not row:
             asked |= {name: value for name, value in row.env_settings.items() if taken.env_settings.get(name) != value}
-        variables = "".join(f" --model-arg {name}={json.dumps(value)}" for name, value in self.recipe.template.items())
-        return eval_command(str(row.env_id), "foresight", f"hf/{self._out}", asked) + variables
+        return eval_command(str(row.env_id), "foresight", f"hf/{self._out}", asked, self.recipe.template)
 
     def _resumed(self, recipe: VLMRecipe) -> VLMRecipe:
         """The recipe to go on with, which must be the one that the run began with."""

@@ -16,6 +16,8 @@ from avr_gym.core.teacher import Habits
 from avr_gym.curriculum import CurriculumSettings
 from avr_gym.mixture import Mixture, Row, Rows
 from avr_training.levels import within_levels
+from avr_training.precision import has_bfloat16
+from avr_training.recipes import named_envs
 
 Stage = Literal["sft", "grpo"]
 HEAD_WIDTH = 32
@@ -100,10 +102,8 @@ class VLMRecipe(Settings):
         Args:
             inherited: The rows to go on with if it names none. Its `env_settings` and `teacher` outrank theirs.
         """
-        if self.env is not None and self.mixture is not None:
-            raise UserError("a recipe has either `env` or `mixture`, not both")
         settings, habits = self.env_settings, self.teacher.model_dump(exclude_unset=True)
-        if named := self.mixture or self.env:
+        if named := named_envs(self.env, self.mixture):
             rows = list(Mixture.of(named, settings, habits))
         elif inherited:
             rows = [row.changed(settings=row.settings | settings, teacher=row.teacher | habits) for row in inherited]
@@ -144,7 +144,8 @@ class VLMRecipe(Settings):
                 raise UserError(f"{stage}.{name} {cause}")
         on_gpu = torch.accelerator.is_available() and not given.get("use_cpu")
         if given.get("bf16") == "auto":
-            given = given | {"bf16": on_gpu or torch.cpu._is_avx512_bf16_supported()}
+            device = torch.accelerator.current_accelerator() if on_gpu else None
+            given = given | {"bf16": has_bfloat16(device or torch.device("cpu"))}
         defaults = {
             "use_cpu": not on_gpu,
             "bf16": on_gpu and not given.get("fp16"),
