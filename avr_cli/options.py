@@ -107,9 +107,21 @@ def read_pairs(pairs: list[str] | None) -> dict[str, Any]:
     return values
 
 
-def those_given(values: dict[str, Any]) -> dict[str, Any]:
-    """The options of an evaluation that the user gave. The temperature "none" is kept, as None."""
-    given = {key: value for key, value in values.items() if value is not None}
+def of_evaluation(context: typer.Context, *left_out: str) -> dict[str, Any]:
+    """The options of an evaluation that the user gave, under the names that they have in `EvalOptions`.
+
+    Args:
+        context: That of `eval`, `suite` or `ablate`, which holds the values of all the command's parameters.
+        *left_out: Those that the command uses itself.
+    """
+    values = {name: value for name, value in context.params.items() if name not in (*left_out, "dry_run")}
+    values["env_settings"] = env_settings(values.pop("source", None), values.pop("set_"))
+    values["model_args"] = read_pairs(values.pop("model_arg"))
+    values["agent_args"] = read_pairs(values.pop("agent_arg"))
+    values["prices"] = read_pairs(values.pop("price")) or None
+    given = {name: value for name, value in values.items() if value is not None}
+    if given["workers"] == 1:
+        del given["workers"]  # It is the default, and must not outrank what a study's file says.
     if given.get("temperature", "0").lower() in ("none", "null", ""):
         given["temperature"] = None
     return given

@@ -147,7 +147,8 @@ def _picture_line(run: InteractiveRun, image: Image | None, step: int) -> str:
 
 
 def _how_to_go_on(run: InteractiveRun) -> str:
-    return f"Next: {_command(run)} --move {run.moves + 1} --reply 'TEXT'   (--reply - reads stdin; or --give-up)"
+    hints = "--reply - reads stdin; or --give-up; --move keeps a reply from counting twice"
+    return f"Next: {_command(run)} --move {run.moves + 1} --reply 'TEXT'   ({hints})"
 
 
 def _command(run: InteractiveRun) -> str:

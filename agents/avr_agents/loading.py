@@ -22,7 +22,7 @@ from avr_gym.registry import path_settings, registered_id, task_type
 if TYPE_CHECKING:
     from avr_agents.llm import LLMSettings
 
-RANDOM, POLICY = "random", "policy"
+RANDOM, POLICY, SOLVER = "random", "policy", "solver"
 
 
 @dataclass

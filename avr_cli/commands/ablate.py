@@ -6,6 +6,7 @@ from avr_cli import options
 
 
 def command(
+    context: typer.Context,
     env_id: options.EnvId,
     agent: Annotated[str, typer.Option(metavar="NAME", help="One that calls tools, such as foresight or solver.")],
     episodes: Annotated[
@@ -40,30 +41,5 @@ def command(
     from avr_agents.evaluation.ablation import AblationPlan
     from avr_cli.series import run_ablation
 
-    given = {
-        "agent": agent,
-        "env": env_id,
-        "episodes": episodes,
-        "runs": runs,
-        "env_settings": options.env_settings(source, set_),
-        "balance": balance,
-        "model": model,
-        "base_url": base_url,
-        "temperature": temperature,
-        "max_tokens": max_tokens,
-        "reasoning_effort": reasoning_effort,
-        "system_prompt": system_prompt,
-        "shots": shots,
-        "model_args": options.read_pairs(model_arg),
-        "agent_args": options.read_pairs(agent_arg),
-        "seed": seed,
-        "name": name,
-        "concurrency": concurrency,
-        "budget": budget,
-        "budget_usd": budget_usd,
-        "prices": options.read_pairs(price) or None,
-        "workers": workers,
-        "ray": ray,
-        "wandb": wandb,
-    }
-    raise typer.Exit(run_ablation(AblationPlan(options.those_given(given)), out, dry_run))
+    given = options.of_evaluation(context, "env_id", "out") | {"env": env_id}
+    raise typer.Exit(run_ablation(AblationPlan(given), out, dry_run))

@@ -13,6 +13,7 @@ def _option(help_text: str, metavar: str | None = None, **limits: Any) -> Any:
 
 
 def command(
+    context: typer.Context,
     target: Annotated[
         str,
         typer.Argument(
@@ -55,37 +56,8 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the first request and estimate the cost.")] = False,
 ) -> None:
     """Evaluate an agent, or run a study. Run again, the same command goes on where it stopped."""
-    given: dict[str, Any] = {
-        "agent": agent,
-        "episodes": episodes,
-        "runs": runs,
-        "out": out and out.expanduser(),
-        "env_settings": options.env_settings(source, set_),
-        "preset": preset,
-        "balance": balance,
-        "seed": seed,
-        "name": name,
-        "model": model,
-        "base_url": base_url,
-        "temperature": temperature,
-        "max_tokens": max_tokens,
-        "reasoning_effort": reasoning_effort,
-        "system_prompt": system_prompt,
-        "shots": shots,
-        "model_args": options.read_pairs(model_arg),
-        "agent_args": options.read_pairs(agent_arg),
-        "concurrency": concurrency,
-        "budget": budget,
-        "budget_usd": budget_usd,
-        "prices": options.read_pairs(price) or None,
-        "workers": workers if workers > 1 else None,
-        "ray": ray,
-        "wandb": wandb,
-    }
-    given = options.those_given(given)
-
-    # A provider's SDK makes a great many objects that never die. Searching them for garbage slows its import, and exit.
-    gc.set_threshold(50_000)
+    given = options.of_evaluation(context, "target", "out") | ({"out": out.expanduser()} if out else {})
+    # A provider's SDK makes a great many objects that never die, and searching them for garbage would slow the exit.
     atexit.register(gc.freeze)
 
     from avr_agents.evaluation.plan import EvalOptions

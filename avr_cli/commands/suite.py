@@ -6,6 +6,7 @@ from avr_cli import options
 
 
 def command(
+    context: typer.Context,
     agent: Annotated[str, typer.Option(metavar="NAME", help="As for eval. solver stands for each family's own.")],
     preset: Annotated[
         str | None, typer.Option(metavar="NAME", help="Such as standard-v1. Default: every installed family.")
@@ -42,26 +43,5 @@ def command(
     from avr_cli.series import run_suite
 
     choices = Choices.read({"preset": preset, "envs": env, "levels": levels, "views": view, "episodes": episodes})
-    given = {
-        "agent": agent,
-        "env_settings": options.env_settings(None, set_),
-        "model": model,
-        "base_url": base_url,
-        "temperature": temperature,
-        "max_tokens": max_tokens,
-        "reasoning_effort": reasoning_effort,
-        "system_prompt": system_prompt,
-        "shots": shots,
-        "model_args": options.read_pairs(model_arg),
-        "agent_args": options.read_pairs(agent_arg),
-        "seed": seed,
-        "name": name,
-        "concurrency": concurrency,
-        "budget": budget,
-        "budget_usd": budget_usd,
-        "prices": options.read_pairs(price) or None,
-        "workers": workers,
-        "ray": ray,
-        "wandb": wandb,
-    }
-    raise typer.Exit(run_suite(SuitePlan(choices, options.those_given(given)), out, dry_run))
+    given = options.of_evaluation(context, "preset", "env", "levels", "view", "episodes", "out")
+    raise typer.Exit(run_suite(SuitePlan(choices, given), out, dry_run))

@@ -135,7 +135,8 @@ class Trait:
 
     Attributes:
         name: The key.
-        shown: False for one that only serves a metric, such as one with hundreds of groups.
+        shown: False for one that only serves a metric, such as one with hundreds of groups. Puzzles of such a group
+            are taken to give each other away, so a study with people practises on other groups than it scores.
     """
 
     name: str

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avr_agents.analysis.statistics import ALPHA, Estimate, Units, Values, _lower_bound, z_value
+from avr_agents.analysis.statistics import ALPHA, Estimate, Units, Values, wilson, z_value
 
 _MOST_SWEEPS = 200
 
@@ -93,7 +93,7 @@ def mean(values: Values, people: Units, puzzles: Units) -> Estimate | None:
     imagined = 1 / min(4 * found.people, 4 * found.puzzles, count)
     size = (share * (1 - share) + imagined) / (found.variance / width**2 + imagined**2)
     size *= (z_value() / _t_value(found.freedom)) ** 2
-    low, high = _lower_bound(share, size), 1 - _lower_bound(1 - share, size)
+    low, high = wilson(share, size)
     return Estimate(value=found.value, low=floor + width * low, high=floor + width * high, n=count)
 
 

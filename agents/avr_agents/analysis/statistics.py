@@ -48,7 +48,7 @@ def mean(values: Values, units: Units, span: tuple[float, float] | None = None) 
     spread = float(np.square(np.bincount(units, scaled - share)).sum()) * (puzzles / len(values)) ** 2
     # One imagined puzzle of the widest spread keeps a sample with few successes from claiming too much precision.
     size = puzzles * (puzzles * share * (1 - share) + 1) / (spread + 1)
-    low, high = _lower_bound(share, size), 1 - _lower_bound(1 - share, size)
+    low, high = wilson(share, size)
     width = ceiling - floor
     return Estimate(value=float(values.mean()), low=floor + width * low, high=floor + width * high, n=len(values))
 
@@ -60,8 +60,13 @@ def weighted_share(right: Values, played: Values, weights: Values) -> Estimate:
     # A group of one puzzle shows no spread, so it is given the widest that the mean allows.
     variances = np.where(played > 1, shares * (1 - shares) / np.maximum(played - 1, 1), share * (1 - share))
     size = puzzles * (puzzles * share * (1 - share) + 1) / (float(weights**2 @ variances) * puzzles**2 + 1)
-    low, high = _lower_bound(share, size), 1 - _lower_bound(1 - share, size)
+    low, high = wilson(share, size)
     return Estimate(value=share, low=low, high=high, n=int(played.sum()))
+
+
+def wilson(share: float, size: float) -> tuple[float, float]:
+    """The 95% interval of a share among so many independent puzzles. The size need not be whole."""
+    return _lower_bound(share, size), 1 - _lower_bound(1 - share, size)
 
 
 def _lower_bound(share: float, size: float) -> float:

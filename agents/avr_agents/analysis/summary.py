@@ -65,7 +65,7 @@ def summarize(scores: Scores) -> Results:
     """Every metric of a run's episodes, with its interval."""
     estimates = {key: estimate_of(scores, key) for key in scores.metrics}
     labels = [name.removeprefix("tp/") for name in scores.measured_names if name.startswith("tp/")]
-    hits = {label: _hits(scores, label) for label in labels}
+    hits = {label: label_hits(scores, label) for label in labels}
     if scores.declarations.label_noun:
         estimates[MACRO_F1] = statistics.macro_f1(list(hits.values()), scores.unit)
     values = {key: estimate["value"] for key, estimate in estimates.items() if estimate}
@@ -119,7 +119,8 @@ def notes(scores: Scores) -> list[str]:
     return found
 
 
-def _hits(scores: Scores, label: str) -> Column:
+def label_hits(scores: Scores, label: str) -> Column:
+    """The column from which `statistics.f1` works out the F1 of a label."""
     hit, false_alarm, miss = (scores.measured(f"{kind}/{label}") for kind in ("tp", "fp", "fn"))
     return only(hit + false_alarm + miss > 0, hit)
 

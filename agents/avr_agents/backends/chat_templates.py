@@ -23,7 +23,8 @@ _HARMONY_CALL = re.compile(
     r"(?:json)?<\|message\|>(.*)",
     re.S,
 )
-_THOUGHT_FIELDS = ("reasoning_content", "thinking", "reasoning")
+THOUGHT_FIELDS = ("reasoning_content", "thinking", "reasoning")
+"""The keys of a message in which chat templates look for its thought."""
 _OTHER_CALL = {"name": "other", "arguments": {}}
 # A template that is given what it does not expect fails in its own check, or in Python's.
 _REFUSALS = (jinja2.TemplateError, TypeError)
@@ -88,7 +89,7 @@ class ChatTemplate:
         if self._record or not self._has_own_parser:
             # TRL's parsers serve only to hand calls back: they are looser than the environment's reader.
             return raw, native
-        thought = "".join(message.get(field) or "" for field in _THOUGHT_FIELDS)
+        thought = "".join(message.get(field) or "" for field in THOUGHT_FIELDS)
         return (f"<think>{thought}</think>" if thought else "") + reply_of(message), native
 
     def _decode(self, tokens: list[int]) -> str:

@@ -62,7 +62,7 @@ def question(episode: Episode, reasoning: str) -> str:
     task, puzzle = episode.task, episode.puzzle
     truth = [*task.explain(puzzle), f"A right answer: {json.dumps(task.solution(puzzle, episode.answer))}"]
     return _REQUEST.format(
-        task=task.instructions(),
+        task="\n\n".join(filter(None, [task.instructions(), task.level_instructions(task.level(puzzle))])),
         puzzle=json.dumps(task.describe(puzzle), separators=(",", ":")),
         truth="\n".join(truth),
         reasoning=json.dumps(reasoning),

@@ -17,6 +17,7 @@ from avr_agents.evaluation.plan import EvalOptions, EvalPlan
 from avr_agents.evaluation.protocols import Choices, Protocol, View
 from avr_agents.evaluation.resuming import folder_name
 from avr_agents.evaluation.series import SharedBudget
+from avr_agents.loading import SOLVER
 from avr_agents.runs.reader import SETTINGS, Run
 from avr_gym.core.errors import UserError
 from avr_gym.core.family import ENV_IDS, family_of
@@ -24,7 +25,6 @@ from avr_gym.core.randomness import stable_hash
 from avr_gym.core.settings import EpisodeSettings, as_list
 from avr_gym.registry import shared_env, task_type
 
-SOLVER = "solver"
 _NOT_FOR_THE_SUITE = ("env", "runs", "balance", "source", "difficulty", "view")
 _FREE_SETTINGS = ("difficulty", "view", "coordinates")
 """They make no result deviate: the first two are the suite's own, and each model gets boxes in its usual units."""
@@ -121,8 +121,8 @@ class SuitePlan:
 
     def costs(self, root: Path) -> tuple[Forecast, Forecast]:
         """What is left to play if the agent fails every puzzle from here on, and if it solves every one."""
-        least: list[Any] = []
-        most: list[Any] = []
+        least: list[Forecast] = []
+        most: list[Forecast] = []
         for (env_id, view), plans in self._plans.items():
             failing: list[Tally] = []
             solving: list[Tally] = []

@@ -1,4 +1,4 @@
-"""Draws the two kinds of chart that reports use, at the width of a paper's text."""
+"""Draws the bars, scatter plots and shaded tables of a report, at the width of a paper's text."""
 
 import textwrap
 import warnings

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from avr_agents.analysis import ladders
 from avr_agents.analysis.ladders import Tally
 from avr_agents.analysis.statistics import Estimate, z_value
+from avr_agents.loading import SOLVER
 from avr_agents.reports.boards import Board, RunEntry, Standings
 from avr_agents.reports.naming import board_setup, folder_among, telling_options
 from avr_agents.reports.suite import reach_words
@@ -19,7 +20,6 @@ from avr_agents.reports.text import counted
 from avr_agents.runs.people import PooledRun
 from avr_gym import ENV_IDS
 
-_SOLVER = "solver"
 _BY_FAMILY = ("coordinates", "played_by")
 """One agent may have another value of these in each family, so they part only runs that share a board."""
 
@@ -191,7 +191,7 @@ def _agent(entry: RunEntry) -> str:
     """A family's solver may have a second name. Under the common one, the solvers of all families make one row."""
     family = ENV_IDS.get(entry.run.settings["env_id"])
     agents = family.agents if family and not entry.model else {}
-    return _SOLVER if _SOLVER in agents and agents.get(entry.agent) == agents[_SOLVER] else entry.agent
+    return SOLVER if SOLVER in agents and agents.get(entry.agent) == agents[SOLVER] else entry.agent
 
 
 def _players(standings: Standings) -> dict[RunEntry, Player]:

@@ -6,13 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from avr_agents.analysis import crossed
 from avr_agents.analysis.statistics import Estimate
-from avr_agents.analysis.summary import estimate_of
 from avr_agents.reports.naming import agent_options, plain
 from avr_agents.reports.tables import Cell, Table
 from avr_agents.reports.text import cells, one_line
-from avr_agents.runs.people import PooledRun
 from avr_agents.runs.reader import Run
 from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.metrics import Rows
@@ -101,14 +98,7 @@ class Pivot:
                 if len(rows) == len(run.scores):
                     yield Observation(row, column, run, named, run.summary["figures"].get(self.metric))
                 elif len(rows):
-                    yield Observation(row, column, run, named, _estimate(run, self.metric, rows))
-
-
-def _estimate(run: Run, metric: str, rows: Rows) -> Estimate | None:
-    scores = run.scores
-    if isinstance(run, PooledRun):
-        return crossed.mean(scores[metric][rows], scores.run[rows], scores.unit[rows])
-    return estimate_of(scores, metric, rows)
+                    yield Observation(row, column, run, named, run.estimate(self.metric, rows))
 
 
 def _settings_of(run: Run) -> dict[str, str]:

@@ -11,7 +11,7 @@ from avr_agents.analysis import crossed
 from avr_agents.analysis.metrics import MACRO_F1, Declarations
 from avr_agents.analysis.scores import JoinedScores, Scores
 from avr_agents.analysis.statistics import Estimate, Values, f1_of
-from avr_agents.analysis.summary import Summary, _hits
+from avr_agents.analysis.summary import Summary, label_hits
 from avr_agents.runs.reader import SETTINGS, Run
 from avr_agents.runs.records import Record
 from avr_agents.runs.settings import decisive
@@ -61,8 +61,8 @@ class PooledRun(Run):
     @cached_property
     def summary(self) -> Summary:
         summary, scores = super().summary, self.scores
-        figures = {key: self._mean(scores[key]) for key in scores.metrics}
-        by_label = {label: f1_of(self._mean(_hits(scores, label))) for label in summary["f1_by_feature"]}
+        figures = {key: self.estimate(key) for key in scores.metrics}
+        by_label = {label: f1_of(self._mean(label_hits(scores, label))) for label in summary["f1_by_feature"]}
         if scores.declarations.label_noun:
             figures[MACRO_F1] = _average([f1 for f1 in by_label.values() if f1], len(scores))
         values = {key: estimate["value"] for key, estimate in figures.items() if estimate}
@@ -76,11 +76,14 @@ class PooledRun(Run):
             "f1_by_feature": by_label,
             "best_of_n": dict.fromkeys(summary["best_of_n"]) | {"n": 0},
             "breakdowns": {
-                trait: {group: self._mean(scores["accuracy"], rows) for group, rows in scores.groups(trait).items()}
+                trait: {group: self.estimate("accuracy", rows) for group, rows in scores.groups(trait).items()}
                 for trait in scores.traits
             },
             "notes": [*summary["notes"], note],
         }
+
+    def estimate(self, metric: str, rows: Rows | slice = slice(None)) -> Estimate | None:
+        return self._mean(self.scores[metric], rows)
 
     def _mean(self, values: Values, rows: Rows | slice = slice(None)) -> Estimate | None:
         return crossed.mean(values[rows], self.scores.run[rows], self.scores.unit[rows])

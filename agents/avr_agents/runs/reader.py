@@ -11,7 +11,8 @@ from typing import Any, cast
 from avr_agents.analysis.costs import Prices, RunCost, Spending, run_cost, stored_prices
 from avr_agents.analysis.metrics import Declarations
 from avr_agents.analysis.scores import Ballots, Scores
-from avr_agents.analysis.summary import Summary, notes, summarize
+from avr_agents.analysis.statistics import Estimate
+from avr_agents.analysis.summary import Summary, estimate_of, notes, summarize
 from avr_agents.runs import format_1
 from avr_agents.runs.frames import to_frame
 from avr_agents.runs.journal import read_lines, read_rows
@@ -20,6 +21,7 @@ from avr_agents.runs.replay import replay_record, replay_settings
 from avr_agents.runs.settings import FORMAT, decisive
 from avr_gym import DataError, Episode, UserError
 from avr_gym.core.ids import bare_id
+from avr_gym.core.metrics import Rows
 from avr_gym.registry import shared_env
 
 SETTINGS, EPISODES, SUMMARY = "run.json", "episodes.jsonl", "summary.json"
@@ -124,6 +126,15 @@ class Run:
             },
             "notes": settings.get("notes", []) + notes(scores),
         }
+
+    def estimate(self, metric: str, rows: Rows | slice = slice(None)) -> Estimate | None:
+        """The mean of a metric with its interval; None if it is not measured.
+
+        Args:
+            metric: Its key.
+            rows: The episodes to count, as rows of `scores`. Default: all.
+        """
+        return estimate_of(self.scores, metric, rows)
 
     def stored_summary(self) -> Summary:
         """summary.json if it is there, which saves reading the episodes. A writer removes it before it adds any."""

@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 from trl.chat_template_utils import get_training_chat_template
 
+from avr_agents.backends.chat_templates import THOUGHT_FIELDS
 from avr_gym import Episode, to_messages
 from avr_gym.core.episode import Step
 from avr_gym.core.errors import UserError
@@ -17,7 +18,6 @@ from avr_gym.core.teacher import answer, think
 from avr_gym.replies import SUBMIT, without_thinking
 from avr_training.vlm import templates
 
-_THOUGHT_FIELDS = ("reasoning_content", "thinking", "reasoning")
 _THOUGHT = re.compile(r"\s*(?:<think>)?(.*)</think>", re.S)
 _ACTION = re.compile(r"<(tool_call|draft_answer|answer)>(.*?)(?:</\1>|\Z)", re.S)
 _THOUGHT_TAGS = re.compile(r"(?:<think>|<\|channel>thought(?:\s*<channel\|>)?)\s*\Z")
@@ -151,6 +151,6 @@ def _ways(reply: str, function: Function | None, step: Step) -> list[tuple[Messa
     plain = _message("assistant", text, function)
     if not thought:
         return [(plain, "")]
-    ways = [plain | {field: thought} for field in _THOUGHT_FIELDS]
+    ways = [plain | {field: thought} for field in THOUGHT_FIELDS]
     ways += [_message("assistant", with_it, function) for with_it in (think(thought) + text, f"{thought}\n{text}")]
     return [*((way, thought) for way in ways), (plain, "")]
