@@ -101,7 +101,10 @@ class PuzzleEnv(gym.Env[Any, Any]):
         ladder, controls = self.task.ladder, self.catalog.controls
         levels = [None]
         if ladder and isinstance(controls, LadderControls):
-            levels = [*ladder.levels(controls).values()] if self.catalog.size is None else [None, *ladder.rows]
+            if isinstance(self.catalog, Generated):
+                levels = [*ladder.played(controls, self.catalog.split).values()]
+            else:
+                levels = [None, *ladder.rows]
         found = [self.loop.conditions(level) for level in levels]
         return [conditions for place, conditions in enumerate(found) if conditions not in found[:place]]
 

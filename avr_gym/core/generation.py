@@ -17,7 +17,7 @@ class Order(NamedTuple):
     split: Split
     difficulty: int
     level: Any
-    """The row of the ladder, with the dials that the controls set."""
+    """The row of the ladder, as `LadderControls.played` gave it."""
     controls: Any
     draw: Draw
     """The only source of chance. It goes on from one attempt to the next."""
@@ -51,8 +51,7 @@ class LadderGenerator(Generic[P]):
         most_attempts: int = 5000,
     ) -> None:
         self._attempt, self._split, self._controls, self._most_attempts = attempt, split, controls, most_attempts
-        self.levels = ladder.levels(controls)
-        self._choices = list(self.levels.items())
+        self._choices = list(ladder.played(controls, split).items())
 
     def __call__(self, puzzle_id: str) -> P:
         draw = stream(puzzle_id)

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import Field
 
 from avr_gym.core.errors import UserError
+from avr_gym.core.randomness import Split
 from avr_gym.core.settings import Controls, Span
 
 L = TypeVar("L")
@@ -16,6 +17,17 @@ class LadderControls(Controls):
     """The controls of a task with a ladder. A field that is named after a dial sets that dial at every level."""
 
     difficulty: Span | None = Field(None, description="a level of the ladder, or a range of levels")
+
+    def played(self, level: Any, split: Split) -> Any:
+        """A level as it is played. Override it if a held-out regime changes dials, or one dial depends on another.
+
+        Raise `UserError` if the dials allow no puzzle, so that they are refused when the environment is made.
+
+        Args:
+            level: A row of the ladder, with the dials that these controls set.
+            split: The split that is played.
+        """
+        return level
 
 
 @dataclass(frozen=True)
@@ -42,3 +54,7 @@ class Ladder(Generic[L]):
             for difficulty, row in enumerate(rows)
             if lowest <= difficulty <= highest
         }
+
+    def played(self, controls: LadderControls, split: Split) -> dict[int, L]:
+        """The same, as `LadderControls.played` has them in a split. Puzzles are made with these."""
+        return {difficulty: controls.played(level, split) for difficulty, level in self.levels(controls).items()}

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-#: Pairs of an attribute and a value, sorted by attribute. It picks the objects that have all of these values.
 Filter = tuple[tuple[str, str], ...]
+"""Pairs of an attribute and a value, sorted by attribute. It picks the objects that have all of these values."""
 
-#: The filter that picks every object.
 ANY: Filter = ()
+"""The filter that picks every object."""
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
+from avr_gym.core.errors import UserError
 from avr_gym.core.ladder import LadderControls
+from avr_gym.core.randomness import Split
+from avr_gym.families.arc.levels import Level
 
 MOST_EXAMPLES = 10
+_CELLS_AN_OBJECT = 20
 
 
 class ArcControls(LadderControls):
@@ -32,3 +36,11 @@ class ArcControls(LadderControls):
     examples: int | None = Field(
         None, ge=2, le=MOST_EXAMPLES, description="the fewest examples; the proof adds those that it needs"
     )
+
+    def played(self, level: Level, split: Split) -> Level:
+        if level.objects * _CELLS_AN_OBJECT > level.side**2:
+            raise UserError(
+                f"{level.objects} objects have no room in a grid of side {level.side}; "
+                f"each needs {_CELLS_AN_OBJECT} cells, so set `side` and `objects` together"
+            )
+        return level

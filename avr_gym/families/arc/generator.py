@@ -4,36 +4,24 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from itertools import islice
 
-from avr_gym.core.errors import UserError
-from avr_gym.core.generation import LadderGenerator, Order
-from avr_gym.core.randomness import Draw, Split, pick, pick_distinct
+from avr_gym.core.generation import Order
+from avr_gym.core.randomness import Draw, pick, pick_distinct
 from avr_gym.families.arc import invention, proof, scenes
-from avr_gym.families.arc.controls import MOST_EXAMPLES, ArcControls
+from avr_gym.families.arc.controls import MOST_EXAMPLES
 from avr_gym.families.arc.fairness import ANY, Fair, Trial, trial
 from avr_gym.families.arc.language import Cast
-from avr_gym.families.arc.levels import LADDER, Level
+from avr_gym.families.arc.levels import Level
 from avr_gym.families.arc.puzzle import ArcPuzzle, Pair
 from avr_gym.families.arc.rules import Rule
 from avr_gym.families.arc.scenes import REACH, Piece, Scene
 
 LARGER_BY = 4
 """What the regime `size` adds to each side of a test puzzle's grids."""
-_CELLS_AN_OBJECT = 20
+MOST_ATTEMPTS = 20_000
 _ADDED_EXAMPLES = 4
 _FREE_EXAMPLES = 3
 _TRIES_A_PLACE = 20
 _KEY_PAIRS = 3
-
-
-def make_generator(split: Split, controls: ArcControls) -> LadderGenerator[ArcPuzzle]:
-    generator = LadderGenerator(attempt, LADDER, split, controls, most_attempts=20_000)
-    for difficulty, level in generator.levels.items():
-        if level.objects * _CELLS_AN_OBJECT > level.side**2:
-            raise UserError(
-                f"at difficulty {difficulty}, {level.objects} objects have no room in a grid of side {level.side}; "
-                f"each needs {_CELLS_AN_OBJECT} cells, so set `side` and `objects` together"
-            )
-    return generator
 
 
 def attempt(order: Order) -> ArcPuzzle | None:

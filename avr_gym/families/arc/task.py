@@ -1,6 +1,6 @@
 """Arc-v0."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from avr_gym.answers.drawn import DrawnTask
 from avr_gym.core import sources
 from avr_gym.core.boxes import Frame, Region
 from avr_gym.core.errors import DataError, UserError
+from avr_gym.core.generation import LadderGenerator
 from avr_gym.core.randomness import Split
 from avr_gym.core.settings import ViewSettings
 from avr_gym.core.sources import Entry, Header, SourceFile
@@ -17,7 +18,7 @@ from avr_gym.core.task import Budget, Judgement, Shown
 from avr_gym.families.arc import drawing, formats, verdict, wording
 from avr_gym.families.arc.answers import Output
 from avr_gym.families.arc.controls import MOST_EXAMPLES, ArcControls
-from avr_gym.families.arc.generator import make_generator
+from avr_gym.families.arc.generator import MOST_ATTEMPTS, attempt
 from avr_gym.families.arc.levels import LADDER
 from avr_gym.families.arc.metrics import METRICS
 from avr_gym.families.arc.puzzle import ArcPuzzle, as_lists
@@ -44,8 +45,8 @@ class ArcTask(DrawnTask[ArcPuzzle, Output]):
         "arguments": "Where do the new colours, shapes, directions and distances come from?",
     }
 
-    def generator(self, split: Split, controls: ArcControls) -> Callable[[str], ArcPuzzle]:
-        return make_generator(split, controls)
+    def generator(self, split: Split, controls: ArcControls) -> LadderGenerator[ArcPuzzle]:
+        return LadderGenerator(attempt, LADDER, split, controls, MOST_ATTEMPTS)
 
     def list_file(self, file: SourceFile) -> Sequence[Entry]:
         return formats.list_file(file) if file.name.lower().endswith(".json") else super().list_file(file)

@@ -43,15 +43,8 @@ class BongardControls(LadderControls):
             raise ValueError(f"a scene holds 1 to {CELLS} objects")
         return span
 
-    def adjusted(self, level: Level, split: Split) -> Level:
-        """The dials that a level has under the regime, with as many examples as its language needs.
-
-        It raises `UserError` if they allow no puzzle.
-
-        Args:
-            level: A row of the ladder, with the dials that these controls set.
-            split: The split that is played.
-        """
+    def played(self, level: Level, split: Split) -> Level:
+        """Under the regime, with as many examples as the language needs."""
         if self.least_detail is not None and self.least_detail > level.detail:
             raise UserError(f"least_detail cannot be above detail, which is {level.detail} at a level that is played")
         level = level._replace(least_detail=min(level.least_detail, level.detail))

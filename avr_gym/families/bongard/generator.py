@@ -29,7 +29,7 @@ _RAREST_CASE = 20
 
 def attempt(order: Order) -> BongardPuzzle | None:
     """Draw a pool of scenes and try some rules on it."""
-    level: Level = order.controls.adjusted(order.level, order.split)
+    level: Level = order.level
     language, draw = language_of(level.attributes, level.kinds, level.detail), order.draw
     # The labels are drawn once, so that no failed attempt can bend their coins.
     coin = stream(f"labels/{order.id}")

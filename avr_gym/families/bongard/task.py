@@ -1,7 +1,7 @@
 """Bongard problems for the episode loop."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from avr_gym.core.boxes import Frame, Region
@@ -36,12 +36,8 @@ class BongardTask(Task[BongardPuzzle, LabelsAnswer]):
     plain_words = wording.PLAIN_WORDS
     aspects = wording.ASPECTS
 
-    def generator(self, split: Split, controls: BongardControls) -> Callable[[str], BongardPuzzle]:
-        generator = LadderGenerator(attempt, LADDER, split, controls, MOST_POOLS)
-        # Settings that allow no puzzle are refused here, and not at some later reset.
-        for level in generator.levels.values():
-            controls.adjusted(level, split)
-        return generator
+    def generator(self, split: Split, controls: BongardControls) -> LadderGenerator[BongardPuzzle]:
+        return LadderGenerator(attempt, LADDER, split, controls, MOST_POOLS)
 
     def level(self, puzzle: BongardPuzzle) -> Level:
         return puzzle.level

@@ -42,23 +42,22 @@ class FoldingControls(LadderControls):
     crossings: int | None = Field(None, ge=1, le=5, description="with one hole a punch: the fewest folds that move it")
     regime: Regime | None = Field(None, description="held out for test: more_folds, diagonal or larger_sheet")
 
-
-def played(level: Level, regime: Regime | None, split: Split) -> Level:
-    """The dials as a regime changes them in a split, with no more steps hidden than there are."""
-    test = split == "test"
-    if regime == "more_folds" and test:
-        level = level._replace(folds=max(level.folds, _TRAINED_FOLDS + 1), size=max(level.size, _ROOMY_SIZE))
-    elif regime == "more_folds":
-        level = level._replace(folds=min(level.folds, _TRAINED_FOLDS))
-    elif regime == "diagonal":
-        level = level._replace(diagonals=test)
-    elif regime == "larger_sheet":
-        level = level._replace(size=SIZES[-1] if test else min(level.size, _TRAINED_SIZE))
-    if regime and not test and level.test_sheet in ONE_OF_EACH:
-        # What is held out leaves too few deep layers for the top levels, and each hole needs one of its own.
-        level = level._replace(
-            crossings=min(level.crossings, (level.folds + 1) // 2),
-            test_punches=min(level.test_punches, level.folds + level.folds // 3),
-        )
-    hidden, turns = min(level.hidden, level.folds), min(level.turns, level.folds)
-    return level._replace(hidden=hidden, turns=turns, hidden_turn=level.hidden_turn and min(hidden, turns) > 0)
+    def played(self, level: Level, split: Split) -> Level:
+        """As the regime changes the dials, with no more steps hidden than there are."""
+        regime, test = self.regime, split == "test"
+        if regime == "more_folds" and test:
+            level = level._replace(folds=max(level.folds, _TRAINED_FOLDS + 1), size=max(level.size, _ROOMY_SIZE))
+        elif regime == "more_folds":
+            level = level._replace(folds=min(level.folds, _TRAINED_FOLDS))
+        elif regime == "diagonal":
+            level = level._replace(diagonals=test)
+        elif regime == "larger_sheet":
+            level = level._replace(size=SIZES[-1] if test else min(level.size, _TRAINED_SIZE))
+        if regime and not test and level.test_sheet in ONE_OF_EACH:
+            # What is held out leaves too few deep layers for the top levels, and each hole needs one of its own.
+            level = level._replace(
+                crossings=min(level.crossings, (level.folds + 1) // 2),
+                test_punches=min(level.test_punches, level.folds + level.folds // 3),
+            )
+        hidden, turns = min(level.hidden, level.folds), min(level.turns, level.folds)
+        return level._replace(hidden=hidden, turns=turns, hidden_turn=level.hidden_turn and min(hidden, turns) > 0)

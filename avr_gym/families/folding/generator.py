@@ -10,7 +10,6 @@ import numpy as np
 from avr_gym.core.generation import Order
 from avr_gym.core.randomness import Draw, pick, pick_distinct
 from avr_gym.families.folding import pairs, paper, proof
-from avr_gym.families.folding.controls import played
 from avr_gym.families.folding.levels import MOST_HOLES, ONE_OF_EACH, Level
 from avr_gym.families.folding.puzzle import Evidence, FoldingPuzzle, Hidden, Question
 from avr_gym.families.folding.rules import (
@@ -34,7 +33,7 @@ _TRIES = 24
 
 def attempt(order: Order) -> FoldingPuzzle | None:
     """One try at a puzzle, for `LadderGenerator`."""
-    level, draw = played(order.level, order.controls.regime, order.split), order.draw
+    level, draw = order.level, order.draw
     made = random_steps(draw, level)
     if made is None:
         return None

@@ -32,19 +32,18 @@ class LogicControls(LadderControls):
     rows: int | None = Field(None, ge=ROWS[0], le=ROWS[-1], description="the fewest rows; the proof may need more")
     regime: Regime | None = Field(None, description="what only the test split has")
 
-
-def level_in(regime: Regime | None, split: Split, level: Level) -> Level:
-    """The dials that a split is played with. Raises `UserError` if they allow no puzzle."""
-    if regime == "rule_pair":
-        if level.noise + 2 > len(LAYERS):
-            raise UserError("regime=rule_pair needs two layers with a rule; lower noise")
-        level = level._replace(layers=max(level.layers, level.noise + 2))
-    if regime == "larger_lattice":
-        if level.lattice == LATTICES[-1]:
-            raise UserError(f"regime=larger_lattice needs a lattice below {LATTICES[-1]}")
-        if split == "test":
-            level = level._replace(lattice=max(level.lattice, _LARGEST_ON_THE_LADDER) + 1)
-    return settled(level)
+    def played(self, level: Level, split: Split) -> Level:
+        """With what the regime needs, and as many rows as the proof needs."""
+        if self.regime == "rule_pair":
+            if level.noise + 2 > len(LAYERS):
+                raise UserError("regime=rule_pair needs two layers with a rule; lower noise")
+            level = level._replace(layers=max(level.layers, level.noise + 2))
+        if self.regime == "larger_lattice":
+            if level.lattice == LATTICES[-1]:
+                raise UserError(f"regime=larger_lattice needs a lattice below {LATTICES[-1]}")
+            if split == "test":
+                level = level._replace(lattice=max(level.lattice, _LARGEST_ON_THE_LADDER) + 1)
+        return settled(level)
 
 
 def suits(regime: Regime | None, split: Split, readings: Mapping[str, Sequence[Rule]]) -> bool:

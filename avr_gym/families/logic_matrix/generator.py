@@ -5,7 +5,7 @@ from functools import reduce
 
 from avr_gym.core.generation import Order
 from avr_gym.core.randomness import Draw, pick, pick_distinct
-from avr_gym.families.logic_matrix.controls import level_in, suits
+from avr_gym.families.logic_matrix.controls import suits
 from avr_gym.families.logic_matrix.lattice import LAYERS, ON_POINTS, members
 from avr_gym.families.logic_matrix.levels import Level
 from avr_gym.families.logic_matrix.proof import shortest_rules
@@ -28,8 +28,7 @@ _BITS_A_DRAW = 48
 
 def attempt(order: Order) -> LogicPuzzle | None:
     """One try at a puzzle, for `LadderGenerator`."""
-    draw, regime = order.draw, order.controls.regime
-    level = level_in(regime, order.split, order.level)
+    level, draw, regime = order.level, order.draw, order.controls.regime
     layers, ruled = _draw_layers(draw, level)
     rules = {layer: draw_rule(draw, level, layer) for layer in ruled}
     if not suits(regime, order.split, {layer: [rule] for layer, rule in rules.items()}):

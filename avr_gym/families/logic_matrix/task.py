@@ -12,7 +12,7 @@ from avr_gym.core.settings import ViewSettings
 from avr_gym.core.task import Budget, Judgement, Shown
 from avr_gym.families.logic_matrix import drawing, verdict, wording
 from avr_gym.families.logic_matrix.answers import PanelAnswer, form_options
-from avr_gym.families.logic_matrix.controls import LogicControls, level_in
+from avr_gym.families.logic_matrix.controls import LogicControls
 from avr_gym.families.logic_matrix.generator import attempt
 from avr_gym.families.logic_matrix.lattice import LATTICES, LAYERS, names
 from avr_gym.families.logic_matrix.levels import LADDER, Level
@@ -41,10 +41,7 @@ class LogicMatrixTask(DrawnTask[LogicPuzzle, PanelAnswer]):
     }
 
     def generator(self, split: Split, controls: LogicControls) -> LadderGenerator[LogicPuzzle]:
-        generator = LadderGenerator(attempt, LADDER, split, controls)
-        for level in generator.levels.values():
-            level_in(controls.regime, split, level)
-        return generator
+        return LadderGenerator(attempt, LADDER, split, controls)
 
     def level(self, puzzle: LogicPuzzle) -> Level:
         return puzzle.level

@@ -4,10 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from avr_gym.core.errors import UserError
 from avr_gym.core.ladder import LadderControls
 from avr_gym.core.randomness import Split
 from avr_gym.core.settings import as_list
-from avr_gym.families.long_matrix.levels import MOST_COLUMNS, RULE_NAMES, Level, RuleName
+from avr_gym.families.long_matrix.levels import MOST_COLUMNS, NAMES, RULE_NAMES, Level, RuleName
+from avr_gym.families.long_matrix.proof import check_provable
+from avr_gym.families.long_matrix.rules import possible_rules
 
 RuleNames = Annotated[
     tuple[RuleName, ...],
@@ -38,12 +41,23 @@ class LongMatrixControls(LadderControls):
         return self
 
     def played(self, level: Level, split: Split) -> Level:
-        """A level as it is played in a split. Every level of the ladder has at most 10 columns and 11 confounders."""
+        """Under the regime. No level of the ladder has more than 10 columns or 11 confounders."""
         level = level._replace(links=min(level.links, level.attributes))
         if self.regime == "wider_range":
-            return level._replace(range=997 if split == "test" else 97)
+            level = level._replace(range=997 if split == "test" else 97)
         if self.regime == "longer_rows" and split == "test":
-            return level._replace(columns=level.columns + 8)
+            level = level._replace(columns=level.columns + 8)
         if self.regime == "more_confounders" and split == "test":
-            return level._replace(confounders=level.confounders + 12)
+            level = level._replace(confounders=level.confounders + 12)
+        _check(level)
         return level
+
+
+def _check(level: Level) -> None:
+    if (count := level.attributes + level.confounders) > len(NAMES):
+        raise UserError(f"attributes and confounders make {count}, and a panel holds at most {len(NAMES)}")
+    if level.row_rules and not any(possible_rules(kind, level) for kind in level.rules):
+        raise UserError(f"{level.columns} steps leave a range of {level.range}: raise it, or set wrap or other rules")
+    if level.links and level.reach * count + level.attributes - level.links < level.terms:
+        raise UserError(f"a link has fewer than {level.terms} values to choose its terms from: raise reach")
+    check_provable(level)

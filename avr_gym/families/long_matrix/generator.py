@@ -2,38 +2,28 @@
 
 from itertools import pairwise
 
-from avr_gym.core.errors import UserError
-from avr_gym.core.generation import LadderGenerator, Order
-from avr_gym.core.randomness import Draw, Split, pick, pick_distinct
-from avr_gym.families.long_matrix.controls import LongMatrixControls
-from avr_gym.families.long_matrix.levels import LADDER, NAMES, ROWS, Level, RuleName
-from avr_gym.families.long_matrix.proof import check_provable, is_sound
+from avr_gym.core.generation import Order
+from avr_gym.core.randomness import Draw, pick, pick_distinct
+from avr_gym.families.long_matrix.levels import ROWS, Level
+from avr_gym.families.long_matrix.proof import is_sound
 from avr_gym.families.long_matrix.puzzle import Puzzle
-from avr_gym.families.long_matrix.rules import COPYING, Link, RowRule, Rule, Term, missing_value, variants
+from avr_gym.families.long_matrix.rules import (
+    COPYING,
+    Link,
+    RowRule,
+    Rule,
+    Term,
+    missing_value,
+    possible_rules,
+    variants,
+)
 
 
-def make_generator(split: Split, controls: LongMatrixControls) -> LadderGenerator[Puzzle]:
-    """The function from an id to a puzzle. Settings that allow none are refused at once."""
-    generator = LadderGenerator(_attempt, LADDER, split, controls)
-    for level in generator.levels.values():
-        _check(controls.played(level, split))
-    return generator
-
-
-def _check(level: Level) -> None:
-    if (count := level.attributes + level.confounders) > len(NAMES):
-        raise UserError(f"attributes and confounders make {count}, and a panel holds at most {len(NAMES)}")
-    if level.row_rules and not any(_possible(kind, level) for kind in level.rules):
-        raise UserError(f"{level.columns} steps leave a range of {level.range}: raise it, or set wrap or other rules")
-    if level.links and level.reach * count + level.attributes - level.links < level.terms:
-        raise UserError(f"a link has fewer than {level.terms} values to choose its terms from: raise reach")
-    check_provable(level)
-
-
-def _attempt(order: Order) -> Puzzle | None:
-    level, draw = order.controls.played(order.level, order.split), order.draw
+def attempt(order: Order) -> Puzzle | None:
+    """One try at a puzzle, for `LadderGenerator`."""
+    level, draw = order.level, order.draw
     rules = draw_rules(level, draw)
-    can_compute = level.links or any(kind not in COPYING and _possible(kind, level) for kind in level.rules)
+    can_compute = level.links or any(kind not in COPYING and possible_rules(kind, level) for kind in level.rules)
     if can_compute and all(rule.kind in COPYING for rule in rules.values()):
         return None
     values = [
@@ -73,7 +63,7 @@ def _one_rule_gives_all(puzzle: Puzzle) -> bool:
 def draw_rules(level: Level, draw: Draw) -> dict[int, Rule]:
     """Which attributes follow a rule, and which rule. The row rules come first, and then the links."""
     count = len(level.names)
-    options = [possible for kind in level.row_rules if (possible := _possible(kind, level))]
+    options = [possible for kind in level.row_rules if (possible := possible_rules(kind, level))]
     rules: dict[int, Rule] = {}
     for attribute in pick_distinct(draw, range(count), level.attributes):
         if len(rules) < level.attributes - level.links:
@@ -82,13 +72,6 @@ def draw_rules(level: Level, draw: Draw) -> dict[int, Rule]:
             operands = pick_distinct(draw, [*rules, *range(count, count * (level.reach + 1))], level.terms)
             rules[attribute] = Link(tuple(Term(n // count, n % count, pick(draw, (1, -1))) for n in sorted(operands)))
     return rules
-
-
-def _possible(kind: RuleName, level: Level) -> list[RowRule]:
-    """The rules of a kind that can stay within the range."""
-    if kind != "step" or level.wrap:
-        return list(variants((kind,)))
-    return [rule for rule in variants((kind,)) if abs(rule.amount) * (level.columns - 1) < level.range]
 
 
 def _free_row(rule: Rule | None, level: Level, draw: Draw) -> list[int]:

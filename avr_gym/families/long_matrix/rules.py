@@ -78,6 +78,13 @@ def variants(kinds: tuple[RuleName, ...]) -> tuple[RowRule, ...]:
     return tuple(RowRule(kind, amount) for kind in kinds for amount in _AMOUNTS.get(kind, (0,)))
 
 
+def possible_rules(kind: RuleName, level: Level) -> list[RowRule]:
+    """The rules of a kind that can stay within the range."""
+    if kind != "step" or level.wrap:
+        return list(variants((kind,)))
+    return [rule for rule in variants((kind,)) if abs(rule.amount) * (level.columns - 1) < level.range]
+
+
 def fits(rule: Rule, values: Values, attribute: int, level: Level) -> bool:
     """Whether a rule holds in every panel that is shown."""
     for row, column in rule.places(level):

@@ -1,6 +1,6 @@
 """The task of `LongMatrix-v0`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from avr_gym.answers.drawn import DrawnTask
 from avr_gym.core.boxes import Frame, Region
 from avr_gym.core.errors import DataError
+from avr_gym.core.generation import LadderGenerator
 from avr_gym.core.kinds import adds_only_noise
 from avr_gym.core.randomness import Split
 from avr_gym.core.settings import ViewSettings
@@ -17,8 +18,9 @@ from avr_gym.core.task import Budget, Judgement, Shown
 from avr_gym.families.long_matrix import drawing, formats, verdict, wording
 from avr_gym.families.long_matrix.answers import Panel
 from avr_gym.families.long_matrix.controls import LongMatrixControls
-from avr_gym.families.long_matrix.generator import make_generator
+from avr_gym.families.long_matrix.generator import attempt
 from avr_gym.families.long_matrix.levels import LADDER, Level
+from avr_gym.families.long_matrix.metrics import METRICS
 from avr_gym.families.long_matrix.puzzle import Puzzle
 from avr_gym.imaging.images import Image
 
@@ -39,15 +41,15 @@ class LongMatrixTask(DrawnTask[Puzzle, Panel]):
     ladder = LADDER
     frame = Frame(drawing.WIDTH, drawing.HEIGHT)
     tools = ("zoom", "reflect")
-    metrics = verdict.METRICS
+    metrics = METRICS
     aspects = {  # noqa: RUF012
         "patterns": "Which attributes are constant, go in steps or rotate from row to row, and what comes next?",
         "sums": "Which attributes end each row in a sum, a difference or an alternating sum of the rest?",
         "links": "Which attributes are computed from other values, and from which? Which are noise?",
     }
 
-    def generator(self, split: Split, controls: LongMatrixControls) -> Callable[[str], Puzzle]:
-        return make_generator(split, controls)
+    def generator(self, split: Split, controls: LongMatrixControls) -> LadderGenerator[Puzzle]:
+        return LadderGenerator(attempt, LADDER, split, controls)
 
     def open(self, source: Path) -> Sequence[Entry]:
         entries = [entry for file in files_in(source) for entry in self.list_file(file)]

@@ -1,13 +1,9 @@
-"""Judges an answer, and declares the numbers that a run reports of it."""
+"""Judges an answer."""
 
 from collections.abc import Mapping
 
-from avr_gym.answers.drawn import IOU, SSIM
-from avr_gym.core.metrics import Metric, Trait
 from avr_gym.core.task import Judgement
 from avr_gym.families.long_matrix.puzzle import Puzzle
-
-METRICS = (Metric("values", "values right", share=True), IOU, SSIM, Trait("difficulty"), Trait("rule"))
 
 
 def judge(puzzle: Puzzle, given: Mapping[str, int]) -> Judgement:

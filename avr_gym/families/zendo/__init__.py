@@ -9,7 +9,11 @@ FAMILY = register(
         title="Zendo",
         puzzles="zendo-v0",
         tasks={"Zendo-v0": ".task:ZendoTask"},
-        agents={"solver": ".solver:SolverAgent", "no-tests": ".solver:NoTestsAgent", "guess": ".solver:GuessAgent"},
+        agents={
+            "solver": ".solver:SolverAgent",
+            "no-tests": ".baselines:NoTestsAgent",
+            "guess": ".baselines:GuessAgent",
+        },
         teacher=".teacher:ZendoTeacher",
     )
 )

@@ -4,12 +4,18 @@ from typing import Literal
 
 from pydantic import Field
 
+from avr_gym.core.errors import UserError
 from avr_gym.core.ladder import LadderControls
+from avr_gym.core.randomness import Split
 from avr_gym.families.zendo.board import MOST_PIECES
+from avr_gym.families.zendo.levels import Level
 from avr_gym.families.zendo.rules import RICHEST
 
 Regime = Literal["conjunction", "attribute", "pieces"]
 LONGEST_RULE = 4
+_FEW_PIECES = 4
+"""In the regime `pieces`, train and val have at most so many, and test has more."""
+_GIVEN_OF_FEW = 2
 
 
 class ZendoControls(LadderControls):
@@ -38,3 +44,22 @@ class ZendoControls(LadderControls):
     )
     slack: float | None = Field(None, ge=1, le=8, description="the budget of tests, in multiples of the solver's need")
     regime: Regime | None = Field(None, description="a held-out regime, whose test rules never occur in train or val")
+
+    def played(self, level: Level, split: Split) -> Level:
+        """Under the regime."""
+        if self.regime == "pieces" and (self.fewest or self.most):
+            raise UserError("the regime pieces sets fewest and most itself")
+        if self.regime == "pieces" and (self.given or 0) > _GIVEN_OF_FEW:
+            raise UserError(f"in the regime pieces, given is at most {_GIVEN_OF_FEW}")
+        if level.fewest > level.most:
+            raise UserError(f"at a level that is played, fewest is {level.fewest} and most only {level.most}")
+        if level.given >= level.most:
+            raise UserError(f"at a level that is played, given is {level.given}, so most must be more than that")
+        if self.regime == "conjunction":
+            return level._replace(atoms=max(level.atoms, 2))
+        if self.regime == "pieces":
+            level = level._replace(given=min(level.given, _GIVEN_OF_FEW))
+            if split == "test":
+                return level._replace(fewest=_FEW_PIECES + 1)
+            return level._replace(fewest=min(level.fewest, _FEW_PIECES), most=_FEW_PIECES)
+        return level

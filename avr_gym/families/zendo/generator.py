@@ -7,48 +7,21 @@ from functools import lru_cache
 import numpy as np
 
 from avr_gym.core.errors import UserError
-from avr_gym.core.generation import LadderGenerator, Order
+from avr_gym.core.generation import Order
 from avr_gym.core.randomness import Split, pick, pick_distinct, stable_hash
 from avr_gym.families.zendo.board import MOST_PIECES, Board
-from avr_gym.families.zendo.controls import Regime, ZendoControls
-from avr_gym.families.zendo.levels import LADDER, Level
+from avr_gym.families.zendo.controls import Regime
+from avr_gym.families.zendo.levels import Level
 from avr_gym.families.zendo.proof import has_shorter_form
 from avr_gym.families.zendo.puzzle import ZendoPuzzle, shown
-from avr_gym.families.zendo.rules import AND, OR, XOR, Atoms, atoms_at, chain_truths
+from avr_gym.families.zendo.rules import AND, OR, XOR, Atoms, atoms_in, chain_truths
 from avr_gym.families.zendo.tables import pool_of, share_of
 from avr_gym.scene_rules import AtLeast, Atom, EvenRelated, Exactly, Related, Rule, atoms_of, holds
 
-_FEW_PIECES = 4
-_GIVEN_OF_FEW = 2
 _FULL_BOARD = Board(MOST_PIECES, MOST_PIECES)
 
 Shelves = Sequence[Sequence[int]]
 """Numbers of atoms. A shelf is drawn, and then an atom from it."""
-
-
-def generator(split: Split, controls: ZendoControls) -> LadderGenerator[ZendoPuzzle]:
-    made = LadderGenerator(_attempt, LADDER, split, controls)
-    if controls.regime == "pieces" and (controls.fewest or controls.most):
-        raise UserError("the regime pieces sets fewest and most itself")
-    if controls.regime == "pieces" and (controls.given or 0) > _GIVEN_OF_FEW:
-        raise UserError(f"in the regime pieces, given is at most {_GIVEN_OF_FEW}")
-    for difficulty, level in made.levels.items():
-        if level.fewest > level.most:
-            raise UserError(f"at difficulty {difficulty}, fewest is {level.fewest} and most only {level.most}")
-        if level.given >= level.most:
-            raise UserError(f"at difficulty {difficulty}, given is {level.given}, so most must be more than that")
-    return made
-
-
-def _under(regime: Regime | None, level: Level, split: Split) -> Level:
-    if regime == "conjunction":
-        return level._replace(atoms=max(level.atoms, 2))
-    if regime == "pieces":
-        level = level._replace(given=min(level.given, _GIVEN_OF_FEW))
-        if split == "test":
-            return level._replace(fewest=_FEW_PIECES + 1)
-        return level._replace(fewest=min(level.fewest, _FEW_PIECES), most=_FEW_PIECES)
-    return level
 
 
 def _counts_a_color(atom: Atom) -> bool:
@@ -72,7 +45,7 @@ def _belongs(rule: Rule, regime: Regime, split: Split) -> bool:
 @lru_cache(maxsize=64)
 def _shelves(level: Level, held_out: Regime | None) -> list[Shelves]:
     """For each atom of a rule, what it is drawn from. A kind weighs as the root of its size, so small kinds occur."""
-    atoms = atoms_at(*level.language[1:4])
+    atoms = atoms_in(level.language)
     common = {
         number: atom
         for number, atom in enumerate(atoms.atoms)
@@ -114,10 +87,10 @@ def _is_sound(atoms: Atoms, chain: list[int], level: Level) -> bool:
     return level.atoms == 1 or not has_shorter_form(atoms, truth, level.atoms, level.parity)
 
 
-def _attempt(order: Order) -> ZendoPuzzle | None:
-    draw, regime = order.draw, order.controls.regime
-    level = _under(regime, order.level, order.split)
-    atoms = atoms_at(*level.language[1:4])
+def attempt(order: Order) -> ZendoPuzzle | None:
+    """One try at a puzzle, for `LadderGenerator`."""
+    level, draw, regime = order.level, order.draw, order.controls.regime
+    atoms = atoms_in(level.language)
     places = pick_distinct(draw, _shelves(level, regime if order.split == "test" else None), level.atoms)
     chain = []
     for shelves in places:

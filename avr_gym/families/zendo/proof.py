@@ -13,7 +13,7 @@ from avr_gym.core.randomness import stream
 from avr_gym.families.zendo.board import CELLS, EMPTY, Board, Scene, deal
 from avr_gym.families.zendo.equivalence import counterexample
 from avr_gym.families.zendo.levels import SOLVER_NEEDS, Language, Level
-from avr_gym.families.zendo.rules import AND, OR, XOR, Atoms, Chains, atoms_at, chain_truths
+from avr_gym.families.zendo.rules import AND, OR, XOR, Atoms, Chains, atoms_in, chain_truths
 from avr_gym.families.zendo.tables import POOL_SIZE, Bits, packed, unpacked
 from avr_gym.scene_rules import Rule, holds
 
@@ -181,7 +181,7 @@ class Survivors:
 
     @property
     def atoms(self) -> Atoms:
-        return atoms_at(*self.language[1:4])
+        return atoms_in(self.language)
 
     def rule(self, index: int = 0) -> Rule:
         return self.atoms.rule(self.chains[index].tolist())
@@ -244,7 +244,7 @@ def _completions(board: Board, dealt: Scene) -> NDArray[np.intp]:
 
 @lru_cache(maxsize=1024)
 def _literals_on(language: Language, scene: Scene) -> NDArray[np.bool_]:
-    atoms = atoms_at(*language[1:4])
+    atoms = atoms_in(language)
     return atoms.on(np.array([scene.cells]), np.arange(len(atoms.truths)))[:, 0]
 
 
@@ -258,7 +258,7 @@ def survivors(language: Language, examples: tuple[Example, ...], width: int = _F
         width: How many choices the first search follows at each step.
     """
     follows = np.array([example.follows for example in examples], np.bool_)
-    atoms = atoms_at(*language[1:4])
+    atoms = atoms_in(language)
     literals = np.zeros((len(atoms.truths), len(examples)), np.bool_)
     for column, example in enumerate(examples):
         literals[:, column] = _literals_on(language, example.scene)
@@ -297,6 +297,6 @@ def tests_allowed(level: Level) -> int:
     """The level's budget. Off the ladder, the solver's need is put at a third more than the bits of the language."""
     need = SOLVER_NEEDS.get(level.language)
     if need is None:
-        rules = len(atoms_at(*level.language[1:4]).truths) ** level.atoms
+        rules = len(atoms_in(level.language).truths) ** level.atoms
         need = math.ceil(rules.bit_length() * 4 / 3)
     return math.ceil(need * level.slack)

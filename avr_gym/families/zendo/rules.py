@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avr_gym.families.zendo.board import ATTRIBUTES, LARGER, MIRRORS, Board
+from avr_gym.families.zendo.levels import Language
 from avr_gym.families.zendo.tables import PLACE_VALUES, POOL_SIZE, Bits, Pattern, code_of, pool_of, table_of
 from avr_gym.scene_rules import (
     AllDifferent,
@@ -192,6 +193,10 @@ class Atoms:
 @lru_cache(maxsize=32)
 def atoms_at(vocabulary: int, words: int, board: Board) -> Atoms:
     return Atoms(vocabulary, words, board)
+
+
+def atoms_in(language: Language) -> Atoms:
+    return atoms_at(language.vocabulary, language.words, language.board)
 
 
 def chain_truths(chains: Chains, literals: NDArray) -> NDArray:

@@ -1,4 +1,4 @@
-"""An agent that halves the rules with each test, and two that show what is earned without tests."""
+"""The agent `solver`, which halves the rules that fit with each test."""
 
 from typing import Any
 
@@ -55,17 +55,3 @@ class SolverAgent(Agent):
     def _answer(self, known: Survivors) -> dict[str, Any]:
         index = pick(stream(f"zendo guess {self.briefing.seed}"), range(len(known.chains)))
         return {"rule": rule_to_json(known.rule(index))}
-
-
-class NoTestsAgent(SolverAgent):
-    """Answers with a rule of the level that fits the two first scenes."""
-
-    def _most_tests(self) -> int:
-        return 0
-
-
-class GuessAgent(NoTestsAgent):
-    """Answers with a rule of the level, without looking at the scenes."""
-
-    def _start(self, obs: dict[str, Any]) -> Survivors:
-        return survivors(self._language(obs["text"]), ())

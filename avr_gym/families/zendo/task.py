@@ -1,16 +1,17 @@
 """The task of Zendo-v0."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from avr_gym.core.boxes import Frame, Region
+from avr_gym.core.generation import LadderGenerator
 from avr_gym.core.randomness import Split
 from avr_gym.core.settings import ViewSettings
 from avr_gym.core.task import Budget, Judgement, Shown, Task
 from avr_gym.families.zendo import drawing, verdict, wording
 from avr_gym.families.zendo.answers import Experiment, RuleAnswer, builder_options
 from avr_gym.families.zendo.controls import ZendoControls
-from avr_gym.families.zendo.generator import generator
+from avr_gym.families.zendo.generator import attempt
 from avr_gym.families.zendo.levels import LADDER, Level
 from avr_gym.families.zendo.metrics import METRICS
 from avr_gym.families.zendo.proof import tests_allowed
@@ -40,8 +41,8 @@ class ZendoTask(Task[ZendoPuzzle, RuleAnswer]):
         "logic": "Which conditions seem necessary, and which sufficient?",
     }
 
-    def generator(self, split: Split, controls: ZendoControls) -> Callable[[str], ZendoPuzzle]:
-        return generator(split, controls)
+    def generator(self, split: Split, controls: ZendoControls) -> LadderGenerator[ZendoPuzzle]:
+        return LadderGenerator(attempt, LADDER, split, controls)
 
     def level(self, puzzle: ZendoPuzzle) -> Level:
         return puzzle.level

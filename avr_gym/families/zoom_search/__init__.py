@@ -12,7 +12,7 @@ FAMILY = register(
         agents={
             "solver": ".solver:SolverAgent",
             "copy": ".baselines:CopyAgent",
-            "guessed-rule": ".baselines:GuessedRuleAgent",
+            "guess": ".baselines:GuessAgent",
             "any-tile": ".baselines:AnyTileAgent",
         },
         teacher=".teacher:ZoomSearchTeacher",

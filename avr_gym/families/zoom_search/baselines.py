@@ -18,7 +18,7 @@ class CopyAgent(SolverAgent):
         return pick(self.draw, before) if before else None
 
 
-class GuessedRuleAgent(SolverAgent):
+class GuessAgent(SolverAgent):
     """Follows the chain to its end, and applies a rule that it draws as the generator does, whatever the rows show."""
 
     def conclude(self, level: Level, before: list[Mark], last: Mark | None) -> Mark | None:

@@ -27,21 +27,22 @@ class ZoomSearchControls(LadderControls):
         None, description="a held-out regime, whose test puzzles are of a kind that train and val never have"
     )
 
-
-def settled(level: Level, controls: ZoomSearchControls, split: Split) -> Level:
-    """A level under the regime, on a canvas that has room for its chain. Raises if the dials allow no puzzle."""
-    if controls.regime == "longer_chains":
-        longer = level.chain + LONGEST_SEEN_CHAIN + 1
-        level = level._replace(chain=longer if split == "test" else min(level.chain, LONGEST_SEEN_CHAIN))
-    if not level.length:
-        raise UserError("with chain=0 there must be a matrix, so set depth to 1 or more")
-    room = _TILES_A_LINK * (level.length + level.candidates - 1)
-    least = next(columns for columns in range(6, MOST_COLUMNS + 1) if Layout(columns).tiles >= room)
-    if controls.columns is not None and controls.columns < least:
-        raise UserError(f"columns: a chain of {level.length} tiles needs at least {least}")
-    columns = max(level.columns, least)
-    if controls.regime == "larger_canvas":
-        if columns > WIDEST_SEEN_CANVAS:
-            raise UserError(f"larger_canvas trains on at most {WIDEST_SEEN_CANVAS} columns, and this takes {columns}")
-        columns = max(columns + 6, WIDEST_SEEN_CANVAS + 2) if split == "test" else columns
-    return level._replace(columns=columns)
+    def played(self, level: Level, split: Split) -> Level:
+        """Under the regime, on a canvas that has room for the chain."""
+        if self.regime == "longer_chains":
+            longer = level.chain + LONGEST_SEEN_CHAIN + 1
+            level = level._replace(chain=longer if split == "test" else min(level.chain, LONGEST_SEEN_CHAIN))
+        if not level.length:
+            raise UserError("with chain=0 there must be a matrix, so set depth to 1 or more")
+        room = _TILES_A_LINK * (level.length + level.candidates - 1)
+        least = next(columns for columns in range(6, MOST_COLUMNS + 1) if Layout(columns).tiles >= room)
+        if self.columns is not None and self.columns < least:
+            raise UserError(f"columns: a chain of {level.length} tiles needs at least {least}")
+        columns = max(level.columns, least)
+        if self.regime == "larger_canvas":
+            if columns > WIDEST_SEEN_CANVAS:
+                raise UserError(
+                    f"larger_canvas trains on at most {WIDEST_SEEN_CANVAS} columns, and this takes {columns}"
+                )
+            columns = max(columns + 6, WIDEST_SEEN_CANVAS + 2) if split == "test" else columns
+        return level._replace(columns=columns)

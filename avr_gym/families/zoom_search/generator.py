@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from avr_gym.core.generation import Order
 from avr_gym.core.randomness import Draw, pick
-from avr_gym.families.zoom_search.controls import settled
 from avr_gym.families.zoom_search.levels import Level
 from avr_gym.families.zoom_search.proof import is_proved
 from avr_gym.families.zoom_search.puzzle import Board, Search
@@ -16,7 +15,7 @@ _MARKS_BY_FIRST_DIGIT = [[mark for mark in MARKS if mark[0] == digit] for digit 
 
 
 def attempt(order: Order) -> Search | None:
-    board = draw_board(settled(order.level, order.controls, order.split), order.draw)
+    board = draw_board(order.level, order.draw)
     if not order.takes(board.content):
         return None
     tries = (draw_marks(order.id, order.difficulty, board, order.draw) for _ in range(_TRIES_A_BOARD))

@@ -13,7 +13,7 @@ from avr_gym.core.settings import Settings
 from avr_gym.core.task import Budget, Judgement, Shown
 from avr_gym.families.zoom_search import drawing, verdict, wording
 from avr_gym.families.zoom_search.answers import Find
-from avr_gym.families.zoom_search.controls import ZoomSearchControls, settled
+from avr_gym.families.zoom_search.controls import ZoomSearchControls
 from avr_gym.families.zoom_search.generator import attempt
 from avr_gym.families.zoom_search.layout import PIXELS
 from avr_gym.families.zoom_search.levels import LADDER, SPARE_ZOOMS, Level
@@ -48,8 +48,6 @@ class ZoomSearchTask(DrawnTask[Search, Find]):
         self.frame = Frame(PIXELS, PIXELS, settings.coordinates)
 
     def generator(self, split: Split, controls: ZoomSearchControls) -> LadderGenerator[Search]:
-        for level in LADDER.levels(controls).values():
-            settled(level, controls, split)
         return LadderGenerator(attempt, LADDER, split, controls)
 
     def level(self, puzzle: Search) -> Level:

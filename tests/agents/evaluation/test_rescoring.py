@@ -5,7 +5,7 @@ from servers import ScriptedServer, Status
 
 import avr_gym
 from avr_agents import Run, ServiceError, evaluate, score_run
-from avr_agents.evaluation.judge import read_labels
+from avr_agents.evaluation.judge import question, read_labels
 from avr_cli.summaries import format_summary
 from avr_gym import UserError
 
@@ -81,3 +81,8 @@ def test_lpips_needs_panels(tmp_path):
     evaluate("random", "RavenFairChoice-v0", episodes=1, out=tmp_path)
     with pytest.raises(UserError, match="nothing for LPIPS"):
         score_run(tmp_path, lpips=True)
+
+
+def test_a_judge_is_told_the_language_of_the_puzzles_level():
+    episode = avr_gym.Session("LongMatrix-v0", difficulty=4).give_up()
+    assert "- link (exactly 1 of the rules)" in question(episode, "I guess.")

@@ -95,7 +95,7 @@ def test_more_objects_are_in_the_test_split_alone(puzzles, split):
 
 
 def test_a_larger_language_brings_the_examples_that_it_needs():
-    assert BongardControls(detail=3).adjusted(LADDER.rows[9]._replace(detail=3), "test").examples == 16
+    assert BongardControls(detail=3).played(LADDER.rows[9]._replace(detail=3), "test").examples == 16
 
 
 @pytest.mark.parametrize(

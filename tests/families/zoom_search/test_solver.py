@@ -38,7 +38,7 @@ def test_the_prompt_states_the_level(difficulty):
     assert read_level(episode.prompt) == episode.puzzle.level
 
 
-@pytest.mark.parametrize(("agent", "difficulty"), [("copy", 2), ("copy", 5), ("guessed-rule", 6), ("any-tile", 3)])
+@pytest.mark.parametrize(("agent", "difficulty"), [("copy", 2), ("copy", 5), ("guess", 6), ("any-tile", 3)])
 def test_shortcuts_fail(agent, difficulty):
     summary = avr_agents.evaluate(agent, ENV, episodes=15, progress=False, difficulty=difficulty)
     assert summary["accuracy"] == 0
