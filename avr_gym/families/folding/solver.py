@@ -11,8 +11,6 @@ from avr_gym.families.folding.rules import Holes, opened
 class SolverAgent(Agent):
     """Reads the pixels, or the text where there are none, finds the hidden steps, and unfolds the punches."""
 
-    env_ids = ("Folding-v0",)
-
     def act(self, obs: dict[str, Any]) -> dict[str, Any]:
         question = perception.see(obs["image"]) if "image" in obs else wording.read(obs["text"])
         return {"holes": as_json(self.holes(question)) if question else []}
