@@ -16,7 +16,12 @@ np.empty(16 << 20, np.uint8)
 
 def fresh_rgb(image: Image) -> Image:
     """An RGB copy that shares no memory with `image`."""
-    return np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)) if image.ndim == 2 else image.copy()
+    if image.ndim != 2:
+        return image.copy()
+    rgb = np.empty((*image.shape, 3), np.uint8)
+    # OpenCV shares rows out among its threads, which costs more than it saves. One long row stays in this thread.
+    cv2.cvtColor(image.reshape(1, -1), cv2.COLOR_GRAY2RGB, rgb.reshape(1, -1, 3))
+    return rgb
 
 
 def resize(image: Image, width: int, height: int) -> Image:

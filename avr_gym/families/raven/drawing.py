@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from avr_gym.families.raven.layouts import LAYOUTS, OUTER
-from avr_gym.families.raven.panels import Item, Panel
+from avr_gym.families.raven.panels import Panel
 from avr_gym.families.raven.sprites import SIDE, is_standard, sprite
 from avr_gym.imaging.images import Image
 
@@ -27,21 +28,40 @@ def _cell(top: int, left: int) -> Region:
 MATRIX_CELLS = [_cell(row * SIDE, column * SIDE) for row in range(3) for column in range(3)]
 SHEET_MATRIX = slice(8, 8 + MATRIX_SIDE), slice(96, 96 + MATRIX_SIDE)
 SHEET_CHOICES = [_cell(top, 4 + 168 * column) for top in (532, 728) for column in range(4)]
+_MARK = slice(360, 440), slice(370, 430)
 
 _ACROSS, _MIDDLE = slice(None), slice(SIDE // 2, SIDE // 2 + 1)
 DIVIDERS = {"left_right": (_ACROSS, _MIDDLE), "up_down": (_MIDDLE, _ACROSS)}
-_pastes: dict[str, dict[Item, tuple[Region, Image, np.ndarray | None]]] = {name: {} for name in LAYOUTS}
 
 
-def _paste_for(layout: str, item: Item) -> tuple[Region, Image, np.ndarray | None]:
-    """Where an object goes, its pixels and, if its box may overlap other ink, which of them are ink."""
-    drawn = sprite(LAYOUTS[layout].slots[item.position], item.shape, item.size, item.angle)
-    pixels = drawn.shades[item.color]
-    standard = is_standard(item.shape, item.size, item.angle)
-    alone = standard and not (item.position and LAYOUTS[layout].components[0] is OUTER)
-    paste = drawn.region, pixels, None if alone else pixels < 255
-    if standard:
-        _pastes[layout][item] = paste
+class _Paste(NamedTuple):
+    """Where an object goes, and its pixels in each colour."""
+
+    region: Region
+    shades: Image
+    needs: int
+    """The room that the objects before it must leave, for its box to be copied whole."""
+    leaves: int | None
+    """The room that it leaves if it is white; None if it takes none. Room is a distance from the panel's centre."""
+
+
+_NO_ROOM = -1
+_pastes: dict[str, dict[tuple[int, int, float, float], _Paste]] = {name: {} for name in LAYOUTS}
+
+
+def _paste_for(layout: str, position: int, shape: int, size: float, angle: float) -> _Paste:
+    """Of the objects that puzzles have, only an outer one can have ink in the box of another."""
+    drawn = sprite(LAYOUTS[layout].slots[position], shape, size, angle)
+    region = drawn.region
+    if not is_standard(shape, size, angle):
+        return _Paste(region, drawn.shades, SIDE + 1, _NO_ROOM)
+    needs, leaves = 0, None
+    if LAYOUTS[layout].components[0] is OUTER and position:
+        needs = max(max(SIDE // 2 - side.start, side.stop - 1 - SIDE // 2) for side in region)
+    elif LAYOUTS[layout].components[0] is OUTER:
+        rows, columns = np.nonzero(drawn.shades[0] < 255)
+        leaves = int(np.maximum(abs(rows + drawn.top - SIDE // 2), abs(columns + drawn.left - SIDE // 2)).min()) - 1
+    paste = _pastes[layout][position, shape, size, angle] = _Paste(region, drawn.shades, needs, leaves)
     return paste
 
 
@@ -51,19 +71,17 @@ def paint(cell: Image, panel: Drawable, divider: bool = True) -> None:
         np.minimum(cell, panel, out=cell)
         return
     layout, objects = panel
-    known, overlaps = _pastes[layout], False
-    for item in objects:
-        paste = known.get(item)
-        if paste is None:
-            paste = _paste_for(layout, item)
-            overlaps = overlaps or paste[2] is not None
-        region, pixels, mask = paste
-        if mask is not None:
-            np.copyto(cell[region], pixels, where=mask)
-        elif overlaps:
-            np.copyto(cell[region], pixels, where=pixels < 255)
+    known, room = _pastes[layout], SIDE
+    for position, shape, size, color, angle in objects:
+        paste = known.get((position, shape, size, angle)) or _paste_for(layout, position, shape, size, angle)
+        region, shades, needs, leaves = paste
+        if needs <= room:
+            cell[region] = shades[color]
         else:
-            cell[region] = pixels
+            pixels = shades[color]
+            cv2.copyTo(pixels, ~pixels, cell[region])
+        if leaves is not None:
+            room = _NO_ROOM if color else leaves
     if divider and layout in DIVIDERS:
         cell[DIVIDERS[layout]] = 0
 
@@ -84,7 +102,7 @@ def draw_panels(panels: Sequence[Drawable]) -> Image:
 
 def draw_matrix(panels: Sequence[Drawable]) -> Image:
     """The 3×3 matrix: with eight panels the last cell holds a question mark."""
-    matrix = _empty_matrix(len(panels) < 9).copy()
+    matrix = _empty_matrix(len(panels) < 9)
     for cell, panel in zip(MATRIX_CELLS, panels):
         paint(matrix[cell], panel)
     return matrix
@@ -101,14 +119,22 @@ def draw_sheet(panels: Sequence[Drawable], choices: Sequence[Drawable]) -> Image
     return sheet
 
 
-@cache
 def _empty_matrix(question_mark: bool) -> Image:
-    matrix = np.full((MATRIX_SIDE, MATRIX_SIDE), 255, np.uint8)
+    """Made anew each time, which is quicker than to read a copy from memory."""
+    matrix = np.empty((MATRIX_SIDE, MATRIX_SIDE), np.uint8)
+    matrix.fill(255)
     # No object of a puzzle reaches a panel's last row or column, so these lines hide nothing.
-    matrix[[SIDE - 1, 2 * SIDE - 1], :] = matrix[:, [SIDE - 1, 2 * SIDE - 1]] = RULE_GREY
+    matrix[SIDE - 1 : -1 : SIDE] = matrix[:, SIDE - 1] = matrix[:, 2 * SIDE - 1] = RULE_GREY
     if question_mark:
-        _write(matrix, "?", 2.5 * SIDE, 2.5 * SIDE, 30)
+        matrix[_MARK] = _question_mark()
     return matrix
+
+
+@cache
+def _question_mark() -> Image:
+    matrix = _empty_matrix(False)
+    _write(matrix, "?", 2.5 * SIDE, 2.5 * SIDE, 30)
+    return matrix[_MARK].copy()
 
 
 @cache

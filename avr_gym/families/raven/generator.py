@@ -6,7 +6,7 @@ is added only to content of the right split, so no seed can carry a test puzzle 
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import repeat
+from itertools import chain, islice, repeat
 from typing import Any
 
 from avr_gym.core.errors import UserError
@@ -166,16 +166,19 @@ def _objects(draw: Draw, component: Component, arrangement: Option, content: Con
     else:
         angles = None
     slots = _slots(draw, component, arrangement, filled)
-    per_object: list[Any] = [slots]
+    counts = list(map(len, slots))
+    # Each field runs over the objects of all nine panels.
+    fields: list[Any] = [chain(*slots)]
     for column, values in zip((*columns, angles), (*[scale.values for scale in component.scales], ANGLES)):
         if column is None:
-            per_object.append([_several(draw, values, len(positions)) for positions in slots])
+            fields.append(_several(draw, values, sum(counts)))
         elif type(column) is list:
             a, b, c = column
-            per_object.append((a, a, a, b, b, b, c, c, c))
+            fields.append(3 * a + 3 * b + 3 * c)
         else:
-            per_object.append(map(repeat, column))
-    return [tuple(sorted(map(new_item, zip(*panel)))) for panel in zip(*per_object)]
+            fields.append(chain(*map(repeat, column, counts)))
+    items = map(new_item, zip(*fields))
+    return [tuple(sorted(islice(items, count))) for count in counts]
 
 
 def _slots(draw: Draw, component: Component, arrangement: Option, filled: Sequence[int]) -> list[Sequence[int]]:

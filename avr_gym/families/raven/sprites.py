@@ -1,5 +1,6 @@
 """One object as pixels, exactly as the official generator draws it."""
 
+import hashlib
 import math
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -12,14 +13,11 @@ from avr_gym.families.raven.panels import DRAWN_SHAPES, size_value
 from avr_gym.imaging.images import Image
 
 SIDE = 160
-_MARGIN = 40
-"""Blank around the layer, wide enough for the corners of any rotated crop."""
-_PADDED = SIDE + 2 * _MARGIN
-_NEIGHBOURS = np.array([0, 1, _PADDED, _PADDED + 1])[:, None, None]
-_FILL, _OUTLINE = 1, 2
-_OUTLINE_SHIFT = 16
-_PACKED = np.array([0, 1, 1 << _OUTLINE_SHIFT], np.int32)
+# Fill and outline are packed into one number, each in 1024ths of a pixel. A float32 holds all 22 bits exactly.
+_FILL_BITS = 11
+_FILL, _OUTLINE = 1024, 1024 << _FILL_BITS
 _FILL_INKS = 255 - np.array(GREYS, np.int32)[:, None, None]
+_OUTLINE_REACH = 3
 
 
 class Sprite(NamedTuple):
@@ -74,10 +72,9 @@ def outline(shape: int, unit: float, size: float) -> list[tuple[int, int]]:
     return [(int(dx), int(dy)) for dx, dy in corners]
 
 
-def _trace(x: int, y: int, unit: float, shape: int, size: float) -> Image:
-    """The upright object on a layer with a margin, as codes for fill and outline."""
-    padded = np.zeros((_PADDED, _PADDED), np.uint8)
-    layer = padded[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+def _trace(x: int, y: int, unit: float, shape: int, size: float) -> np.ndarray:
+    """The upright object on a layer of the panel's size, as codes for fill and outline."""
+    layer = np.zeros((SIDE, SIDE), np.float32)
     if DRAWN_SHAPES[shape] == "circle":
         cv2.circle(layer, (x, y), int(unit * size), _FILL, -1)
         cv2.circle(layer, (x, y), int(unit * size), _OUTLINE, 2)
@@ -89,39 +86,61 @@ def _trace(x: int, y: int, unit: float, shape: int, size: float) -> Image:
         corners = np.array([(x + dx, y + dy) for dx, dy in outline(shape, unit, size)], np.int32)
         cv2.fillConvexPoly(layer, corners, _FILL)
         cv2.polylines(layer, [corners], True, _OUTLINE, 2)
-    return padded
+    return layer
 
 
-def _draw(x: int, y: int, width: float, shape: int, level: float, angle: float) -> Sprite:
-    unit, size = width * SIDE / 2, size_value(level)
-    layer = _trace(x, y, unit, shape, size)
-    reach = int(unit * size) + 3
-    top, left = max(y - reach, 0), max(x - reach, 0)
-    rows, columns = np.arange(top, min(y + reach + 1, SIDE)), np.arange(left, min(x + reach + 1, SIDE))
+def _square(x: int, y: int, radius: float) -> tuple[int, int, int, int]:
+    """The top, bottom, left and right of the part of a panel that an object of this radius can reach."""
+    reach = int(radius) + _OUTLINE_REACH
+    return max(y - reach, 0), min(y + reach + 1, SIDE), max(x - reach, 0), min(x + reach + 1, SIDE)
 
-    # OpenCV 4's fixed-point bilinear rotation, computed here because OpenCV 5's differs by up to 7 grey levels.
+
+@lru_cache(maxsize=128)
+def _sources(x: int, y: int, unit: float, angle: float) -> tuple[int, int, np.ndarray]:
+    """The top and left of a slot, and for each of its pixels the point of the upright layer that turns to it.
+
+    This is OpenCV 4's fixed-point rotation, computed here because OpenCV 5's differs by up to 7 grey levels. The points
+    are whole 32nds of a pixel, between which every version interpolates exactly.
+    """
+    top, bottom, left, right = _square(x, y, unit)
+    rows, columns = np.arange(top, bottom), np.arange(left, right)
     turn = math.radians(math.fmod(angle, 360))
     a, b = math.cos(turn), math.sin(turn)
     source_x = _fixed(a * columns) + (_fixed(x - a * x + b * y - b * rows)[:, None] + 16) >> 5
     source_y = _fixed(b * columns) + (_fixed(y - b * x - a * y + a * rows)[:, None] + 16) >> 5
-    corner = ((source_y >> 5) + _MARGIN) * _PADDED + (source_x >> 5) + _MARGIN
-    # Fill and outline are packed into one integer. Rotation is linear, so one rotation serves all ten colours.
-    neighbours = _PACKED.take(layer.take(corner + _NEIGHBOURS))
-    right, below = source_x & 31, source_y & 31
-    upper, lower = neighbours[0::2] * (32 - right) + neighbours[1::2] * right
-    packed = upper * (32 - below) + lower * below
-
-    dx, dy, width_px, height_px = cv2.boundingRect((packed > 0).view(np.uint8))
-    packed = packed[dy : dy + height_px, dx : dx + width_px]
-    ink = _FILL_INKS * (packed & (1 << _OUTLINE_SHIFT) - 1)
-    ink += (packed >> _OUTLINE_SHIFT) * 255 + 512
-    ink >>= 10
-    return Sprite(top + dy, left + dx, ~ink.astype(np.uint8))
+    return top, left, np.stack([source_x, source_y], axis=2, dtype=np.float32) / 32
 
 
 def _fixed(values: np.ndarray) -> np.ndarray:
     return np.rint(values * 1024).astype(np.int32)
 
 
+def _draw(x: int, y: int, width: float, shape: int, level: float, angle: float) -> Sprite:
+    unit, size = width * SIDE / 2, size_value(level)
+    top, bottom, left, right = _square(x, y, unit * size)
+    first_row, first_column, sources = _sources(x, y, unit, angle)
+    sources = sources[top - first_row : bottom - first_row, left - first_column : right - first_column]
+    # Rotation is linear, so one rotation serves all ten colours.
+    turned = cv2.remap(_trace(x, y, unit, shape, size), sources, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    dx, dy, width_px, height_px = cv2.boundingRect((turned > 0).view(np.uint8))
+    packed = turned[dy : dy + height_px, dx : dx + width_px].astype(np.int32)
+    if not is_standard(shape, level, angle):
+        return Sprite(top + dy, left + dx, _shades(packed))
+    # Two of three objects have the pixels of one in another slot or at another angle.
+    key = packed.shape, hashlib.sha256(packed.data).digest()
+    if key not in _shared_shades:
+        _shared_shades[key] = _shades(packed)
+    return Sprite(top + dy, left + dx, _shared_shades[key])
+
+
+def _shades(packed: np.ndarray) -> Image:
+    """White, less the ink of the outline and of each colour's fill. A half is rounded to the darker grey."""
+    greys = _FILL_INKS * (packed & (1 << _FILL_BITS) - 1)
+    np.subtract(255 * 1024 + 511 - 255 * (packed >> _FILL_BITS), greys, out=greys)
+    greys >>= 10
+    return greys.astype(np.uint8)
+
+
+_shared_shades: dict[tuple[tuple[int, ...], bytes], Image] = {}
 _standard = cache(_draw)
 _odd = lru_cache(maxsize=64)(_draw)

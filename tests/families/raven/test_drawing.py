@@ -24,8 +24,9 @@ def plainly_drawn(panel):
     for item in panel.objects:
         slot = LAYOUTS[panel.layout].slots[item.position]
         cx, cy = sprites.centre(slot)
-        codes = sprites._trace(cx, cy, slot.width * 80, item.shape, size_value(item.size))[40:-40, 40:-40]
-        layer = np.pad(np.array([0, 255 - GREYS[item.color], 255])[codes], 200)
+        codes = sprites._trace(cx, cy, slot.width * 80, item.shape, size_value(item.size))
+        inks = np.select([codes == sprites._FILL, codes == sprites._OUTLINE], [255 - GREYS[item.color], 255])
+        layer = np.pad(inks, 200)
         a, b = math.cos(math.radians(item.angle)), math.sin(math.radians(item.angle))
         sx = (np.rint(1024 * a * x) + np.rint(1024 * (cx - a * cx + b * cy - b * y)) + 16).astype(int) >> 5
         sy = (np.rint(1024 * b * x) + np.rint(1024 * (cy - b * cx - a * cy + a * y)) + 16).astype(int) >> 5
