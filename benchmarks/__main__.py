@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-SECTIONS = ("envs", "tools", "vectors", "families", "files", "commands", "evaluation", "report", "training", "memory")
+SECTIONS = ("envs", "tools", "vectors", "families", "interfaces", "evaluation", "report", "training", "memory")
 
 if unknown := set(sys.argv[1:]) - set(SECTIONS):
     sys.exit(f"unknown section {unknown.pop()!r}; the sections are {', '.join(SECTIONS)}")

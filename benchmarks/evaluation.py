@@ -8,7 +8,7 @@ import time
 from itertools import count
 from pathlib import Path
 
-from benchmarks.files import families, run
+from benchmarks.processes import families, run
 from benchmarks.tables import table
 
 # The scripted server is that of the tests. It is imported late, since a child's peak memory counts its parent's.
@@ -47,7 +47,7 @@ def workers(folders):
         one, two = (evaluate(folders, *arguments, "--workers", number)[0] for number in (1, 2))
         return f"{episodes:,} episodes of `{agent}` on {env_id}", f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}×"
 
-    work = [(env_id, solver, 6000 if env_id == "RavenFair-v0" else 2000) for env_id, solver, _ in families()]
+    work = [(env_id, solver, 6000 if env_id == "RavenFair-v0" else 2000) for env_id, solver in families()]
     table(("work", "one process", "two workers", "speed-up"), (row(*entry) for entry in work))
 
 

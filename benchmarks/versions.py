@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.files import families
+from benchmarks.processes import families
 from benchmarks.tables import table
 
 ROUNDS, EPISODES = 4, 200
@@ -69,7 +69,7 @@ def rows(other, env_ids):
 
 
 def main(other, *env_ids):
-    env_ids = env_ids or [env_id for env_id, *_ in families()]
+    env_ids = env_ids or [env_id for env_id, _ in families()]
     with tempfile.TemporaryDirectory() as bytecode:
         # Installed packages run from bytecode. The first round writes it here, and leaves both checkouts as they are.
         os.environ.update(PYTHONPYCACHEPREFIX=bytecode, PYTHONDONTWRITEBYTECODE="")
