@@ -3,6 +3,8 @@
 import json
 import operator
 import os
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
@@ -23,10 +25,10 @@ from avr_gym.core.loop import Loop
 from avr_gym.core.messages import actions_in
 from avr_gym.core.prompts import without_protocol
 from avr_gym.core.settings import EpisodeSettings, text_of
-from avr_gym.core.spaces import ActionSpace, AnyText
+from avr_gym.core.spaces import ActionSpace, AnyText, Pixels
 from avr_gym.core.task import DiscreteTask, Task
 from avr_gym.core.tools import Tool
-from avr_gym.imaging.images import fresh_rgb
+from avr_gym.imaging.images import Image, fresh_rgb
 from avr_gym.replies import SUBMIT, format_action
 
 
@@ -43,6 +45,9 @@ class PuzzleEnv(gym.Env[Any, Any]):
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 1}  # noqa: RUF012
     task_type: type[Task]
+    place_for_image: Callable[[Episode], Image] | None = None
+    """Set by a vector env during its step, so that a picture is written straight into the batch."""
+    _spec: EnvSpec | None = None
 
     def __init__(
         self,
@@ -77,6 +82,15 @@ class PuzzleEnv(gym.Env[Any, Any]):
         self.observation_space, self.action_space = self._spaces()
         self._episode: Episode | None = None
         self._draws = Draws()
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """It names no vector entry point, or `gym.make_vec(env.spec)` would refuse an env that has been wrapped."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec and replace(spec, kwargs=dict(spec.kwargs), vector_entry_point=None)
 
     @property
     def episode(self) -> Episode:
@@ -207,7 +221,10 @@ class PuzzleEnv(gym.Env[Any, Any]):
         return fresh_rgb(self.episode.latest_image) if self.render_mode else None
 
     def observe(self, episode: Episode, text: str) -> Any:
-        return {"image": fresh_rgb(episode.latest_image), "text": text} if self.task.shows_image else {"text": text}
+        if not self.task.shows_image:
+            return {"text": text}
+        image = episode.latest_image
+        return {"image": fresh_rgb(image, self.place_for_image and self.place_for_image(episode)), "text": text}
 
     def actions_in(self, replies: Any) -> list[Any]:
         """The actions in what a program passes, in any of the forms that `step` takes or as a list of them."""
@@ -230,7 +247,7 @@ class PuzzleEnv(gym.Env[Any, Any]):
     def _spaces(self) -> tuple[gym.Space[Any], gym.Space[Any]]:
         parts: dict[str, gym.Space[Any]] = {"text": AnyText()}
         if self.task.shows_image:
-            parts["image"] = gym.spaces.Box(0, 255, (self.task.frame.height, self.task.frame.width, 3), np.uint8)
+            parts["image"] = Pixels((self.task.frame.height, self.task.frame.width, 3))
         return gym.spaces.Dict(parts), ActionSpace(self.task, self.loop.toolbox)
 
     def _shown(self, task: str | type[Task] | None) -> dict[str, str]:

@@ -68,6 +68,26 @@ ENV_IDS: dict[str, Family] = {}
 """The environment ids of the registered families, each with its family."""
 
 ENTRY_POINT = "avr_gym.core.env:create"
+_VECTOR_ENTRY_POINT = "avr_gym.core.vector:create"
+
+
+class _SpecKwargs(dict[str, Any]):
+    """Lets `gym.make_vec` take `wrappers` and `vector_kwargs`, which it refuses for an id with a vector entry point.
+
+    It first offers each of its arguments to the spec's `kwargs`, as the default of a `pop`, the mode before these two.
+    Here they are kept under other names, so they reach the entry point among the settings.
+    """
+
+    _for_entry_point = False
+
+    def pop(self, key: str, /, *default: Any) -> Any:
+        value = super().pop(key, *default)
+        if key == "vectorization_mode":
+            self._for_entry_point = value in (None, "vector_entry_point", gym.VectorizeMode.VECTOR_ENTRY_POINT)
+        elif key in ("wrappers", "vector_kwargs") and value and self._for_entry_point:
+            self[f"make_vec_{key}"] = value
+            return ()
+        return value
 
 
 def register(family: Family) -> Family:
@@ -84,7 +104,8 @@ def register(family: Family) -> Family:
     sys.modules.setdefault(f"avr_gym.{family.name}", sys.modules[family.package])
     for env_id, task in family.tasks.items():
         ENV_IDS[env_id] = family
-        gym.register(env_id, ENTRY_POINT, kwargs={"task": family.reference(task)})
+        kwargs = _SpecKwargs(task=family.reference(task))
+        gym.register(env_id, ENTRY_POINT, kwargs=kwargs, vector_entry_point=_VECTOR_ENTRY_POINT)
     return family
 
 

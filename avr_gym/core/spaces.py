@@ -1,20 +1,61 @@
-"""The spaces of text observations and text actions."""
+"""The spaces of pictures, of text observations and of text actions."""
 
 from __future__ import annotations
 
 import json
 import string
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector.utils import read_from_shared_memory, write_to_shared_memory
+from gymnasium.vector.utils import (
+    batch_differing_spaces,
+    batch_space,
+    concatenate,
+    read_from_shared_memory,
+    write_to_shared_memory,
+)
 
 from avr_gym.core.limits import MAX_TEXT_CHARS
 from avr_gym.core.task import Task
 from avr_gym.core.toolbox import Toolbox
 from avr_gym.replies import SUBMIT
+
+
+class Pixels(gym.spaces.Box):
+    """`Box(0, 255, shape, np.uint8)` whose bounds take no memory. In a plain one they take that of four pictures."""
+
+    def __init__(self, shape: tuple[int, ...], seed: np.random.Generator | None = None) -> None:
+        super().__init__(0, 255, (1,), np.uint8, seed)
+        self._shape = shape
+        for name in ("low", "high", "bounded_below", "bounded_above"):
+            setattr(self, name, np.broadcast_to(getattr(self, name), shape))
+
+    def __eq__(self, other: object) -> bool:
+        return self.shape == other.shape if isinstance(other, Pixels) else super().__eq__(other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pixels, (self.shape, self._np_random)
+
+
+batch_differing_spaces.register(Pixels, batch_differing_spaces.dispatch(gym.spaces.Box))
+
+
+@batch_space.register(Pixels)
+def _batch_pixels(space: Pixels, n: int = 1) -> Pixels:
+    return Pixels((n, *space.shape), deepcopy(space.np_random))
+
+
+@concatenate.register(Pixels)
+def _stack_pixels(space: Pixels, items: Iterable[np.ndarray], out: np.ndarray | None) -> np.ndarray:
+    """Unlike `np.stack`, an assignment copies nothing when a picture already lies in its row."""
+    if out is None:
+        return np.stack(list(items))
+    for row, item in zip(out, items, strict=True):
+        row[...] = item
+    return out
 
 
 class AnyText(gym.spaces.Text):
@@ -32,6 +73,9 @@ class AnyText(gym.spaces.Text):
 
     def __repr__(self) -> str:
         return f"AnyText({self.max_length})"
+
+
+batch_differing_spaces.register(AnyText, batch_differing_spaces.dispatch(gym.spaces.Text))
 
 
 class _SharedTexts(Sequence[str]):

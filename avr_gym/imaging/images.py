@@ -14,13 +14,14 @@ MARGIN_GREY = 128
 np.empty(16 << 20, np.uint8)
 
 
-def fresh_rgb(image: Image) -> Image:
-    """An RGB copy that shares no memory with `image`."""
-    if image.ndim != 2:
-        return image.copy()
-    rgb = np.empty((*image.shape, 3), np.uint8)
-    # OpenCV shares rows out among its threads, which costs more than it saves. One long row stays in this thread.
-    cv2.cvtColor(image.reshape(1, -1), cv2.COLOR_GRAY2RGB, rgb.reshape(1, -1, 3))
+def fresh_rgb(image: Image, out: Image | None = None) -> Image:
+    """An RGB copy that shares no memory with `image`: in `out`, if that contiguous array is given."""
+    rgb = np.empty((*image.shape[:2], 3), np.uint8) if out is None else out
+    if image.ndim == 2:
+        # OpenCV shares rows out among its threads, which costs more than it saves. One long row stays in this thread.
+        cv2.cvtColor(image.reshape(1, -1), cv2.COLOR_GRAY2RGB, rgb.reshape(1, image.size, 3))
+    else:
+        rgb[...] = image
     return rgb
 
 

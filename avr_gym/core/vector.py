@@ -1,0 +1,127 @@
+"""What `gym.make_vec` makes by default: Gymnasium's `SyncVectorEnv`, without its two copies of every picture."""
+
+import math
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, cast
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+
+from avr_gym.core import references
+from avr_gym.core.env import PuzzleEnv, registration
+from avr_gym.core.episode import Episode
+from avr_gym.core.family import ENTRY_POINT
+from avr_gym.core.task import Task
+from avr_gym.imaging.images import Image
+
+
+class _Arrays:
+    """Hands out uint8 arrays of one shape, and uses the memory of one again when no view of it is left anywhere.
+
+    A batch is too large for the allocator to keep, and new memory from the system takes twice as long to fill.
+    """
+
+    def __init__(self, shape: tuple[int, ...], most_kept: int) -> None:
+        self._shape = shape
+        self._free: deque[Image] = deque(maxlen=most_kept)
+
+    def take(self) -> Image:
+        memory = self._free.pop() if self._free else np.empty(math.prod(self._shape), np.uint8)
+        # Views of an array that was made from a buffer all hold on to that array.
+        flat = np.frombuffer(memory.data, np.uint8)
+        weakref.finalize(flat, self._free.append, memory)
+        return flat.reshape(self._shape)
+
+
+class PuzzleVectorEnv(SyncVectorEnv):
+    """Each step has a new batch, into which the copies write their pictures themselves.
+
+    Args:
+        env_fns: Each makes a `PuzzleEnv` whose observations no wrapper changes or keeps.
+        autoreset_mode: As in `SyncVectorEnv`.
+    """
+
+    def __init__(
+        self, env_fns: Sequence[Callable[[], gym.Env[Any, Any]]], autoreset_mode: Any = AutoresetMode.NEXT_STEP
+    ) -> None:
+        super().__init__(env_fns, copy=False, autoreset_mode=autoreset_mode)
+        self._copies = [cast(PuzzleEnv, env.unwrapped) for env in self.envs]
+        space = self.single_observation_space
+        pixels = space.spaces.get("image") if isinstance(space, gym.spaces.Dict) else space
+        shape = pixels.shape if isinstance(pixels, gym.spaces.Box) else (0,)
+        self._batches = _Arrays((self.num_envs, *shape), most_kept=2)
+        self._final_images = _Arrays(shape, most_kept=self.num_envs)
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
+        with self._new_batch():
+            if options and "reset_mask" in options:
+                self._observe_again()
+            return super().reset(seed=seed, options=options)
+
+    def step(self, actions: Any) -> Any:
+        with self._new_batch(finals_apart=self.autoreset_mode == AutoresetMode.SAME_STEP):
+            return super().step(actions)
+
+    @contextmanager
+    def _new_batch(self, finals_apart: bool = False) -> Iterator[None]:
+        batch = self._batches.take()
+        is_dict = isinstance(self.single_observation_space, gym.spaces.Dict)
+        self._observations = {"image": batch, "text": None} if is_dict else batch
+        for env, row in zip(self._copies, batch):
+
+            def place(episode: Episode, row: Image = row) -> Image:
+                return self._final_images.take() if finals_apart and episode.done else row
+
+            env.place_for_image = place
+        try:
+            yield
+        finally:
+            for env in self._copies:
+                env.place_for_image = None
+
+    def _observe_again(self) -> None:
+        """A copy that is not reset shows its last picture, which lies in a batch that the caller may have changed."""
+        for index, (env, last) in enumerate(zip(self._copies, self._env_obs)):
+            if isinstance(last, dict):
+                self._env_obs[index] = env.observe(env.episode, last["text"])
+
+    def _add_info(self, vector_infos: dict[str, Any], env_info: dict[str, Any], env_num: int) -> dict[str, Any]:
+        """Gymnasium's own makes an array for every key of every copy, so it gets only the keys that are new."""
+        for key, value in env_info.items():
+            if key not in vector_infos:
+                super()._add_info(vector_infos, {key: value}, env_num)
+            elif isinstance(value, dict) and key != "final_obs":
+                self._add_info(vector_infos[key], value, env_num)
+            else:
+                vector_infos[key][env_num] = value
+            vector_infos["_" + key][env_num] = True
+        return vector_infos
+
+
+def create(
+    num_envs: int,
+    task: str | type[Task],
+    make_vec_wrappers: Sequence[Callable[[gym.Env[Any, Any]], gym.Env[Any, Any]]] = (),
+    make_vec_vector_kwargs: dict[str, Any] | None = None,
+    **settings: Any,
+) -> SyncVectorEnv:
+    """What `gym.make_vec` calls. Wrappers, a time limit and all options but `autoreset_mode` get Gymnasium's class."""
+    task_type = references.load(task) if isinstance(task, str) else task
+    spec, options = registration(task_type) or EnvSpec(task_type.__name__, ENTRY_POINT), make_vec_vector_kwargs or {}
+    is_ours = not (make_vec_wrappers or settings.get("max_episode_steps")) and options.keys() <= {"autoreset_mode"}
+    if is_ours:
+        # The checker keeps an early observation for a while, and with it a whole batch.
+        settings.setdefault("disable_env_checker", True)
+
+    def make_copy() -> gym.Env[Any, Any]:
+        env = gym.make(spec, task=task, **settings)
+        for wrapper in make_vec_wrappers:
+            env = wrapper(env)
+        return env
+
+    return (PuzzleVectorEnv if is_ours else SyncVectorEnv)([make_copy] * num_envs, **options)
