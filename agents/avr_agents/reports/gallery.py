@@ -3,6 +3,7 @@
 import hashlib
 from io import BytesIO
 
+import numpy as np
 import PIL.Image
 
 from avr_gym.imaging.images import Image
@@ -14,7 +15,7 @@ _REPEAT_SAVING = 5
 
 def image_uri(image: Image, exact: bool = True) -> str:
     """Drawings keep every pixel, since a faint difference may be the puzzle. Unless `exact`, a photo is compressed."""
-    encoded = to_png(image, small=True)
+    encoded = to_png(image)
     if exact or len(encoded) <= _MOST_LOSSLESS_BYTES:
         return data_uri(encoded)
     photo = BytesIO()
@@ -35,12 +36,12 @@ class Gallery:
         self.pixels = 0
         """A measure of the time spent. An image that is here already counts for less: it was drawn, but not encoded."""
         self._exact = exact
-        self._places: dict[bytes, int] = {}
+        self._places: dict[tuple[bytes, tuple[int, ...]], int] = {}
 
     def add(self, image: Image) -> int:
         """The image's place in `uris`."""
         area = image.shape[0] * image.shape[1]
-        key = hashlib.sha1(image.tobytes(), usedforsecurity=False).digest() + repr(image.shape).encode()
+        key = hashlib.sha1(np.ascontiguousarray(image).data, usedforsecurity=False).digest(), image.shape
         if key not in self._places:
             self._places[key] = len(self.uris)
             self.uris.append(image_uri(image, self._exact))
