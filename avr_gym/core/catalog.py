@@ -4,6 +4,7 @@ A generated puzzle's id is `<task>/<split>/<index>`, with `?<controls>` if the d
 puzzle from a file is `<task>/file/<relative path>#<content hash>`.
 """
 
+import time
 import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -25,6 +26,8 @@ EVALUATED = 200
 
 INDICES = 2**53
 """Generated puzzles are drawn from so many."""
+
+_SLOW_SECONDS, _MOST_REMEMBERED = 0.002, 4096
 
 
 def evaluated_split(settings: Mapping[str, Any]) -> str:
@@ -85,6 +88,23 @@ class Generated:
     def in_split(self, split: str | None) -> "Generated":
         return Generated(self.task, split, self.controls)
 
+    def remembering(self) -> "Generated":
+        """The same for work that comes back to its puzzles: the first few thousand that are slow to make are kept."""
+        kept: dict[str, Any] = {}
+
+        def generate(puzzle_id: str) -> Any:
+            if puzzle_id in kept:
+                return kept[puzzle_id]
+            began = time.perf_counter()
+            puzzle = self._generate(puzzle_id)
+            if time.perf_counter() - began > _SLOW_SECONDS and len(kept) < _MOST_REMEMBERED:
+                kept[puzzle_id] = puzzle
+            return puzzle
+
+        twin = copy(self)
+        twin._generate = generate
+        return twin
+
     def sampled(self, number: int) -> int:
         """The index of the puzzle that comes at this place in a sample. A larger sample extends a smaller one."""
         return number
@@ -142,6 +162,10 @@ class Stored:
 
     def in_split(self, split: str | None) -> "Stored":
         return copy(self)._select(split, self.controls)
+
+    def remembering(self) -> "Stored":
+        """None is kept, since a stored puzzle may hold a photo."""
+        return self
 
     def with_copies(self) -> "Stored":
         """The same with no copy left out, which is how a run of format 1 numbers its puzzles."""

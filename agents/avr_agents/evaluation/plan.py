@@ -137,6 +137,11 @@ class PuzzleList:
         sizes = [env.num_puzzles for env in self._strata if env.num_puzzles is not None]
         return min(sizes) * len(sizes) if sizes else None
 
+    def remember(self) -> None:
+        """From now on, keep the puzzles that are slow to make, since each will be played several times."""
+        for env in self._strata:
+            env.catalog = env.catalog.remembering()
+
     def start(self, index: int) -> Session:
         return Session(*self._locate(index))
 

@@ -52,6 +52,8 @@ def playing(plan: EvalPlan, under_way: dict[Job, Usage] | None = None) -> Iterat
     # Made here also for workers, since it checks the agent's settings before a folder or a process exists.
     factory = plan.agent.factory(options.env_id, plan.env_settings)
     if options.workers == 1 and options.ray is None:
+        if plan.settings["runs"] > 1:
+            plan.puzzles.remember()
         player = _Player(plan.puzzles, plan.agent, factory, options.seed, plan.concurrency, under_way)
         with closing(player):
             yield player.play

@@ -1,11 +1,12 @@
 """`avr-gym traces`: sort the puzzles, have a teacher write their traces, replay and clean these, and store the rest."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from functools import cached_property, partial
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from avr_agents import Run, ServiceError
 from avr_agents.evaluation.plan import EvalOptions, EvalPlan
@@ -17,7 +18,6 @@ from avr_gym.core.catalog import Handout, place_in
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
 from avr_gym.core.teacher import Habits, Teacher
-from avr_gym.imaging.png import to_png
 from avr_gym.mixture import Envs, Mixture, Row
 from avr_gym.registry import with_absolute_paths
 from avr_gym.runtime.locks import locked
@@ -27,7 +27,10 @@ from avr_training.traces import store
 from avr_training.traces.cleaning import replayed
 from avr_training.traces.stream import built_in_teacher
 
+T = TypeVar("T")
+
 _CANDIDATES_A_TRACE = 4
+_ENOUGH_OF_ONE_KIND = 20
 _BATCH = 64
 
 
@@ -115,14 +118,14 @@ def _jobs(
     def places(stretch: range) -> list[int]:
         return [place_in(env.catalog, first + number) for number in stretch]
 
-    def sort(stretch: range) -> list[TraceJob]:
+    def sort(stretch: range) -> Generator[TraceJob, None, None]:
         numbers = places(stretch)
         if weak is None:
-            return [
-                TraceJob(number, writer.teacher.needs_tools(writer.start(number).episode.puzzle)) for number in numbers
-            ]
-        attempts = played(weak, numbers, "weak", tools=[])
-        return [TraceJob(number, not attempts[number]["correct"], attempts[number]["puzzle_id"]) for number in numbers]
+            with closing(parallel_map(writer.sort, _in_batches(numbers), **spread)) as batches:
+                yield from chain.from_iterable(batches)
+        else:
+            attempts = played(weak, numbers, "weak", tools=[])
+            yield from (TraceJob(n, not attempts[n]["correct"], attempts[n]["puzzle_id"]) for n in numbers)
 
     if env.tools and habits.tools == "needed":
         jobs = _balanced(sort, episodes, min(env.num_puzzles or 2**63, _CANDIDATES_A_TRACE * episodes))
@@ -158,25 +161,35 @@ def _taught(job: TraceJob, record: Record) -> TraceJob:
     return job._replace(puzzle_id=record["puzzle_id"], replies=[step["reply"] for step in record["steps"]])
 
 
-def _balanced(sort: Callable[[range], list[TraceJob]], wanted: int, most: int) -> list[TraceJob]:
-    """Half of each kind. If `most` puzzles hold too few of one, the other makes up the number."""
+def _balanced(sort: Callable[[range], Generator[TraceJob, None, None]], wanted: int, most: int) -> list[TraceJob]:
+    """Half of each kind. If `most` puzzles hold too few of one, the other makes up the number.
+
+    At one level the puzzles are often all of one kind. If the first `wanted` are, no more are made in vain.
+    """
     kinds: tuple[list[TraceJob], list[TraceJob]] = ([], [])
     for start in range(0, most, wanted):
-        for job in sort(range(start, min(start + wanted, most))):
-            kinds[job.needs_tools].append(job)
-        if min(map(len, kinds)) >= wanted // 2:
+        with closing(sort(range(start, min(start + wanted, most)))) as jobs:
+            for job in jobs:
+                kinds[job.needs_tools].append(job)
+                if min(map(len, kinds)) > wanted // 2:
+                    break
+        fewer, more = sorted(map(len, kinds))
+        if fewer >= wanted // 2 or (not fewer and more >= _ENOUGH_OF_ONE_KIND):
             break
     return [job for pair in zip_longest(*kinds) for job in pair if job is not None][:wanted]
+
+
+def _in_batches(items: list[T]) -> list[list[T]]:
+    return [items[start : start + _BATCH] for start in range(0, len(items), _BATCH)]
 
 
 def _kept(
     writer: "_Writer", with_images: bool, jobs: list[TraceJob], totals: Counter[str], workers: int, ray: str | None
 ) -> Iterator[list[dict[str, Any]]]:
-    batches = [jobs[start : start + _BATCH] for start in range(0, len(jobs), _BATCH)]
     counts: Counter[str] = Counter()
     write = partial(writer, with_images)
     with progress_bar(f"traces of {writer.name}", len(jobs), 0, True) as advance:
-        for number, (rows, flaws) in enumerate(parallel_map(write, batches, workers=workers, ray=ray), 1):
+        for number, (rows, flaws) in enumerate(parallel_map(write, _in_batches(jobs), workers=workers, ray=ray), 1):
             counts.update(kept=len(rows), **{key: sum(row[key] for row in rows) for key in ("uses_tools", "corrected")})
             counts.update(flaws)
             advance(min(number * _BATCH, len(jobs)))
@@ -204,7 +217,10 @@ class _Writer:
 
     @cached_property
     def env(self) -> PuzzleEnv:
-        return training_env(self.env_id, self.settings)
+        """A puzzle is made to be sorted, and wanted again for its trace."""
+        env = training_env(self.env_id, self.settings)
+        env.catalog = env.catalog.remembering()
+        return env
 
     @cached_property
     def teacher(self) -> Teacher:
@@ -214,6 +230,9 @@ class _Writer:
         """A session on the puzzle that an agent has played or, if none has, on the one at this place in the sample."""
         return Session.from_id(played, env=self.env) if played else Session(self.env, self.env.catalog.sampled(number))
 
+    def sort(self, numbers: list[int]) -> list[TraceJob]:
+        return [TraceJob(number, self.teacher.needs_tools(self.start(number).episode.puzzle)) for number in numbers]
+
     def __call__(self, with_images: bool, jobs: list[TraceJob]) -> tuple[list[dict[str, Any]], list[str]]:
         rows, flaws = [], []
         for number, needs_tools, played, replies in jobs:
@@ -222,6 +241,5 @@ class _Writer:
             if trace.flaw:
                 flaws.append(trace.flaw)
             else:
-                images = [{"bytes": to_png(turn.image)} for turn in trace.episode.turns if turn.image is not None]
-                rows.append(store.to_row(trace, self.name, with_images) | {"images": images})
+                rows.append(store.to_row(trace, self.name, with_images, store.png_part))
         return rows, flaws

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +11,9 @@ import PIL.Image
 
 from avr_gym import Turn, to_messages
 from avr_gym.core.errors import DataError
+from avr_gym.core.messages import pil_part
+from avr_gym.imaging.images import Image
+from avr_gym.imaging.png import to_png
 from avr_gym.runtime.files import atomic
 from avr_training.traces.cleaning import Trace
 
@@ -19,15 +22,22 @@ FORMAT = 2
 _KEY = b"avr_gym"
 
 
-def to_row(trace: Trace, name: str, with_images: bool) -> dict[str, Any]:
+def png_part(image: Image) -> dict[str, Any]:
+    return {"type": "image", "image": {"bytes": to_png(image)}}
+
+
+def to_row(
+    trace: Trace, name: str, with_images: bool, image_part: Callable[[Image], dict[str, Any]] = pil_part
+) -> dict[str, Any]:
     """A tool's result is a turn of the user here: TRL cannot put a stored image into a message of the role `tool`.
 
     Args:
         trace: A clean trace.
         name: That of its row of the mixture.
         with_images: Whether any row of the mixture has images. All then have the columns and blocks for them.
+        image_part: `png_part` for a row that is to be written.
     """
-    messages, images = to_messages(trace.episode), []
+    messages, images = to_messages(trace.episode, image_part=image_part), []
     for message in messages:
         if with_images:
             images += [block.pop("image") for block in message["content"] if block["type"] == "image"]

@@ -1,0 +1,36 @@
+"""A high level's puzzle can take a second to make, so no command makes one twice."""
+
+from collections import Counter
+
+import pytest
+
+from avr_agents import Run, evaluate
+from avr_gym.core import catalog
+from avr_gym.core.generation import LadderGenerator
+from avr_gym.core.teacher import Habits
+from avr_training.traces.pipeline import make_traces
+
+ENV = "LogicMatrix-v0"
+
+
+@pytest.fixture
+def made(monkeypatch):
+    """How often each puzzle was made. All count as slow."""
+    counts, generate = Counter(), LadderGenerator.__call__
+    monkeypatch.setattr(catalog, "_SLOW_SECONDS", -1)
+    monkeypatch.setattr(LadderGenerator, "__call__", lambda self, name: counts.update([name]) or generate(self, name))
+    return counts
+
+
+def test_traces_of_one_kind_make_only_their_own_puzzles(made, tmp_path):
+    assert make_traces(ENV, {"difficulty": 0}, tmp_path, episodes=20, habits=Habits())["kept"] == 20
+    assert list(made.values()) == [1] * 20
+
+
+def test_repeated_runs_and_their_replays_share_a_puzzle(made, tmp_path):
+    evaluate("random", ENV, episodes=2, runs=3, difficulty=0, out=tmp_path, progress=False)
+    assert list(made.values()) == [1, 1]
+    run = Run(tmp_path)
+    for record in run.episodes():
+        assert [step.reply for step in run.replay(record).steps] == [step["reply"] for step in record["steps"]]
+    assert max(made.values()) <= 2
