@@ -17,7 +17,10 @@ from avr_gym.imaging.png import to_png
 from avr_gym.session import Session
 
 FORMAT_VERSION = 1
-_ROW_GROUP = 500
+_ROWS_HELD = 500
+"""The types of the columns are inferred from the first so many."""
+_ROW_GROUP = 25
+"""To read one image, a reader must unpack all of its row group."""
 
 Write = Callable[[list[Any]], None]
 Record = dict[str, Any]
@@ -144,13 +147,14 @@ def _parquet(path: Path, manifest: Record) -> Iterator[Write]:
     def flush() -> None:
         if not writers:
             schema = pa.Table.from_pylist(held).schema.with_metadata(metadata)
-            writers.append(stack.enter_context(pq.ParquetWriter(path, schema, compression="zstd")))
-        writers[0].write_table(pa.Table.from_pylist(held, writers[0].schema))
+            writer = pq.ParquetWriter(path, schema, compression="zstd", use_dictionary=False, write_statistics=False)
+            writers.append(stack.enter_context(writer))
+        writers[0].write_table(pa.Table.from_pylist(held, writers[0].schema), _ROW_GROUP)
         held.clear()
 
     def write(rows: list[Record]) -> None:
         held.extend(rows)
-        if len(held) >= _ROW_GROUP:
+        if len(held) >= _ROWS_HELD:
             flush()
 
     with ExitStack() as stack:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ _OTHER_COLUMNS = (*records.BOX_COLUMNS, "split", "image_id", "puzzle_id")
 _EXPORTED_NAME = re.compile(r"(train|val|test)-\d+\.png")
 _CHUNK_BYTES = 64_000_000
 _CHUNK_ROWS = 1024
+_KEPT_BYTES, _KEPT_CHUNKS = 2 * _CHUNK_BYTES, 32
 
 
 class _Chunk(NamedTuple):
@@ -38,10 +39,14 @@ class _Chunk(NamedTuple):
     number: int
 
 
+_kept: dict[_Chunk, Any] = {}
+"""The images of the chunks that were read last, from the newest."""
+
+
 @contextmanager
-def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+def _opened(path: Path, footer: pq.FileMetaData | None = None) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+        with pq.ParquetFile(path, metadata=footer, buffer_size=2**20, pre_buffer=False) as file:
             yield file
     except (pa.ArrowException, OSError, OverflowError, UnicodeError) as error:
         raise DataError(path, f"is not a parquet file, or is damaged ({' '.join(str(error).split())[:120]})") from None
@@ -96,16 +101,33 @@ def _unnamed_split(row: dict[str, Any], keys: tuple[str, ...], image: partial[by
     return split_of_png(data) or records.split_by_content(len(data), data[records.sample_span(len(data))])
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=64)
+def _footer(path: Path, modified: int) -> pq.FileMetaData:
+    """It grows with the file, so it is not parsed again for each image."""
+    with _opened(path) as file:
+        return file.metadata
+
+
 def _read_images(chunk: _Chunk) -> Any:
-    """Parquet is not read by the row, so the neighbours of an image are kept for the episodes that follow."""
-    with _opened(chunk.path) as file:
+    with _opened(chunk.path, _footer(chunk.path, chunk.path.stat().st_mtime_ns)) as file:
         batches = file.iter_batches(chunk.rows, [chunk.group], [chunk.column], use_threads=False)
-        return next((batch.column(0) for batch in islice(batches, chunk.number, None)), ())
+        return next((batch.column(0) for batch in islice(batches, chunk.number, None)), pa.nulls(0))
+
+
+def _images_of(chunk: _Chunk) -> Any:
+    """Parquet is not read by the row, so the neighbours of an image are kept for the episodes that follow."""
+    global _kept
+    # The dict is replaced and never changed, so threads need no lock.
+    if (images := _kept.get(chunk)) is None:
+        images = _read_images(chunk)
+        newest = [(chunk, images), *islice(_kept.items(), _KEPT_CHUNKS - 1)]
+        totals = accumulate(held.nbytes for _, held in newest)
+        _kept = {key: held for (key, held), total in zip(newest, totals) if total <= _KEPT_BYTES or key is chunk}
+    return images
 
 
 def _image(chunk: _Chunk, place: int) -> bytes:
-    images = _read_images(chunk)
+    images = _images_of(chunk)
     cell = images[place].as_py() if place < len(images) else None
     data = cell.get("bytes") if isinstance(cell, dict) else cell
     if not isinstance(data, bytes):

@@ -92,6 +92,8 @@ class Photo(OddPuzzle):
 
     def draw(self, region: Region) -> Image:
         size, (height, width) = self.frame.width, self.pixels.shape[:2]
+        if height == width == size and region == self.place == self.frame.whole:
+            return self.pixels.copy()
         zoom = size / (region[2] - region[0])
         left, top, right, bottom = ((side - region[axis % 2]) * zoom for axis, side in enumerate(self.place))
         x1, y1, x2, y2 = (min(max(round(side), 0), size) for side in (left, top, right, bottom))

@@ -98,3 +98,12 @@ def test_a_file_past_its_limit_is_refused_unread(data, name, limit):
         file.truncate(limit + 1)
     with pytest.raises(DataError, match=f"{name}: .* over the limit"):
         data.puzzles()
+
+
+def test_an_image_of_the_pictures_size_is_shown_as_it_is(data):
+    pixels = np.random.default_rng(0).integers(0, 256, (200, 200, 3), np.uint8)
+    data.save("a.png", PIL.Image.fromarray(pixels))
+    data.describe("a.png")
+    env = data.env()
+    assert np.array_equal(env.reset()[0]["image"], pixels)
+    assert np.array_equal(env.puzzle.draw((1e-9, 0, 200 + 1e-9, 200)), pixels)
