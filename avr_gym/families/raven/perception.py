@@ -21,60 +21,97 @@ _MOST_STRAY_PIXELS = 4
 _COLOR_OF_GREY = {grey: color for color, grey in enumerate(GREYS)}
 
 
-class _Gallery(NamedTuple):
-    """Every geometry that one slot can hold, each with some pixels that lie on its outline."""
+class _Form(NamedTuple):
+    shape: int
+    size: int
+    angle: int
+    sprite: Sprite
+    inks: tuple[int, int]
+    """How many pixels it covers if it is white, and at most in any other colour."""
 
-    forms: list[tuple[int, int, int]]
-    sprites: list[Sprite]
+
+class _Gallery(NamedTuple):
+    """Every picture that one slot can hold, with a column of pixels that lie on the outline of each."""
+
+    forms: list[_Form]
     probes: np.ndarray
 
 
 @cache
 def _gallery(component: Component, position: int) -> _Gallery:
     slot = component.slots[position - component.first]
-    forms = list(product(component.scales[0].values, component.scales[1].values, sorted(ANGLES, key=abs)))
-    sprites = [sprite(slot, *form) for form in forms]
-    probes = []
-    for drawn in sprites:
-        rows, columns = np.nonzero(drawn.shades[0] == 0)
-        spread = np.linspace(0, len(rows) - 1, _PROBES).astype(int)
-        probes.append((rows[spread] + drawn.top) * SIDE + columns[spread] + drawn.left)
-    return _Gallery(forms, sprites, np.array(probes))
+    forms, probes, seen = [], [], set()
+    for shape, size, angle in product(component.scales[0].values, component.scales[1].values, sorted(ANGLES, key=abs)):
+        drawn = sprite(slot, shape, size, angle)
+        white, black = drawn.shades[0], drawn.shades[len(GREYS) - 1]
+        if (picture := (drawn.top, drawn.left, white.shape, white.tobytes(), black.tobytes())) in seen:
+            continue
+        seen.add(picture)
+        inks = int(np.count_nonzero(white < 255)), int(np.count_nonzero(black < 255))
+        forms.append(_Form(shape, size, angle, drawn, inks))
+        outline = np.flatnonzero(white == 0)
+        rows, columns = divmod(outline[np.arange(_PROBES) * (len(outline) - 1) // (_PROBES - 1)], white.shape[1])
+        probes.append((rows + drawn.top) * SIDE + columns + drawn.left)
+    return _Gallery(forms, np.stack(probes, axis=1))
 
 
-def _read_slot(pixels: Image, component: Component, position: int) -> Item | None:
-    gallery = _gallery(component, position)
-    hits = (pixels.take(gallery.probes) <= _TOLERANCE).sum(axis=1)
+def _candidates(dark: np.ndarray, component: Component, position: int) -> list[list[int]]:
+    """For each panel, the forms whose outline is there. `dark` has a row for each pixel and a column for each panel."""
+    probed = dark.take(_gallery(component, position).probes, axis=0)
     # Inner objects may cover part of the outer outline; nothing covers any other.
-    covered = component is OUTER
-    candidates = np.flatnonzero(hits >= (max(hits.max() - _PROBES // 4, _PROBES // 2) if covered else _PROBES))
+    if component is OUTER:
+        hits = probed.sum(axis=0, dtype=np.int16)
+        there = hits >= np.maximum(hits.max(axis=0) - _PROBES // 4, _PROBES // 2)
+    else:
+        there = probed.all(axis=0)
+    found: list[list[int]] = [[] for _ in range(dark.shape[1])]
+    for form, panel in np.argwhere(there).tolist():
+        found[panel].append(form)
+    return found
+
+
+def _read_slot(pixels: Image, component: Component, position: int, candidates: list[int]) -> Item | None:
+    """The object that explains the most ink, and of several the first."""
+    forms, covered = _gallery(component, position).forms, component is OUTER
     x, y = centre(component.slots[position - component.first])
     # The outer outline shows through a white inner object, so a dark centre does not rule out white.
     colors = (0,) if covered else {0, _COLOR_OF_GREY.get(int(pixels[y, x]), 0)}
-    best, most = None, 0
-    for index, color in product(candidates.tolist(), colors):
-        drawn = gallery.sprites[index]
-        template = drawn.shades[color]
+    options = [(forms[index].inks[color > 0], -index, -color) for index in candidates for color in colors]
+    best, most = None, (0, 1, 1)
+    # No object explains more ink than it has, so the search goes from the largest and can stop early.
+    for option in sorted(options, reverse=True):
+        if option < most:
+            break
+        form, color = forms[-option[1]], -option[2]
+        template = form.sprite.shades[color]
         ink = template < 255
-        missed = int(np.count_nonzero(ink & (cv2.absdiff(pixels[drawn.region], template) > _TOLERANCE)))
-        explained = int(np.count_nonzero(ink)) - 2 * missed
+        missed = int(np.count_nonzero(ink & (cv2.absdiff(pixels[form.sprite.region], template) > _TOLERANCE)))
+        explained = int(np.count_nonzero(ink)) - 2 * missed, *option[1:]
         if explained > most and (covered or missed <= _MOST_STRAY_PIXELS):
-            shape, size, angle = gallery.forms[index]
-            best, most = Item(position, shape, size, color, angle), explained
+            best, most = Item(position, form.shape, form.size, color, form.angle), explained
     return best
 
 
-def _read_as(pixels: Image, layout: Layout) -> Panel | None:
-    items = []
+def _read_as(images: list[Image], dark: np.ndarray, layout: Layout) -> list[Panel] | None:
+    candidates: dict[int, list[list[int]]] = {}
     for component in layout.components:
-        found = [item for position in component.positions if (item := _read_slot(pixels, component, position))]
-        if not found:
+        slots = {position: _candidates(dark, component, position) for position in component.positions}
+        if not all(map(any, zip(*slots.values()))):
             return None
-        items += found
-    panel = Panel(layout.name, tuple(items))
-    # The matrix draws its lines over the last row and column.
-    stray = np.count_nonzero(cv2.absdiff(draw_panel(panel), pixels)[:-1, :-1] > _TOLERANCE)
-    return panel if stray <= _MOST_STRAY_PIXELS else None
+        candidates |= slots
+    panels = []
+    for number, pixels in enumerate(images):
+        items = []
+        for component in layout.components:
+            filled = [(position, forms) for position in component.positions if (forms := candidates[position][number])]
+            if not (found := [item for slot in filled if (item := _read_slot(pixels, component, *slot))]):
+                return None
+            items += found
+        panels.append(Panel(layout.name, tuple(items)))
+        # The matrix draws its lines over the last row and column.
+        if np.count_nonzero(cv2.absdiff(draw_panel(panels[-1]), pixels)[:-1, :-1] > _TOLERANCE) > _MOST_STRAY_PIXELS:
+            return None
+    return panels
 
 
 def read_panels(images: Sequence[Image]) -> list[Panel] | None:
@@ -83,12 +120,5 @@ def read_panels(images: Sequence[Image]) -> list[Panel] | None:
     Of the angles that give one picture, the smallest is returned, and so is the smaller of two sizes that do.
     """
     images = [np.ascontiguousarray(image) for image in images]
-    for layout in LAYOUTS.values():
-        panels = []
-        for image in images:
-            if (panel := _read_as(image, layout)) is None:
-                break
-            panels.append(panel)
-        else:
-            return panels
-    return None
+    dark = cv2.transpose(np.array(images).reshape(len(images), -1)) <= _TOLERANCE
+    return next(filter(None, (_read_as(images, dark, layout) for layout in LAYOUTS.values())), None)

@@ -12,6 +12,8 @@ import pytest
 import avr_gym
 from avr_gym import DataError, UserError
 from avr_gym.export import export
+from avr_gym.families.raven.answers import as_panel
+from avr_gym.families.raven.formats.json_lines import exported_panel
 
 ONE = "center_single/RAVEN_0_train"
 
@@ -221,3 +223,19 @@ def test_damaged_files_load_or_are_refused_by_name(kind, pair, exported, generat
         else:
             assert all(not avr_gym.raven.verdict.judge(p.readings, p.answer).mistakes for p in loaded)
     assert refused > tries / 4
+
+
+def test_the_quick_reading_of_an_exported_panel_is_that_of_an_answer():
+    catalog, chance, quick = avr_gym.make("RavenFair-v0").catalog, random.Random(0), 0
+    odd = [True, None, -1, 0, 1, 1.0, 9, 10, 0.4, 0.45, 45, 46, "3", "circle", "Circle", "none", "line", [], {}]
+    for index in range(40):
+        for panel in catalog.get(index)[1].context:
+            assert exported_panel(panel.to_dict()) == panel
+            for _ in range(10):
+                given = panel.to_dict()
+                changed = chance.choice([given, *given["objects"]])
+                changed[chance.choice([*changed, "type", "colour"])] = chance.choice(odd)
+                if found := exported_panel(given):
+                    assert repr(found) == repr(as_panel(given))
+                    quick += 1
+    assert 500 < quick < 2000

@@ -1,9 +1,11 @@
 """A Raven puzzle as one line of an export, or of a file that a user wrote in that form."""
 
 import re
-from typing import Annotated, Any
+from collections.abc import Callable
+from operator import itemgetter
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BeforeValidator, ConfigDict, Field, with_config
+from pydantic import BeforeValidator, ConfigDict, Field, WrapValidator, with_config
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
@@ -16,9 +18,14 @@ from avr_gym.families.raven import verdict
 from avr_gym.families.raven.answers import LayoutName, PanelAnswer
 from avr_gym.families.raven.controls import Attribute, RuleName
 from avr_gym.families.raven.generator import split_of_context
+from avr_gym.families.raven.layouts import ANGLES, GREYS, LAYOUTS, SHAPES, SIZES
+from avr_gym.families.raven.panels import Panel, new_item
 from avr_gym.families.raven.puzzle import Label, RavenPuzzle, check_answer, checked_readings, labels_of
 
 _SPLIT_IN_ID = re.compile(r"_(train|val|test)$")
+_FIELDS = itemgetter("position", "shape", "size", "color", "angle")
+_SHAPE_LEVELS = {shape: level for level, shape in enumerate(SHAPES)}
+_SIZE_LEVELS = {size: level for level, size in enumerate(SIZES)}
 
 
 class _Label(Arguments):
@@ -53,10 +60,35 @@ class _Header(Arguments):
     context: list[_UncheckedPanel]
 
 
+def exported_panel(given: Any) -> Panel | None:
+    """A panel in exactly the form that an export has, which is quick to read. None for any other form."""
+    try:
+        layout, objects = LAYOUTS[given["config_type"]], given["objects"]
+        items, last = [], -1
+        for position, shape, size, color, angle in map(_FIELDS, objects):
+            whole = type(position) is type(color) is type(angle) is int
+            if not (whole and last < position < len(layout.slots) and 0 <= color < len(GREYS) and angle in ANGLES):
+                return None
+            items.append(new_item((last := position, _SHAPE_LEVELS[shape], _SIZE_LEVELS[size], color, angle)))
+    except (KeyError, TypeError):
+        return None
+    return Panel(layout.name, tuple(items)) if items else None
+
+
+def _read_panel(given: Any, leniently: Callable[[Any], PanelAnswer]) -> Panel:
+    return exported_panel(given) or leniently(given).panel
+
+
+if TYPE_CHECKING:
+    _Panel = Panel
+else:
+    _Panel = Annotated[PanelAnswer, WrapValidator(_read_panel)]
+
+
 class _Line(_Header):
-    context: list[PanelAnswer]  # type: ignore[assignment]
-    answer: PanelAnswer | None = None
-    choices: list[PanelAnswer] = Field([])
+    context: list[_Panel]  # type: ignore[assignment]
+    answer: _Panel | None = None
+    choices: list[_Panel] = Field([])
     target: Whole | None = None
     rules: list[_Label] = Field([])
     packed: bool = False
@@ -73,18 +105,16 @@ def read_header(line: bytes) -> Header:
 def from_dict(data: dict[str, Any], split: Split | None) -> RavenPuzzle:
     """Only `context` is required. The answer, the rules and the split follow from it where they are missing."""
     line = _Line.model_validate(data)
-    context = tuple(given.panel for given in line.context)
+    context = tuple(line.context)
     readings = checked_readings(context, line.packed)
     if line.layout not in (None, context[0].layout):
         raise UserError(f"its layout is {line.layout}, but its panels' is {context[0].layout}")
-    choices = tuple(given.panel for given in line.choices)
+    choices = tuple(line.choices)
     if choices and line.target not in range(len(choices)):
         raise UserError(f"with {len(choices)} choices, target must be from 0 to {len(choices) - 1}")
     target = line.target if choices and line.target is not None else -1
-    if line.answer:
-        answer = line.answer.panel
-    else:
-        answer = choices[target] if choices else verdict.complete(readings, context[0].layout, context[-1])
+    stated = line.answer or (choices[target] if choices else None)
+    answer = stated or verdict.complete(readings, context[0].layout, context[-1])
     rules = tuple(Label(label.component, label.attribute, label.rule) for label in line.rules) or labels_of(readings)
     split = split or split_of_context(context, readings)
     puzzle = RavenPuzzle(str(line.id), split, context, answer, rules, (choices, target), line.packed, None, readings)

@@ -1,5 +1,6 @@
 """Reads the official folders of RAVEN, I-RAVEN and RAVEN-FAIR: pixels in npz files, descriptions in xml files."""
 
+import io
 import json
 import os
 import re
@@ -47,6 +48,7 @@ ATTRIBUTE_OF_NAME = {name: ours for ours, name in ATTRIBUTE_NAMES.items()} | {CO
 PANELS = 8 + CHOICES
 _NAME = re.compile(r"(?:^|/)raven_\d+_\w+\.\w+$", re.I)
 _DIRECTORY_BYTES = 1024
+_HEADER_BYTES = 10_000
 _LEAST_AGREEMENT = 0.7
 """Ink IoU of a file's pixels and its redrawn xml. Another puzzle's is far below; another OpenCV's lines are above."""
 
@@ -107,7 +109,7 @@ def load(root: Path, npz: str, xml: str | None, split: Split | None) -> RavenPuz
 def _read_npz(path: Path) -> tuple[Image, int]:
     with blame(path, "a RAVEN npz file"):
         check_size(path, MAX_PUZZLE_BYTES)
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(io.BytesIO(path.read_bytes())) as archive:
             pixels, target = (_read_array(archive, key) for key in ("image", "target"))
         if pixels.shape != (PANELS, SIDE, SIDE) or pixels.dtype != np.uint8:
             raise UserError(f"its image is {pixels.dtype} {pixels.shape}, where RAVEN's is uint8 (16, 160, 160)")
@@ -121,17 +123,22 @@ def _read_array(archive: zipfile.ZipFile, key: str) -> np.ndarray:
     if f"{key}.npy" not in archive.namelist():
         raise UserError(f"it has no array {key!r}, so it is no RAVEN puzzle")
     with archive.open(f"{key}.npy") as member:
-        old = np.lib.format.read_magic(member) == (1, 0)
-        try:
-            shape, fortran, dtype = (
-                np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
-            )(member)
-        except Exception as error:  # NumPy evaluates the header as Python, which can fail in any way.
-            raise UserError(f"the header of its array {key!r} is damaged") from error
         data = member.read(MAX_PUZZLE_BYTES + 1)
     if len(data) > MAX_PUZZLE_BYTES:
         raise UserError(f"its array {key!r} is over the limit of {MAX_PUZZLE_BYTES:,} bytes")
-    return np.frombuffer(data, dtype).reshape(shape, order="F" if fortran else "C")
+    shape, fortran, dtype, start = _header(data[:_HEADER_BYTES].partition(b"\n")[0] + b"\n", key)
+    return np.frombuffer(data, dtype, offset=start).reshape(shape, order="F" if fortran else "C")
+
+
+@lru_cache(maxsize=8)
+def _header(line: bytes, key: str) -> tuple[tuple[int, ...], bool, np.dtype, int]:
+    """What the first line of an array's file says, and where its data start. All files of a data set share it."""
+    file, npy = io.BytesIO(line), np.lib.format
+    read = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    try:
+        return *read(file), file.tell()
+    except Exception as error:  # NumPy evaluates the header as Python, which can fail in any way.
+        raise UserError(f"the header of its array {key!r} is damaged") from error
 
 
 def _panel(element: ElementTree.Element) -> Panel:
@@ -140,19 +147,25 @@ def _panel(element: ElementTree.Element) -> Panel:
     if layout is None:
         raise UserError(f"a panel has the layouts {[part.get('name') for part in parts]}, which RAVEN does not have")
     items = [
-        Item(
-            _position(component, entity.get("bbox", "")),
-            _level(entity, "Type", len(SHAPES), first=1),
-            _level(entity, "Size", len(SIZES)),
-            _level(entity, "Color", len(GREYS)),
-            ANGLES[_level(entity, "Angle", len(ANGLES))],
-        )
+        _item(component, *[entity.get(name, "") for name in ("bbox", "Type", "Size", "Color", "Angle")])
         for component, part in zip(LAYOUTS[layout].components, parts)
         for entity in part.findall("Entity")
     ]
     if len({item.position for item in items}) < len(items):
         raise UserError("a panel has two objects in one slot")
     return Panel(layout, tuple(sorted(items)))
+
+
+@lru_cache(maxsize=256)
+def _item(component: Component, bbox: str, shape: str, size: str, color: str, angle: str) -> Item:
+    """The choices of a puzzle repeat most of their objects."""
+    return Item(
+        _position(component, bbox),
+        _level("Type", shape, len(SHAPES), first=1),
+        _level("Size", size, len(SIZES)),
+        _level("Color", color, len(GREYS)),
+        ANGLES[_level("Angle", angle, len(ANGLES))],
+    )
 
 
 @lru_cache(maxsize=256)
@@ -164,8 +177,7 @@ def _position(component: Component, bbox: str) -> int:
     raise UserError(f"an Entity has the bbox {bbox[:40]!r}, which is no slot of its layout")
 
 
-def _level(entity: ElementTree.Element, name: str, levels: int, first: int = 0) -> int:
-    text = entity.get(name, "")
+def _level(name: str, text: str, levels: int, first: int = 0) -> int:
     if not (text.isdecimal() and first <= int(text) < first + levels):
         raise UserError(f"an Entity has {name}={text[:20]!r}, where RAVEN has {first} to {first + levels - 1}")
     return int(text) - first
