@@ -17,7 +17,6 @@ from avr_gym.core.errors import DataError, UserError
 from avr_gym.core.settings import Settings
 from avr_gym.core.teacher import Habits
 from avr_gym.registry import env_settings_from_yaml, with_absolute_paths
-from avr_gym.runtime.yaml_files import read_yaml
 
 T = TypeVar("T")
 
@@ -115,6 +114,8 @@ class Mixture:
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Mixture":
         """The mixture in a YAML file: a list of rows, or a recipe with `mixture`, `env_settings` and `teacher`."""
+        from avr_gym.runtime.yaml_files import read_yaml  # PyYAML would slow `import avr_gym`.
+
         path = Path(path).expanduser()
         if not path.is_file():
             raise DataError(path, "no such file")

@@ -59,7 +59,7 @@ def loaded_by(script):
 
 def test_importing_the_suite_loads_only_the_declarations_of_the_families():
     loaded = loaded_by("import avr_gym")
-    assert {"torch", "scipy", "pyarrow", "matplotlib"}.isdisjoint(loaded)
+    assert {"torch", "scipy", "pyarrow", "matplotlib", "PIL", "yaml"}.isdisjoint(loaded)
     inside = {name for name in loaded if name.startswith("avr_gym.families.") and name.count(".") > 2}
     assert inside <= {"avr_gym.families.odd_one_out.features"}
 

@@ -6,7 +6,6 @@ from numbers import Number
 from typing import Any, Literal
 
 import numpy as np
-import PIL.Image
 
 from avr_gym.core.episode import Episode, Turn
 from avr_gym.core.errors import UserError
@@ -30,6 +29,8 @@ _ZERO_WIDTH_SPACE = "\u200b"
 
 
 def pil_part(image: Image) -> dict[str, Any]:
+    import PIL.Image  # It is slow to import, and an environment does not need it.
+
     return {"type": "image", "image": PIL.Image.fromarray(fresh_rgb(image))}
 
 
