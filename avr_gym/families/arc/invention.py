@@ -1,6 +1,7 @@
 """Invents a rule for a level, with the colours and shapes that it acts on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 from avr_gym.core.randomness import Draw, pick, pick_distinct
@@ -124,10 +125,20 @@ def _may_follow(step: Step, earlier: Sequence[Step], chained: bool) -> bool:
     return not chained or any(words.intersection(_READS[aspect]) for aspect in read)
 
 
-def _pick_by_name(draw: Draw, options: Sequence[_Named]) -> _Named:
-    """Each name is as likely as any other, however many values it has."""
-    name = pick(draw, list(dict.fromkeys(option.name for option in options)))
-    return pick(draw, [option for option in options if option.name == name])
+def _by_name(options: Iterable[_Named]) -> dict[str, list[_Named]]:
+    """A name is drawn first, so that each is as likely as any other, however many values it has."""
+    groups: dict[str, list[_Named]] = {}
+    for option in options:
+        groups.setdefault(option.name, []).append(option)
+    return groups
+
+
+@lru_cache(maxsize=1024)
+def _tests(colors: tuple[int, ...], shapes: int, keyed: bool, reach: int) -> dict[str, list[Test]]:
+    """Those that a condition may have. Few casts share their shapes, so a shape is given by its number in the cast."""
+    cast = Cast(colors, tuple(range(shapes)), keyed)
+    tests = language.tests(cast, reach) if reach else language.own_tests(cast)
+    return _by_name(test for test in tests if not (test.ref and test.ref.among and test.ref.among.name in _OFTEN_NONE))
 
 
 def _draw_condition(draw: Draw, level: Level, cast: Cast, exclusive: bool) -> Condition:
@@ -137,12 +148,11 @@ def _draw_condition(draw: Draw, level: Level, cast: Cast, exclusive: bool) -> Co
         taken = {*(_ONLY_ALONE if size > 1 else ()), *(name for term in terms for name in _akin_to(term.test.name))}
         if not level.reach and size == 1:
             taken.add("edge")
-        tests = [
-            test
-            for test in (language.tests(cast, reach) if reach else language.own_tests(cast))
-            if test.name not in taken and not (test.ref and test.ref.among and test.ref.among.name in _OFTEN_NONE)
-        ]
-        terms.append(Term(_pick_by_name(draw, tests), exclusive or draw() < (0.7 if size > 1 else 0.85)))
+        tests = _tests(cast.colors, len(cast.shapes), cast.keyed, reach)
+        test = pick(draw, tests[pick(draw, [name for name in tests if name not in taken])])
+        if test.name == "shape":
+            test = Test("shape", cast.shapes[test.value], test.ref)
+        terms.append(Term(test, exclusive or draw() < (0.7 if size > 1 else 0.85)))
     joins = ("xor",) if exclusive else tuple(pick_distinct(draw, ("and", "or"), size - 1))
     return Condition(tuple(terms), joins)
 
@@ -153,10 +163,16 @@ def _akin_to(name: str) -> tuple[str, ...]:
 
 
 def _draw_action(draw: Draw, aspect: str, cast: Cast, depth: int, name: str | None = None) -> Action:
-    named = cast._replace(colors=COLORS) if aspect == "color" and not depth else cast
-    options = language.actions(aspect, named, 1 if aspect == "presence" else depth + 1)
-    options = [action for action in options if name in (None, action.name) and _is_worthwhile(action, cast)]
-    return _pick_by_name(draw, options)
+    # Most lists do not depend on the whole cast, and so are shared by many.
+    if depth or aspect != "shape":
+        cast = Cast(cast.colors if depth else COLORS, (), cast.keyed)
+    actions = _actions(aspect, cast, 1 if aspect == "presence" else depth + 1)
+    return pick(draw, actions[pick(draw, [name] if name else list(actions))])
+
+
+@lru_cache(maxsize=2048)
+def _actions(aspect: str, cast: Cast, length: int) -> dict[str, list[Action]]:
+    return _by_name(action for action in language.actions(aspect, cast, length) if _is_worthwhile(action, cast))
 
 
 def _is_worthwhile(action: Action, cast: Cast) -> bool:

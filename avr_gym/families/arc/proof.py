@@ -11,15 +11,17 @@ If all of those also do to the test what the true steps do, the answer is proved
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from operator import eq
 from typing import Any, NamedTuple
 
 from avr_gym.families.arc import language, rules
 from avr_gym.families.arc.language import Cast
-from avr_gym.families.arc.rules import TO_EDGE, VALUE_OF, Action, Condition, Rule, Step, Term, Test, View
+from avr_gym.families.arc.rules import AWAY, TO_EDGE, TOWARDS, VALUE_OF, Action, Condition, Rule, Step, Term, Test, View
 from avr_gym.families.arc.tracing import Trace
 
 LONGEST_TEST, LONGEST_ACTION, MOST_TERMS = 3, 4, 3
 LONGEST_STEP = MOST_TERMS * LONGEST_TEST + 2 * LONGEST_ACTION
+_READ_WAYS = (TO_EDGE, TOWARDS, AWAY)
 
 Done = tuple[str, ...]
 """The aspects that earlier steps have changed, in alphabetical order."""
@@ -41,39 +43,38 @@ class Stage:
             if aspect == "presence":
                 self.finals = tuple(filter(None, self.finals))
         self.view = View(scene)
-        self._wanted: dict[str, list[Any]] = {}
+        self._values: dict[str, tuple[list[Any], list[Any]]] = {}
         self._right: dict[Action, int] = {}
-        self._unchanged: dict[str, int] = {}
-        self._kept = sum(1 << index for index, final in enumerate(self.finals) if final)
+        self._kept = rules.mask_of(self.finals)
 
     def seen(self, aspect: str) -> int:
         """The objects of which the output shows this aspect."""
         return self.view.everything if aspect == "presence" else self._kept
 
-    def agreeing(self, aspect: str, values: Sequence[Any]) -> int:
-        """The objects for which these are the values in the output."""
-        if aspect not in self._wanted:
+    def values(self, aspect: str) -> tuple[list[Any], list[Any]]:
+        """Each object's value of an aspect at this stage, and in the output."""
+        found = self._values.get(aspect)
+        if found is None:
             read = VALUE_OF[aspect]
-            self._wanted[aspect] = [read(final) if final or aspect == "presence" else () for final in self.finals]
-        mask = 0
-        for index, wanted in enumerate(self._wanted[aspect]):
-            if wanted == values[index]:
-                mask |= 1 << index
-        return mask
+            wanted = [read(final) if final or aspect == "presence" else () for final in self.finals]
+            found = self._values[aspect] = self.view.values(aspect), wanted
+        return found
 
     def unchanged(self, aspect: str) -> int:
-        if aspect not in self._unchanged:
-            self._unchanged[aspect] = self.agreeing(aspect, list(map(VALUE_OF[aspect], self.view.pieces)))
-        return self._unchanged[aspect]
+        return rules.mask_of(map(eq, *self.values(aspect)))
 
     def right(self, aspect: str, action: Action) -> int:
+        """The objects to which an action does what the output shows."""
         mask = self._right.get(action)
         if mask is None:
-            mask = self._right[action] = self.agreeing(aspect, self.view.outcomes(action))
+            values, wanted = self.values(aspect)
+            results = self.view.act(action, self.seen(aspect), values)
+            mask = self._right[action] = rules.mask_of(map(eq, results, wanted))
         return mask
 
     def allows(self, step: Step) -> bool:
-        return not self.seen(step.aspect) & ~self.agreeing(step.aspect, self.view.results(step))
+        _, wanted = self.values(step.aspect)
+        return not self.seen(step.aspect) & ~rules.mask_of(map(eq, self.view.results(step), wanted))
 
 
 class Evidence:
@@ -162,7 +163,8 @@ class _Search:
         found: dict[int, tuple[int, int, Action]] = {}
         for length in range(1, min(self.longest, LONGEST_ACTION) + 1):
             needs = self._needs(length, list(found.values()))
-            for action in self._plausible(language.actions(self.aspect, self.cast, length)):
+            must_spare = all(needed & self.kept for needed in needs)
+            for action in self._plausible(language.actions(self.aspect, self.cast, length), must_spare):
                 right = 0
                 for stage, offset in self.stages:
                     right |= stage.right(self.aspect, action) << offset
@@ -185,18 +187,25 @@ class _Search:
         partners = [self.kept, *(right for more, right, _ in shorter if more < room)] if room else [0]
         return [self.shown & ~right for right in partners]
 
-    def _plausible(self, actions: Sequence[Action]) -> Sequence[Action]:
-        """Without those that name a colour, a shape, a mark or a move which no change shows."""
+    def _plausible(self, actions: Sequence[Action], must_spare: bool) -> Sequence[Action]:
+        """Without those that name a colour, a shape, a mark or a move which no change shows.
+
+        Args:
+            actions: To choose from.
+            must_spare: Whether it must leave some object as it is, which no mark and no move by a fixed distance does.
+        """
         changes = self._changes
         if self.aspect == "mark":
+            if must_spare:
+                return []
             marks = {to.mark for _, to in changes if to.mark}
-            marks |= {(name, TO_EDGE) for name, _ in marks}
-            return [action for action in actions if (action.name, min(action.way, TO_EDGE)) in marks]
+            marks |= {(name, way) for name, _ in marks for way in _READ_WAYS}
+            return [action for action in actions if (action.name, action.way) in marks]
         if self.aspect == "place":
             moves = [(to.row - piece.row, to.column - piece.column) for piece, to in changes]
-            distances = {0, *(abs(rows) + abs(columns) for rows, columns in moves)}
-            ways = {TO_EDGE, *(rules.main_direction(*move) for move in moves)}
-            return [action for action in actions if action.value in distances and min(action.way, TO_EDGE) in ways]
+            distances = {0} if must_spare else {0, *(abs(rows) + abs(columns) for rows, columns in moves)}
+            ways = {*_READ_WAYS, *(rules.main_direction(*move) for move in moves)}
+            return [action for action in actions if action.value in distances and action.way in ways]
         values = {VALUE_OF[self.aspect](to) for _, to in changes}
         return [one for one in actions if one.ref or one.name not in ("recolor", "reshape") or one.value in values]
 
@@ -250,19 +259,24 @@ class _Search:
 
 def _chains(terms: list[_Term], inside: int, outside: int, longest: int, size: int) -> Iterator[tuple[Condition, int]]:
     """The conditions of `size` terms that are joined by "and" and "or"."""
-    for length, mask, test, holds in terms:
+    if size == 1:
+        decided = inside | outside
+        for length, mask, test, holds in terms:
+            if mask & decided == inside and length <= longest:
+                yield Condition((Term(test, holds),)), mask
+        return
+    # Only a term that covers `inside` can stand before "and", or last after it. Likewise for "or", sparing `outside`.
+    useful = [term for term in terms if term[1] & inside == inside or not term[1] & outside]
+    later = useful if size == 2 else terms
+    for length, mask, test, holds in useful:
         if length + size - 1 > longest:
             return
-        covers, spares = mask & inside == inside, not mask & outside
-        if size == 1:
-            if covers and spares:
-                yield Condition((Term(test, holds),)), mask
         # A term that decides no object could be dropped, which gives a shorter condition.
-        elif covers and outside & ~mask:
-            for rest, other in _chains(terms, inside, outside & mask, longest - length, size - 1):
+        if mask & inside == inside and outside & ~mask:
+            for rest, other in _chains(later, inside, outside & mask, longest - length, size - 1):
                 yield Condition((Term(test, holds), *rest.terms), ("and", *rest.joins)), mask & other
-        elif spares and inside & mask:
-            for rest, other in _chains(terms, inside & ~mask, outside, longest - length, size - 1):
+        elif not mask & outside and inside & mask:
+            for rest, other in _chains(later, inside & ~mask, outside, longest - length, size - 1):
                 yield Condition((Term(test, holds), *rest.terms), ("or", *rest.joins)), mask | other
 
 

@@ -4,8 +4,9 @@ A rule is a list of steps, each of which changes another aspect of the objects. 
 that meet its condition, and perhaps another action to the rest. It reads the scene as the step before left it.
 """
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
+from itertools import compress
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -106,8 +107,8 @@ class Rule(NamedTuple):
     crops: bool = False
 
 
-_EXTREME_TESTS = {name: Test(name) for name in EXTREMES}
-_AMONG_ALL = {name: Ref(name) for name in ("nearest", "farthest")}
+EXTREME_TESTS = {name: Test(name) for name in EXTREMES}
+_BITS = [1 << index for index in range(scenes.MOST_PIECES)]
 
 VALUE_OF: dict[str, Callable[[Any], Any]] = {
     "presence": lambda piece: piece is not None,
@@ -129,38 +130,85 @@ OWN_TESTS: dict[str, Callable[[Piece, int, Scene], bool]] = {
     "left": lambda piece, value, scene: 2 * piece.column + 1 < scene.width,
     "keyed": lambda piece, value, scene: any(pair[value] == piece.color for pair in scene.key),
 }
-RELATIONS: dict[str, Callable[[Piece, Piece], bool]] = {
-    "same color": lambda piece, other: piece.color == other.color,
-    "other color": lambda piece, other: piece.color != other.color,
-    "same shape": lambda piece, other: piece.shape == other.shape,
-    "larger": lambda piece, other: piece.shape.bit_count() > other.shape.bit_count(),
-    "smaller": lambda piece, other: piece.shape.bit_count() < other.shape.bit_count(),
-    "higher": lambda piece, other: piece.row < other.row,
-    "further left": lambda piece, other: piece.column < other.column,
+RELATIONS: dict[str, Callable[[Sequence[Piece]], list[int]]] = {
+    "same color": lambda pieces: _equal(*[piece.color for piece in pieces]),
+    "other color": lambda pieces: [~same for same in RELATIONS["same color"](pieces)],
+    "same shape": lambda pieces: _equal(*[piece.shape for piece in pieces]),
+    "larger": lambda pieces: _greater(*[-piece.shape.bit_count() for piece in pieces]),
+    "smaller": lambda pieces: _greater(*[piece.shape.bit_count() for piece in pieces]),
+    "higher": lambda pieces: _greater(*[piece.row for piece in pieces]),
+    "further left": lambda pieces: _greater(*[piece.column for piece in pieces]),
 }
+"""For each object, the set of those that it has the same colour as, is larger than, and so on."""
+_CONVERSE = {"larger": "smaller", "smaller": "larger"}
+_SCORES: dict[str, Callable[[Sequence[Piece]], list[int]]] = {
+    "largest": lambda pieces: [piece.shape.bit_count() for piece in pieces],
+    "smallest": lambda pieces: [-piece.shape.bit_count() for piece in pieces],
+    "topmost": lambda pieces: [REACH[piece.shape][0] - piece.row for piece in pieces],
+    "rightmost": lambda pieces: [REACH[piece.shape][1] + piece.column for piece in pieces],
+    "lowest": lambda pieces: [REACH[piece.shape][0] + piece.row for piece in pieces],
+    "leftmost": lambda pieces: [REACH[piece.shape][1] - piece.column for piece in pieces],
+}
+"""For each extreme, the numbers of which it has the greatest."""
 
 
-def main_direction(rows: int, columns: int) -> int:
-    """That in which an offset mostly points."""
+def mask_of(truths: Iterable[object]) -> int:
+    """A set of objects is a bit mask. This is the set of those for which something is true."""
+    return sum(compress(_BITS, truths))
+
+
+@cache
+def members(mask: int) -> tuple[int, ...]:
+    """The indices of the objects in a set."""
+    return tuple(index for index in range(mask.bit_length()) if mask >> index & 1)
+
+
+@lru_cache(maxsize=4096)
+def _equal(*values: int) -> list[int]:
+    """For each value, the set of those that equal it."""
+    having, bit = dict.fromkeys(values, 0), 1
+    for value in values:
+        having[value] |= bit
+        bit += bit
+    return [having[value] for value in values]
+
+
+@lru_cache(maxsize=4096)
+def _greater(*values: int) -> list[int]:
+    """For each value, the set of those that are greater."""
+    above, seen = {}, 0
+    for index in sorted(range(len(values)), key=values.__getitem__, reverse=True):
+        if values[index] not in above:
+            above[values[index]] = seen
+        seen |= 1 << index
+    return [above[value] for value in values]
+
+
+@cache
+def main_direction(rows: int, columns: int) -> int | None:
+    """That in which an offset mostly points. A diagonal has none."""
+    if abs(rows) == abs(columns):
+        return None
     return (2 if rows > 0 else 0) if abs(rows) > abs(columns) else (1 if columns > 0 else 3)
 
 
-def _facing(pieces: Sequence[Piece], direction: int) -> list[bool]:
-    """For each object, whether a straight line from one of its cells, in a direction, meets another object."""
-    (down, across), side = scenes.DIRECTIONS[direction], 1 - direction % 2
-    lanes = [(piece.row * down + piece.column * across, piece[:2][side], REACH[piece.shape][side]) for piece in pieces]
-    facing = [False] * len(pieces)
+def _facing(pieces: Sequence[Piece], direction: int) -> int:
+    """The objects from one of whose cells a straight line in a direction meets another object."""
+    sign, facing = 1 if direction in (1, 2) else -1, 0
+    if direction % 2:
+        lanes = [(sign * piece.column, piece.row, REACH[piece.shape][0]) for piece in pieces]
+    else:
+        lanes = [(sign * piece.row, piece.column, REACH[piece.shape][1]) for piece in pieces]
     for index, (ahead, lane, reach) in enumerate(lanes):
         for other_ahead, other_lane, other_reach in lanes:
             if other_ahead > ahead and abs(other_lane - lane) <= reach + other_reach:
-                facing[index] = True
+                facing |= 1 << index
                 break
     return facing
 
 
 @lru_cache(maxsize=64)
-def _by_distance(places: tuple[tuple[int, ...], ...]) -> list[list[int]]:
-    """For each place the indices of the others, from the nearest, and in reading order where they are as near."""
+def _by_distance(places: tuple[tuple[int, int], ...]) -> list[list[int]]:
     order, rows = sorted(range(len(places)), key=places.__getitem__), []
     for row, column in places:
         far = [(row - down) * (row - down) + (column - across) * (column - across) for down, across in places]
@@ -169,173 +217,193 @@ def _by_distance(places: tuple[tuple[int, ...], ...]) -> list[list[int]]:
 
 
 class View:
-    """Answers what rules ask of one scene, and remembers the answers. A set of objects is a bit mask."""
+    """Answers what rules ask of one scene, and remembers the answers."""
 
     def __init__(self, scene: Scene) -> None:
         self.scene, self.pieces = scene, scene.pieces
         self.everything = (1 << len(scene.pieces)) - 1
         self._passing: dict[Test, int] = {}
-        self._picked: dict[Ref, list[int | None]] = {}
+        self._related: dict[str, list[int]] = {}
+        self._picked: dict[Ref, Sequence[int | None]] = {}
         self._directions: dict[tuple[int, Ref | None], list[int | None]] = {}
         self._runs: dict[tuple[int, int], int] = {}
-        self._candidates: dict[Ref, list[list[int]]] = {}
+        self._by_distance: list[list[int]] = []
+
+    def values(self, aspect: str) -> list[Any]:
+        return list(map(VALUE_OF[aspect], self.pieces))
 
     def passing(self, test: Test) -> int:
+        """The objects of which a test is true."""
         mask = self._passing.get(test)
-        if mask is None:
-            mask = 0
-            for index, truth in enumerate(self._truths(test)):
-                if truth:
-                    mask |= 1 << index
-            self._passing[test] = mask
+        if mask is not None:
+            return mask
+        mask, bit = 0, 1
+        if test.ref:
+            for to, readings in zip(self.picked(test.ref), self.readings(test)):
+                if to is not None and readings >> to & 1:
+                    mask |= bit
+                bit += bit
+        elif own := OWN_TESTS.get(test.name):
+            value, scene = test.value, self.scene
+            for piece in self.pieces:
+                if own(piece, value, scene):
+                    mask |= bit
+                bit += bit
+        else:
+            mask = self._passing_among_all(test.name, test.value)
+        self._passing[test] = mask
         return mask
 
-    def _truths(self, test: Test) -> Sequence[object]:
-        name, value, ref = test
-        pieces, scene = self.pieces, self.scene
-        if ref and name in RELATIONS:
-            related = RELATIONS[name]
-            return [to is not None and related(piece, pieces[to]) for piece, to in zip(pieces, self.picked(ref))]
-        if ref:
-            mask = self.passing(Test(name, value))
-            return [to is not None and mask >> to & 1 for to in self.picked(ref)]
-        if own := OWN_TESTS.get(name):
-            return [own(piece, value, scene) for piece in pieces]
-        if name == "touches":
-            occupied = scenes.union(pieces)
-            return [scenes.with_sides(cells) & occupied & ~cells for cells in map(scenes.cells_of, pieces)]
-        if name == "faces":
+    def _passing_among_all(self, name: str, value: int) -> int:
+        pieces = self.pieces
+        if name in _SCORES:
+            scores = _SCORES[name](pieces)
+        elif name == "commonest":
+            scores = [same.bit_count() for same in self.related("same color")]
+        elif name == "faces":
             return _facing(pieces, value)
-        if name in ("only color", "only shape"):
-            return [number == 1 for number in self.counts(Test(name.replace("only", "same")))]
-        scores = self.counts(Test("same color")) if name == "commonest" else self._scores(name)
-        best = max(scores)
-        return [score == best for score in scores]
-
-    def _scores(self, extreme: str) -> list[int]:
-        if extreme in ("largest", "smallest"):
-            sign = 1 if extreme == "largest" else -1
-            return [piece.shape.bit_count() * sign for piece in self.pieces]
-        direction = EXTREMES.index(extreme) - 2
-        return [-scenes.edge_gaps(piece, self.scene)[direction] for piece in self.pieces]
-
-    def counts(self, test: Test) -> list[int]:
-        """For each object, how many pass a test, or share its colour or its shape. It counts itself."""
-        if test.name in RELATIONS:
-            values = list(map(VALUE_OF[test.name.removeprefix("same ")], self.pieces))
-            return [values.count(value) for value in values]
-        return [self.passing(test).bit_count()] * len(self.pieces)
-
-    def candidates(self, ref: Ref) -> list[list[int]]:
-        """For each object, those that `ref` picks among, from the best. Distances are between middle cells."""
-        found = self._candidates.get(ref)
-        if found is not None:
-            return found
-        pieces, among = self.pieces, ref.among
-        if ref.name in EXTREMES:
-            mask = self.passing(_EXTREME_TESTS[ref.name])
-            best = [index for index in range(len(pieces)) if mask >> index & 1]
-            found = [sorted(best, key=pieces.__getitem__)] * len(pieces)
-        elif among is None:
-            nearest = _by_distance(tuple([piece[:2] for piece in pieces]))
-            found = nearest if ref.name == "nearest" else [row[::-1] for row in nearest]
-        elif related := RELATIONS.get(among.name):
-            rows = zip(pieces, self.candidates(_AMONG_ALL[ref.name]))
-            found = [[other for other in row if related(pieces[other], piece)] for piece, row in rows]
+        elif name == "touches":
+            occupied = scenes.union(pieces)
+            return mask_of([scenes.with_sides(piece.cells) & occupied & ~piece.cells for piece in pieces])
         else:
-            mask = self.passing(among)
-            found = [[other for other in row if mask >> other & 1] for row in self.candidates(_AMONG_ALL[ref.name])]
-        self._candidates[ref] = found
+            return sum([same for same in self.related(name.replace("only", "same")) if same.bit_count() == 1])
+        best = max(scores)
+        return 1 << scores.index(best) if scores.count(best) == 1 else mask_of([score == best for score in scores])
+
+    def related(self, relation: str) -> list[int]:
+        found = self._related.get(relation)
+        if found is None:
+            found = self._related[relation] = RELATIONS[relation](self.pieces)
         return found
 
-    def picked(self, ref: Ref) -> list[int | None]:
+    def readings(self, test: Test) -> list[int]:
+        """For each object, those that would make a test true of it if they were picked for it."""
+        if test.name in RELATIONS:
+            return self.related(test.name)
+        return [self.passing(Test(test.name, test.value))] * len(self.pieces)
+
+    def among(self, test: Test | None) -> list[int]:
+        """For each object, those that pass a test, or that have its colour, are larger than it, and so on."""
+        if test and test.name in RELATIONS:
+            return self.related(_CONVERSE.get(test.name, test.name))
+        return [self.passing(test) if test else self.everything] * len(self.pieces)
+
+    def by_distance(self) -> list[list[int]]:
+        """For each object the others, from the nearest middle cell, and in reading order where they are as near."""
+        if not self._by_distance:
+            self._by_distance = _by_distance(tuple([(piece.row, piece.column) for piece in self.pieces]))
+        return self._by_distance
+
+    def picked(self, ref: Ref) -> Sequence[int | None]:
         """For each object the index of the one that `ref` picks, if any. No puzzle depends on a tie."""
         found = self._picked.get(ref)
         if found is None:
-            found = self._picked[ref] = [row[0] if row else None for row in self.candidates(ref)]
+            found = self._picked[ref] = self._pick(ref.name, ref.among)
+        return found
+
+    def _pick(self, name: str, among: Test | None) -> Sequence[int | None]:
+        if name in EXTREME_TESTS:
+            tied = members(self.passing(EXTREME_TESTS[name]))
+            return [min(tied, key=self.pieces.__getitem__) if len(tied) > 1 else tied[0]] * len(self.pieces)
+        found: list[int | None] = []
+        for others, allowed in zip(self.by_distance(), self.among(among)):
+            for other in others if name == "nearest" else others[::-1]:
+                if allowed >> other & 1:
+                    found.append(other)
+                    break
+            else:
+                found.append(None)
         return found
 
     def meeting(self, term: Term) -> int:
-        test, holds = term
-        return self.passing(test) if holds else self.passing(test) ^ self.everything
+        return self.passing(term.test) if term.holds else self.passing(term.test) ^ self.everything
 
     def selected(self, condition: Condition) -> int:
-        terms, joins = condition
-        mask = self.meeting(terms[-1]) if terms else self.everything
-        for place in range(len(joins) - 1, -1, -1):
+        terms, joins = condition.terms, condition.joins
+        mask, place = self.meeting(terms[-1]) if terms else self.everything, len(joins)
+        while place:
+            place -= 1
             other, join = self.meeting(terms[place]), joins[place]
             mask = mask & other if join == "and" else mask | other if join == "or" else mask ^ other
         return mask
 
     def directions(self, action: Action) -> Sequence[int | None]:
-        if action.way < TO_EDGE:
-            return [action.way] * len(self.pieces)
-        key = action.way, action.ref
-        if key not in self._directions:
-            self._directions[key] = [self._direction(index, *key) for index in range(len(self.pieces))]
-        return self._directions[key]
-
-    def _direction(self, index: int, way: int, ref: Ref | None) -> int | None:
-        piece = self.pieces[index]
+        """For each object, the direction of an action, if the scene gives one."""
+        way, ref, pieces = action.way, action.ref, self.pieces
+        if way < TO_EDGE:
+            return [way] * len(pieces)
+        found = self._directions.get((way, ref))
+        if found is not None:
+            return found
+        found = self._directions[way, ref] = []
         if ref is None:
-            gaps = scenes.edge_gaps(piece, self.scene)
-            return gaps.index(min(gaps)) if gaps.count(min(gaps)) == 1 else None
-        if (to := self.picked(ref)[index]) is None:
-            return None
-        rows, columns = self.pieces[to].row - piece.row, self.pieces[to].column - piece.column
-        if abs(rows) == abs(columns):
-            return None
-        towards = main_direction(rows, columns)
-        return towards if way == TOWARDS else (towards + 2) % 4
+            for piece in pieces:
+                gaps = scenes.edge_gaps(piece, self.scene)
+                found.append(gaps.index(least) if gaps.count(least := min(gaps)) == 1 else None)
+            return found
+        for piece, to in zip(pieces, self.picked(ref)):
+            start, end = piece, piece if to is None else pieces[to]
+            if way == AWAY:
+                start, end = end, start
+            found.append(main_direction(end.row - start.row, end.column - start.column))
+        return found
 
     def free_run(self, index: int, direction: int) -> int:
-        if (index, direction) not in self._runs:
+        run = self._runs.get((index, direction))
+        if run is None:
             others = scenes.union(self.pieces[:index] + self.pieces[index + 1 :])
-            self._runs[index, direction] = scenes.free_run(self.pieces[index], direction, self.scene, others)
-        return self._runs[index, direction]
+            run = self._runs[index, direction] = scenes.free_run(self.pieces[index], direction, self.scene, others)
+        return run
 
-    def outcomes(self, action: Action) -> Sequence[Any]:
-        """For each object, what the action would make of the aspect that it changes."""
-        name, value, pieces = action.name, action.value, self.pieces
-        aspect = ASPECT_OF[name]
-        if aspect == "presence":
-            return [False] * len(pieces)
-        if aspect == "mark":
-            return [UNDEFINED if way is None else (name, way) for way in self.directions(action)]
+    def act(self, action: Action, chosen: int, values: list[Any]) -> list[Any]:
+        """Given each object's value of an action's aspect, what they are when it is done to the chosen objects."""
+        name, value, pieces, indices = action.name, action.value, self.pieces, members(chosen)
+        aspect, results = ASPECT_OF[name], values.copy()
+        if not chosen:
+            return results
         if aspect == "place":
-            distances = self.counts(action.counted) if action.counted else [value] * len(pieces)
-            places: list[Any] = []
-            for index, way in enumerate(self.directions(action)):
-                if way is None:
-                    places.append(UNDEFINED)
+            directions, counted = self.directions(action), action.counted and self.among(action.counted)
+            for index in indices:
+                if (direction := directions[index]) is None:
+                    results[index] = UNDEFINED
                     continue
-                far = self.free_run(index, way) if name == "slide" else distances[index]
-                down, across = scenes.DIRECTIONS[way]
-                places.append((pieces[index].row + down * far, pieces[index].column + across * far))
-            return places
-        read = own = list(map(VALUE_OF[aspect], pieces))
-        if action.ref:
-            read = [None if to is None else read[to] for to in self.picked(action.ref)]
-        if name == "translate":
+                if counted:
+                    value = counted[index].bit_count()
+                elif name == "slide":
+                    value = self.free_run(index, direction)
+                (row, column), (down, across) = values[index], scenes.DIRECTIONS[direction]
+                results[index] = row + down * value, column + across * value
+        elif aspect == "mark":
+            directions = self.directions(action)
+            for index in indices:
+                results[index] = UNDEFINED if directions[index] is None else (name, directions[index])
+        elif name == "translate":
             key = {pair[value]: pair[1 - value] for pair in self.scene.key}
-            return [key.get(color, kept) for color, kept in zip(read, own)]
-        if name in ("recolor", "reshape"):
-            return [taken or kept for taken, kept in zip(read, own)] if action.ref else [value] * len(pieces)
-        return [reshaped(shape, action) for shape in read]
+            sources = self.picked(action.ref) if action.ref else range(len(pieces))
+            for index in indices:
+                if (source := sources[index]) is not None:
+                    results[index] = key.get(pieces[source].color, values[index])
+        elif action.ref:
+            sources, read = self.picked(action.ref), VALUE_OF[aspect]
+            for index in indices:
+                if (source := sources[index]) is not None:
+                    results[index] = read(pieces[source])
+        elif name in ("delete", "recolor", "reshape"):
+            for index in indices:
+                results[index] = value
+        else:
+            for index in indices:
+                results[index] = reshaped(values[index], action)
+        return results
 
     def results(self, step: Step) -> list[Any]:
         """For each object, the step's aspect after the step."""
-        return self.applied(step, self.selected(step.condition))
+        return self.applied(step, self.selected(step.condition), self.values(step.aspect))
 
-    def applied(self, step: Step, selected: int) -> list[Any]:
-        """The step's results, given the objects that meet its condition."""
-        rest = self.outcomes(step.otherwise) if step.otherwise else map(VALUE_OF[step.aspect], self.pieces)
-        results = list(rest)
-        if selected:
-            for index, done in enumerate(self.outcomes(step.action)):
-                if selected >> index & 1:
-                    results[index] = done
-        return results
+    def applied(self, step: Step, selected: int, values: list[Any]) -> list[Any]:
+        """The step's results, given the objects that meet its condition and each one's value of its aspect."""
+        results = self.act(step.action, selected, values)
+        return self.act(step.otherwise, self.everything ^ selected, results) if step.otherwise else results
 
 
 def reshaped(shape: int, action: Action) -> int:
@@ -349,23 +417,23 @@ def reshaped(shape: int, action: Action) -> int:
     return RING if shape == BLOCK else shape
 
 
-def changed(piece: Piece, aspect: str, value: Any) -> Piece:
-    """An object with another value of an aspect, which is not presence."""
-    row, column, shape, color, mark = piece
-    if aspect == "place":
-        return Piece(value[0], value[1], shape, color, mark)
-    if aspect == "mark":
-        return Piece(row, column, shape, color, value)
-    return Piece(row, column, value, color, mark) if aspect == "shape" else Piece(row, column, shape, value, mark)
-
-
 def after(scene: Scene, aspect: str, results: Sequence[Any]) -> Scene:
-    read, pairs = VALUE_OF[aspect], zip(scene.pieces, results)
+    """The scene whose objects have these values of an aspect."""
     if aspect == "presence":
-        pieces = tuple([piece for piece, stays in pairs if stays])
-    else:
-        pieces = tuple([old if read(old) == value else changed(old, aspect, value) for old, value in pairs])
-    return Scene(scene.height, scene.width, pieces, scene.key)
+        return Scene(scene.height, scene.width, tuple(compress(scene.pieces, results)), scene.key)
+    read, pieces = VALUE_OF[aspect], []
+    for old, value in zip(scene.pieces, results):
+        if read(old) == value:
+            pieces.append(old)
+        elif aspect == "color":
+            pieces.append(Piece(old.row, old.column, old.shape, value, old.mark))
+        elif aspect == "shape":
+            pieces.append(Piece(old.row, old.column, value, old.color, old.mark))
+        elif aspect == "place":
+            pieces.append(Piece(value[0], value[1], old.shape, old.color, old.mark))
+        else:
+            pieces.append(Piece(old.row, old.column, old.shape, old.color, value))
+    return Scene(scene.height, scene.width, tuple(pieces), scene.key)
 
 
 def stages(rule: Rule, scene: Scene) -> list[Scene] | None:

@@ -4,8 +4,8 @@ A set of cells is one integer with a bit for each cell, and a margin of one cell
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from functools import cache
 
 Grid = tuple[bytes, ...]
 """Rows of the numbers 0 to 9."""
@@ -19,11 +19,15 @@ STRIDE = 32
 DIRECTIONS = ((-1, 0), (0, 1), (1, 0), (0, -1))
 """Up, right, down and left. Opposites are two apart."""
 _STRIDES = tuple(down * STRIDE + across for down, across in DIRECTIONS)
+_ROW, _COLUMN = (1 << STRIDE) - 1, sum(1 << row * STRIDE for row in range(STRIDE))
 MARKS: tuple[Mark, ...] = (("outline", 0), *((name, way) for name in ("ray", "copy") for way in range(4)))
 KEY_ROWS = 2
+MOST_PIECES = 12
 
 
-class Piece(NamedTuple):
+# These two are values, and are never changed. Named tuples and frozen classes are much slower to make and to read.
+@dataclass(slots=True, order=True, unsafe_hash=True)
+class Piece:
     """One object: connected cells of one colour, whose box has sides of 1 or 3, so that it has a middle cell."""
 
     row: int
@@ -31,10 +35,18 @@ class Piece(NamedTuple):
     shape: int
     """Nine bits, row by row, around the middle cell."""
     color: int
-    mark: Mark | None = None
+    mark: Mark | None
+    cells: int = field(compare=False, repr=False)
+
+    def __init__(self, row: int, column: int, shape: int, color: int, mark: Mark | None = None) -> None:
+        self.row, self.column = row, column
+        self.shape, self.color, self.mark = shape, color, mark
+        place = row * STRIDE + column
+        self.cells = CELLS[shape] << place if place >= 0 else 0
 
 
-class Scene(NamedTuple):
+@dataclass(slots=True, unsafe_hash=True)
+class Scene:
     height: int
     width: int
     pieces: tuple[Piece, ...]
@@ -55,9 +67,11 @@ SHAPES = range(512)
 OFFSETS = [tuple((place // 3 - 1, place % 3 - 1) for place in range(9) if shape >> place & 1) for shape in SHAPES]
 REACH = [(int(bool(shape & 0o707)), int(bool(shape & 0o555))) for shape in SHAPES]
 """How far each shape reaches from its middle, down and across."""
-_BITS = [sum(1 << ((down + 1) * STRIDE + across + 1) for down, across in offsets) for offsets in OFFSETS]
+CELLS = [sum(1 << ((down + 1) * STRIDE + across + 1) for down, across in offsets) for offsets in OFFSETS]
+"""The cells of each shape with its middle in the top left cell of the grid."""
 BLOCK, RING, _AROUND = shape_of("### ### ###"), shape_of("### #.# ###"), shape_of(".#. #.# .#.")
-_BOXES = [_BITS[((16, 0o070), (0o222, BLOCK))[down][across]] for down, across in REACH]
+BOXES = [CELLS[((16, 0o070), (0o222, BLOCK))[down][across]] for down, across in REACH]
+"""Likewise, those of the box around it."""
 
 
 def has_hole(shape: int) -> bool:
@@ -75,16 +89,6 @@ def mirrored(shape: int, upside_down: int) -> int:
     return _shape_at([(-down, across) if upside_down else (down, -across) for down, across in OFFSETS[shape]])
 
 
-def cells_of(piece: Piece) -> int:
-    return _BITS[piece.shape] << (piece.row * STRIDE + piece.column)
-
-
-def cells_and_box(row: int, column: int, shape: int) -> tuple[int, int]:
-    """The cells of a shape with its middle at a place, and those of the box around it."""
-    place = row * STRIDE + column
-    return _BITS[shape] << place, _BOXES[shape] << place
-
-
 def cell_at(row: int, column: int) -> int:
     return 1 << ((row + 1) * STRIDE + column + 1)
 
@@ -100,13 +104,13 @@ def places_in(cells: int) -> Iterator[tuple[int, int]]:
 def union(pieces: Sequence[Piece]) -> int:
     cells = 0
     for piece in pieces:
-        cells |= cells_of(piece)
+        cells |= piece.cells
     return cells
 
 
 @cache
 def area(height: int, width: int) -> int:
-    return sum(cell_at(row, column) for row in range(height) for column in range(width))
+    return sum(((1 << width) - 1) * cell_at(row, 0) for row in range(height))
 
 
 def with_sides(cells: int) -> int:
@@ -122,14 +126,14 @@ def with_corners(cells: int) -> int:
 
 def edge_gaps(piece: Piece, scene: Scene) -> tuple[int, int, int, int]:
     """The rows or columns between an object and the edge in each direction; negative if it sticks out."""
-    row, column, shape, _, _ = piece
-    down, across = REACH[shape]
+    row, column = piece.row, piece.column
+    down, across = REACH[piece.shape]
     return row - down, scene.width - 1 - column - across, scene.height - 1 - row - down, column - across
 
 
 def free_run(piece: Piece, direction: int, scene: Scene, others: int) -> int:
     """How many cells an object can move before the edge or one of the cells `others` stops it."""
-    cells, stride, most = cells_of(piece), _STRIDES[direction], edge_gaps(piece, scene)[direction]
+    cells, stride, most = piece.cells, _STRIDES[direction], edge_gaps(piece, scene)[direction]
     for distance in range(most):
         cells = cells << stride if stride > 0 else cells >> -stride
         if cells & others:
@@ -137,24 +141,33 @@ def free_run(piece: Piece, direction: int, scene: Scene, others: int) -> int:
     return most
 
 
+def _moved(cells: int, direction: int, distance: int) -> int:
+    stride = _STRIDES[direction] * distance
+    return cells << stride if stride > 0 else cells >> -stride
+
+
 def mark_cells(piece: Piece, mark: Mark, scene: Scene, occupied: int) -> int:
     """The cells of a mark, or 0 if there is no room for it. `occupied` holds the cells of all objects."""
-    name, direction = mark
+    (name, direction), grid = mark, area(scene.height, scene.width)
     if name == "ray":
-        cells = _ray(piece.row, piece.column, _tip(piece.shape, direction), direction, scene.height, scene.width)
-        blocked = cells & occupied
-        # It ends before the first blocked cell: the lowest bit on the way right or down, and else the highest.
-        cells &= (blocked & -blocked) - 1 if direction in (1, 2) else -1 << blocked.bit_length()
+        line = _ROW << (piece.row + 1) * STRIDE if direction % 2 else _COLUMN << piece.column + 1
+        first = _moved(cell_at(piece.row, piece.column), direction, _tip(piece.shape, direction) + 1)
+        # It runs from its first cell to a blocked one: through higher bits on the way right or down, else lower ones.
+        if direction in (1, 2):
+            cells = line & grid & -first
+            blocked = cells & occupied
+            cells &= (blocked & -blocked) - 1
+        else:
+            cells = line & grid & 2 * first - 1
+            cells &= -1 << (cells & occupied).bit_length()
         return cells if cells.bit_count() > 1 else 0
-    own = cells_of(piece)
     if name == "outline":
-        cells = with_corners(own) & ~own
-        return 0 if cells & (occupied | ~area(scene.height, scene.width)) else cells
+        cells = with_corners(piece.cells) ^ piece.cells
+        return 0 if cells & occupied or cells & grid != cells else cells
     distance = 2 * REACH[piece.shape][direction % 2] + 2
     if edge_gaps(piece, scene)[direction] < distance:
         return 0
-    stride = _STRIDES[direction] * distance
-    cells = own << stride if stride > 0 else own >> -stride
+    cells = _moved(piece.cells, direction, distance)
     return 0 if cells & occupied else cells
 
 
@@ -165,17 +178,6 @@ def _tip(shape: int, direction: int) -> int:
     return max((far for far in (-1, 0, 1) if (down * far, across * far) in OFFSETS[shape]), default=1)
 
 
-@lru_cache(maxsize=32768)
-def _ray(row: int, column: int, tip: int, direction: int, height: int, width: int) -> int:
-    """The cells from a tip to the edge."""
-    (down, across), cells = DIRECTIONS[direction], 0
-    row, column = row + down * (tip + 1), column + across * (tip + 1)
-    while 0 <= row < height and 0 <= column < width:
-        cells |= cell_at(row, column)
-        row, column = row + down, column + across
-    return cells
-
-
 def grey_cells(scene: Scene) -> int:
     occupied, cells = union(scene.pieces), 0
     for piece in scene.pieces:
@@ -184,10 +186,14 @@ def grey_cells(scene: Scene) -> int:
     return cells
 
 
+def shifted(piece: Piece, rows: int, columns: int) -> Piece:
+    return Piece(piece.row + rows, piece.column + columns, piece.shape, piece.color, piece.mark)
+
+
 def cropped(scene: Scene) -> Scene:
     """Cut to the smallest box that holds every object."""
     top, right, bottom, left = map(min, zip(*(edge_gaps(piece, scene) for piece in scene.pieces)))
-    pieces = tuple(piece._replace(row=piece.row - top, column=piece.column - left) for piece in scene.pieces)
+    pieces = tuple(shifted(piece, -top, -left) for piece in scene.pieces)
     return Scene(scene.height - top - bottom, scene.width - left - right, pieces)
 
 

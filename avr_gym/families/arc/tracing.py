@@ -1,14 +1,15 @@
 """Reads objects from a grid, and works out what became of each in an example. No rule is needed for that."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice, product
 from typing import NamedTuple
 
 from avr_gym.families.arc import scenes
-from avr_gym.families.arc.scenes import BLACK, GREY, KEY_ROWS, MARKS, Grid, Piece, Scene
+from avr_gym.families.arc.scenes import BLACK, GREY, KEY_ROWS, MARKS, MOST_PIECES, STRIDE, Grid, Mark, Piece, Scene
 
-MOST_PIECES = 12
-LONGEST_SIDE = scenes.STRIDE - 2
+LONGEST_SIDE = STRIDE - 2
+_MARK_REACH = 5
 
 
 class Trace(NamedTuple):
@@ -75,38 +76,56 @@ def trace(before: Scene, output: Scene, grey: int) -> Trace | None:
 def _with_marks(scene: Scene, grey: int) -> list[Piece] | None:
     occupied, explained, pieces = scenes.union(scene.pieces), 0, []
     for piece in scene.pieces:
-        fitting = [
-            (mark, cells)
-            for mark in MARKS
-            if (cells := scenes.mark_cells(piece, mark, scene, occupied)) and not cells & ~grey
-        ]
-        mark, cells = fitting[0] if fitting else (None, 0)
-        if len(fitting) > 1 or cells & explained:
-            return None
-        explained |= cells
-        pieces.append(piece._replace(mark=mark) if mark else piece)
+        around, found = grey << _MARK_REACH * (STRIDE + 1) >> piece.row * STRIDE + piece.column, piece
+        for mark, telltale in _telltales(piece.shape):
+            cells = around & telltale and scenes.mark_cells(piece, mark, scene, occupied)
+            if cells and cells & grey == cells:
+                if found.mark or cells & explained:
+                    return None
+                explained |= cells
+                found = Piece(piece.row, piece.column, piece.shape, piece.color, mark)
+        pieces.append(found)
     return pieces if explained == grey else None
 
 
-def _matchings(before: Scene, pieces: Sequence[Piece]) -> Iterator[dict[int, Piece]]:
-    at = {piece[:2]: index for index, piece in enumerate(before.pieces)}
-    stayed = {at[piece[:2]]: piece for piece in pieces if piece[:2] in at}
-    moved = [piece for piece in pieces if piece[:2] not in at]
+@cache
+def _telltales(shape: int) -> list[tuple[Mark, int]]:
+    """For each mark of a shape, the cell nearest to its middle. That one is grey however the mark is cut short."""
+    middle = _MARK_REACH
+    piece, found = Piece(middle, middle, shape, BLACK), []
+    for mark in MARKS:
+        places = scenes.places_in(scenes.mark_cells(piece, mark, Scene(2 * middle + 1, 2 * middle + 1, (piece,)), 0))
+        found.append((mark, scenes.cell_at(*min(places, key=lambda at: abs(at[0] - middle) + abs(at[1] - middle)))))
+    return found
 
-    def extend(matched: dict[int, Piece], left: list[Piece]) -> Iterator[dict[int, Piece]]:
-        if not left:
-            yield matched
-            return
-        for index, source in enumerate(before.pieces):
-            if index not in matched and (source.row == left[0].row or source.column == left[0].column):
-                yield from extend(matched | {index: left[0]}, left[1:])
 
-    return extend(stayed, moved) if len(stayed) + len(moved) == len(pieces) else iter(())
+def _matchings(before: Scene, pieces: Sequence[Piece]) -> Iterable[dict[int, Piece]]:
+    at = {(piece.row, piece.column): index for index, piece in enumerate(before.pieces)}
+    stayed, moved = {}, []
+    for piece in pieces:
+        index = at.get((piece.row, piece.column))
+        if index in stayed:
+            return []
+        if index is None:
+            moved.append(piece)
+        else:
+            stayed[index] = piece
+    return _origins(before, stayed, moved) if moved else [stayed]
+
+
+def _origins(before: Scene, matched: dict[int, Piece], moved: list[Piece]) -> Iterator[dict[int, Piece]]:
+    """Each way to match the objects that moved with those of the input that are left."""
+    if not moved:
+        yield matched
+        return
+    for index, source in enumerate(before.pieces):
+        if index not in matched and (source.row == moved[0].row or source.column == moved[0].column):
+            yield from _origins(before, matched | {index: moved[0]}, moved[1:])
 
 
 def _uncroppings(before: Scene, output: Scene) -> Iterator[dict[int, Piece]]:
-    at = {piece[:2]: index for index, piece in enumerate(before.pieces)}
+    at = {(piece.row, piece.column): index for index, piece in enumerate(before.pieces)}
     for top, left in product(range(before.height - output.height + 1), range(before.width - output.width + 1)):
         if all((piece.row + top, piece.column + left) in at for piece in output.pieces):
-            put_back = [piece._replace(row=piece.row + top, column=piece.column + left) for piece in output.pieces]
-            yield {at[piece[:2]]: piece for piece in put_back}
+            put_back = [scenes.shifted(piece, top, left) for piece in output.pieces]
+            yield {at[piece.row, piece.column]: piece for piece in put_back}
