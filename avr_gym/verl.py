@@ -2,10 +2,12 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, TypedDict
 
 import gymnasium as gym
 
+from avr_gym.core.errors import UserError
 from avr_gym.session import replay
 
 _TOOL_OUTPUT = re.compile(r"<tool_response>.*?(?:</tool_response>|\Z)", re.S)
@@ -33,7 +35,15 @@ def compute_score(
     """
     first, *later = _TOOL_OUTPUT.split(solution_str)
     turns = [first, *(turn for turn in later if not _ROLE_ONLY.fullmatch(turn))]
-    settings = json.loads((extra_info or {}).get("settings") or "{}")
     env_id = data_source if data_source in gym.registry or ":" in data_source else None
-    episode = replay(str(ground_truth), turns, env_id, **settings)
+    episode = replay(str(ground_truth), turns, env_id, **row_settings(extra_info))
     return {"score": episode.reward, "acc": float(episode.correct)}
+
+
+def row_settings(extra_info: dict[str, Any] | None) -> dict[str, Any]:
+    """The settings of `gym.make` in a row of an export."""
+    with suppress(TypeError, ValueError, RecursionError):
+        settings = json.loads((extra_info or {}).get("settings") or "{}")
+        if isinstance(settings, dict):
+            return settings
+    raise UserError('the "settings" in a row\'s extra_info must be the text of a JSON object')

@@ -1,12 +1,12 @@
 """Answers that are numbers: a choice, a quantity, and whole numbers in a list or by name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import AfterValidator, Field, WithJsonSchema
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from avr_gym.core.boxes import Box
 from avr_gym.core.errors import ActionError
@@ -166,9 +166,12 @@ class NamedIntegers(Kind):
         each = {"type": "integer", "minimum": self.low, "maximum": self.high}
         schema = {"type": "object", "properties": dict.fromkeys(self.names, each), "additionalProperties": False}
         schema |= {"required": list(self.names)} if self.complete else {"minProperties": 1}
-        return Annotated[dict[str, number], AfterValidator(self._in_order), WithJsonSchema(schema)]  # type: ignore[valid-type]
+        return Annotated[dict[str, number], BeforeValidator(self._in_order), WithJsonSchema(schema)]  # type: ignore[valid-type]
 
-    def _in_order(self, given: dict[str, int]) -> dict[str, int]:
+    def _in_order(self, given: Any) -> Any:
+        """The keys are checked first, since the message about a bad value would quote its key to the agent."""
+        if not isinstance(given, Mapping):
+            return given
         known = {name: given[name] for name in self.names if name in given}
         if not known or len(known) < len(given) or (self.complete and len(known) < len(self.names)):
             raise ValueError(f"the keys must be {'' if self.complete else 'among '}{', '.join(self.names)}")

@@ -32,7 +32,7 @@ def describe(error: ValidationError, most: int = 3) -> str:
     """Say which fields are wrong and why, without the values that were given."""
     problems = []
     for problem in error.errors(include_url=False, include_input=False)[:most]:
-        place = ".".join(map(str, problem["loc"]))
+        place = ".".join(str(part)[:40] for part in problem["loc"])
         message = problem["msg"].removeprefix("Value error, ")
         problems.append(f"{place}: {message}" if place else message)
     return "; ".join(problems)

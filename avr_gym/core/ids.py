@@ -2,6 +2,9 @@
 
 from urllib.parse import parse_qsl, quote
 
+from avr_gym.core.errors import UserError
+from avr_gym.core.limits import MAX_ID_CHARS
+
 
 def join_id(puzzle: str, shown: dict[str, str]) -> str:
     query = "&".join(f"{name}={quote(value, safe=',:')}" for name, value in shown.items())
@@ -15,5 +18,11 @@ def bare_id(puzzle_id: str) -> str:
     return puzzle_id if at < 0 else puzzle_id[:at]
 
 
+def check_id(puzzle_id: str) -> None:
+    if len(puzzle_id) > MAX_ID_CHARS:
+        raise UserError(f"a puzzle id of {len(puzzle_id):,} characters is over the limit of {MAX_ID_CHARS:,}")
+
+
 def shown_by(puzzle_id: str) -> dict[str, str]:
+    check_id(puzzle_id)
     return dict(parse_qsl(puzzle_id[len(bare_id(puzzle_id)) + 1 :]))

@@ -80,7 +80,7 @@ def actions_in(given: Any) -> Iterator[Any]:
     if isinstance(given, Mapping):
         role = _role(given)
         if role in _MODEL_ROLES:
-            yield reply_of(given)
+            yield _checked_reply(given)
         elif role is None:
             yield dict(given)
     elif given is None or isinstance(given, str | Number) or _is_numbers(given):
@@ -90,10 +90,17 @@ def actions_in(given: Any) -> Iterator[Any]:
     else:
         items = [_plain(item) for item in given]
         if items and all(map(_is_part, items)):
-            yield reply_of({"content": items})
+            yield _checked_reply({"content": items})
         else:
             for item in items:
                 yield from actions_in(item)
+
+
+def _checked_reply(message: Mapping[str, Any]) -> str:
+    try:
+        return reply_of(message)
+    except (TypeError, AttributeError) as error:
+        raise UserError(f"a chat message has a part of the wrong type: {error}") from error
 
 
 def reply_of(message: Mapping[str, Any]) -> str:

@@ -18,8 +18,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pydantic_core import from_json
 
 from avr_gym.core.errors import DataError, UserError
-from avr_gym.core.ids import bare_id
-from avr_gym.core.limits import MAX_PUZZLE_BYTES
+from avr_gym.core.ids import bare_id, check_id
+from avr_gym.core.limits import MAX_PUZZLE_BYTES, MAX_PUZZLE_LISTS
 from avr_gym.core.randomness import Split, stable_hash
 from avr_gym.core.splits import read_split, split_of_id, split_of_path
 from avr_gym.runtime.files import blame, walk
@@ -123,6 +123,7 @@ def read_header(line: bytes) -> Header:
 
 def parse_generated_id(task_name: str, puzzle_id: str) -> tuple[Split, int, str] | None:
     """The split, the index and the controls in the id of a generated puzzle. None for any other text."""
+    check_id(puzzle_id)
     parts = re.fullmatch(rf"{re.escape(task_name)}/(train|val|test)/([0-9]{{1,30}})(?:\?(.*))?", puzzle_id)
     return parts and (read_split(parts[1]), int(parts[2]), parts[3] or "")
 
@@ -160,11 +161,11 @@ def list_export(task: Task, file: SourceFile) -> list[Entry]:
         where, entry_name = f"{path}, {'row' if is_parquet else 'line'} {number}", f"{file.name}:{number}"
         with blame(where, f"a puzzle of {task.name}"):
             header = task.read_header(line)
+            generated_id = header.id if parse_generated_id(task.name, header.id) else ""
         split = header.split or of_file or split_of_id(header.id)
         # Where a reader cannot seek, the line is kept in memory, compressed.
         stored = zlib.compress(line, 1) if offset is None else (path, offset, len(line))
         load = partial(_load, task, where, entry_name, split, stored)
-        generated_id = header.id if parse_generated_id(task.name, header.id) else ""
         entries.append(Entry(entry_name, split or load().split, load, header.group, header.fingerprint, generated_id))
     return entries
 
@@ -216,7 +217,9 @@ def _load(task: Task, where: str, name: str, split: Split | None, stored: bytes 
 
 
 def _as_object(line: bytes) -> dict[str, Any]:
-    data = from_json(line)
+    if len(line) > MAX_PUZZLE_LISTS and line.count(b"[") + line.count(b"{") > MAX_PUZZLE_LISTS:
+        raise UserError(f"it is over the limit of {MAX_PUZZLE_LISTS:,} lists and objects")
+    data = from_json(line.decode())  # Decoded first, so that the error names the encoding.
     if not isinstance(data, dict):
         raise UserError("it is not a JSON object")
     return data

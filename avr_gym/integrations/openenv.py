@@ -12,7 +12,7 @@ from pydantic import Field
 from avr_gym import Session, UserError
 from avr_gym.core.catalog import Draws
 from avr_gym.core.errors import needs_extra, unknown
-from avr_gym.core.limits import MAX_REQUEST_BYTES
+from avr_gym.core.limits import MAX_NAME_CHARS, MAX_REQUEST_BYTES
 from avr_gym.imaging.png import png_base64
 from avr_gym.integrations.puzzles import Puzzles
 from avr_gym.replies import cut_off
@@ -70,8 +70,11 @@ class PuzzleEnvironment(Environment):
     ) -> PuzzleObservation:
         for name in others:
             raise unknown("argument of reset", name[:40], ["seed", "episode_id", "index", "difficulty"])
-        if any(type(value) is not int or value < 0 for value in (seed, index, difficulty) if value is not None):
-            raise UserError("seed, index and difficulty are whole numbers from 0")
+        numbers = [value for value in (seed, index, difficulty) if value is not None]
+        if not all(type(value) is int and 0 <= value < 2**64 for value in numbers):
+            raise UserError("seed, index and difficulty are whole numbers from 0 and below 2**64")
+        if episode_id is not None and not (isinstance(episode_id, str) and len(episode_id) <= MAX_NAME_CHARS):
+            raise UserError(f"episode_id is a text of at most {MAX_NAME_CHARS} characters")
         level = {} if difficulty is None else {"difficulty": difficulty}
         env = Puzzles(self._env_id, {**self._settings, **level}, training=True).env
         if seed is not None:

@@ -1,6 +1,5 @@
 """A multi-turn agent loop for verl, which plays the rows of `avr-gym export --format verl-agent` with their tools."""
 
-import json
 from typing import Any
 from uuid import uuid4
 
@@ -9,6 +8,7 @@ from avr_gym.core.errors import needs_extra
 from avr_gym.core.messages import Message
 from avr_gym.integrations.puzzles import figures
 from avr_gym.replies import cut_off
+from avr_gym.verl import row_settings
 
 with needs_extra("verl"):
     from verl.experimental.agent_loop.agent_loop import AgentLoopBase, AgentLoopOutput
@@ -28,7 +28,7 @@ class PuzzleLoop(AgentLoopBase):
         self._native_tools, self._max_reply_tokens = native_tools, max_reply_tokens
 
     async def run(self, sampling_params: dict[str, Any], **row: Any) -> AgentLoopOutput:
-        settings = json.loads(row["extra_info"]["settings"])
+        settings = row_settings(row["extra_info"])
         session = Session.from_id(row["reward_model"]["ground_truth"], (), row["data_source"], **settings)
         system = [message for message in row["raw_prompt"] if message["role"] == "system"]
         tools, room = session.tool_schemas if self._native_tools else None, self.rollout_config.response_length

@@ -105,6 +105,7 @@ def unwrapped(arguments: Any, own_keys: Collection[str]) -> Any:
 
 def from_elements(name: str, body: str) -> Call:
     """A call whose body is one XML element for each argument, or else JSON."""
+    lenient_json.check_length(body)
     arguments, position = {}, 0
     while element := _ELEMENT.search(body, position):
         end = _ELEMENT_END.search(body, element.end())

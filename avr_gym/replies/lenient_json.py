@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from avr_gym.core.errors import ActionError
-from avr_gym.core.limits import MAX_JSON_DEPTH
+from avr_gym.core.limits import MAX_ACTION_CHARS, MAX_JSON_DEPTH
 
 # Possessive, and content with a missing closing quote, so that no input makes a search quadratic.
 _DOUBLE_QUOTED = r'"(?:[^"\\]++|\\.)*+"?'
@@ -49,8 +49,9 @@ def loads(text: str) -> Any:
     """Decode JSON that may have comments, trailing commas, bare keys, other quotes or Python's spellings.
 
     Raises:
-        ActionError: If it is malformed even so.
+        ActionError: If it is malformed even so, or too long.
     """
+    check_length(text)
     try:
         return strict_loads(text)
     except ActionError:
@@ -63,6 +64,12 @@ def loads(text: str) -> Any:
         raise
     except ValueError:
         raise ActionError("The JSON is malformed. Check its quotes, commas and brackets.") from None
+
+
+def check_length(action: str) -> None:
+    """Checking an action takes many times its size in memory, above all one with a fault in every item."""
+    if len(action) > MAX_ACTION_CHARS:
+        raise ActionError(f"The action is longer than the limit of {MAX_ACTION_CHARS:,} characters.")
 
 
 def strict_loads(text: str) -> Any:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from avr_gym.core.boxes import with_x_first
 from avr_gym.core.errors import ActionError
 from avr_gym.core.fields import Arguments
-from avr_gym.core.limits import MAX_REPLY_CHARS
+from avr_gym.core.limits import MAX_ACTION_CHARS, MAX_REPLY_CHARS
 from avr_gym.replies import calls, lenient_json, thoughts, wording
 from avr_gym.replies.calls import CUT_OFF, NOT_A_CALL, REFLECT, SUBMIT, Call
 from avr_gym.replies.statements import ANSWER_TAGS, ANSWER_WRAPPERS, DRAFT_TAGS, PAPER_TAGS, Finder, Statement
@@ -121,6 +121,7 @@ class Parser:
             found = lenient_json.strict_loads(text)
         except ValueError:
             return None
+        lenient_json.check_length(text)
         return self._from_json(found) if "name" in found or not self._required.isdisjoint(found) else None
 
     def _read_unsettled(self, said: str, unsettled: str) -> Parsed:
@@ -420,7 +421,7 @@ def _strength(reading: _Reading) -> int:
 
 def _values(text: str) -> Iterator[Any]:
     """What a text may be as a bare value: JSON, rows of whole numbers, or its words. One in a tag is not bare."""
-    if _ELEMENT.search(text):
+    if len(text.strip()) > MAX_ACTION_CHARS or _ELEMENT.search(text):
         return
     text = wording.plain(_LATEX_GROUP.sub(r"\1", text)).strip().removesuffix(".").rstrip("。!").strip()
     if not text or (text.startswith("{") and not text.strip("{ }").isdecimal()):

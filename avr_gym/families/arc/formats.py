@@ -1,15 +1,15 @@
 """Reads the JSON files of ARC-AGI: a task a file, or many tasks in one with their solutions in another."""
 
-import json
 import re
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
 
 from avr_gym.core.errors import DataError, UserError
-from avr_gym.core.limits import MAX_TABLE_BYTES, check_size
+from avr_gym.core.limits import MAX_PUZZLE_BYTES
 from avr_gym.core.randomness import Split, split_of, stable_hash
 from avr_gym.core.sources import Entry, SourceFile
 from avr_gym.families.arc import drawing
@@ -17,6 +17,7 @@ from avr_gym.families.arc.answers import LONGEST_SIDE
 from avr_gym.families.arc.puzzle import ArcPuzzle, Pair, content_of
 from avr_gym.families.arc.scenes import Grid
 from avr_gym.runtime.files import blame
+from avr_gym.runtime.json_files import read_members
 
 MOST_EXAMPLES, MOST_TESTS = 20, 100
 MOST_CELLS = 20_000
@@ -55,11 +56,13 @@ class _Test(BaseModel):
 
 class _Task(BaseModel):
     model_config = ConfigDict(defer_build=True)
-    train: list[_Example] = Field(min_length=1, max_length=MOST_EXAMPLES)
-    test: list[_Test] = Field(min_length=1, max_length=MOST_TESTS)
+    train: list[_Example] = Field(min_length=1, max_length=MOST_EXAMPLES, fail_fast=True)
+    test: list[_Test] = Field(min_length=1, max_length=MOST_TESTS, fail_fast=True)
 
 
-_SOLUTIONS = TypeAdapter(list[_Rows], config=ConfigDict(defer_build=True))
+_SOLUTIONS = TypeAdapter(
+    Annotated[list[_Rows], Field(max_length=MOST_TESTS, fail_fast=True)], config=ConfigDict(defer_build=True)
+)
 
 
 def _grid(rows: list[list[int]]) -> Grid:
@@ -75,7 +78,7 @@ def fingerprint(puzzle: ArcPuzzle) -> int:
     return stable_hash(_in_any_order(puzzle.examples) + b"?" + content_of(((puzzle.test, puzzle.output),)))
 
 
-def read_task(data: object, name: str, split: Split | None, solutions: list[Any] | None = None) -> list[ArcPuzzle]:
+def read_task(data: object, name: str, split: Split | None, solutions: list[Grid] | None = None) -> list[ArcPuzzle]:
     """A puzzle for each test of a task.
 
     Args:
@@ -84,18 +87,18 @@ def read_task(data: object, name: str, split: Split | None, solutions: list[Any]
         split: If it is None, a hash of the examples decides, so that the tests of a task stay together.
         solutions: The output of each test, if they are stored apart.
     """
-    if not isinstance(data, dict) or not {"train", "test"} & data.keys():
+    if not _looks_like_task(data):
         raise UserError(f'it is not {_KIND}, which is an object with the lists "train" and "test"')
     task = _Task.model_validate(data)
-    outputs = [test.output for test in task.test] if solutions is None else solutions
+    outputs = [_grid(test.output or []) for test in task.test] if solutions is None else solutions
     if len(outputs) != len(task.test):
         raise UserError(f"it has {len(task.test)} tests, but {len(outputs)} solutions")
     examples = tuple((_grid(example.input), _grid(example.output)) for example in task.train)
     split, puzzles = split or split_of(_in_any_order(examples)), []
     for number, (test, output) in enumerate(zip(task.test, outputs), 1):
-        if output is None:
+        if not output:
             raise UserError(f"test {number} has no output, here or in a file of solutions, so it cannot be scored")
-        puzzle = ArcPuzzle(split, examples, _grid(test.input), _grid(output), name)
+        puzzle = ArcPuzzle(split, examples, _grid(test.input), output, name)
         panels = drawing.panels_of(puzzle)
         cells = sum(len(grid) * len(grid[0]) for panel in panels for grid in panel.grids)
         if cells > MOST_CELLS:
@@ -115,27 +118,27 @@ def list_file(file: SourceFile) -> list[Entry]:
         if file.source == path:
             raise DataError(path, "holds solutions; give the file of challenges, or the folder, as the source")
         return []
-    data = _read_json(path)
-    if not isinstance(data, dict) or "train" in data or not any(map(_looks_like_task, data.values())):
+    members = read_members(path, "JSON")
+    first = list(islice(members, 1))
+    if not any(_looks_like_task(value) and name not in ("train", "test") for name, value in first):
         with blame(path):
-            return _entries(read_task(data, file.name, file.split))
+            if path.stat().st_size > MAX_PUZZLE_BYTES:
+                limit = f"is over the limit of {MAX_PUZZLE_BYTES:,} bytes for a single task"
+                raise UserError(f"it does not hold tasks by name in the format of ARC-AGI, and {limit}")
+            return _entries(read_task(dict(chain(first, members)), file.name, file.split))
     partner = _partner(path)
-    solutions = _read_json(partner) if partner else {}
+    solutions = _read_solutions(partner) if partner else {}
     entries = []
-    for name, task in data.items():
-        outputs = None
-        if partner:
-            with blame(f"{partner}, task {name[:40]!r}"):
-                if not isinstance(solutions, dict) or name not in solutions:
-                    raise UserError("it has no solutions for this task")
-                outputs = _SOLUTIONS.validate_python(solutions[name])
+    for name, task in chain(first, members):
+        if partner and name not in solutions:
+            raise DataError(f"{partner}, task {name[:40]!r}", "it has no solutions for this task")
         with blame(f"{path}, task {name[:40]!r}"):
-            entries += _entries(read_task(task, f"{file.name}:{name}", file.split, outputs))
+            entries += _entries(read_task(task, f"{file.name}:{name}", file.split, solutions.get(name)))
     return entries
 
 
 def _looks_like_task(value: object) -> bool:
-    return isinstance(value, dict) and "train" in value
+    return isinstance(value, dict) and ("train" in value or "test" in value)
 
 
 def _role(path: Path) -> str:
@@ -150,10 +153,12 @@ def _partner(path: Path) -> Path | None:
     return next((other for other in sorted(path.parent.iterdir()) if other.name.lower() == wanted), None)
 
 
-def _read_json(path: Path) -> object:
-    with blame(path, "JSON"):
-        check_size(path, MAX_TABLE_BYTES)
-        return json.loads(path.read_bytes())
+def _read_solutions(path: Path) -> dict[str, list[Grid]]:
+    solutions = {}
+    for name, outputs in read_members(path, "JSON"):
+        with blame(f"{path}, task {name[:40]!r}"):
+            solutions[name] = [_grid(rows) for rows in _SOLUTIONS.validate_python(outputs)]
+    return solutions
 
 
 def _entries(puzzles: list[ArcPuzzle]) -> list[Entry]:

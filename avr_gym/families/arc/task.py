@@ -122,4 +122,6 @@ def _stored(data: dict[str, Any], split: Split | None) -> ArcPuzzle:
     first, *others = formats.read_task(data, str(data.get("task") or data.get("id") or ""), split)
     if others:
         raise UserError("a line holds one test; put a task with several in a .json file of its own")
+    if "answer" in data and data["answer"] != {"grid": as_lists(first.output)}:
+        raise UserError("its answer is not the output of its test")
     return first

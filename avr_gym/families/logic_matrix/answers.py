@@ -40,9 +40,9 @@ def _read(layer: str, given: Any) -> tuple[str, ...]:
         raise ValueError(f"is longer than {_LONGEST_LAYER} characters")
     text = _LINE_WORDS.sub("", text) if layer == "lines" else _DASH.sub("-", text)
     words = [] if text == "none" else [word for word in _SEPARATOR.split(text) if word]
-    for word in words:
+    for number, word in enumerate(words, 1):
         if word not in _spellings(layer):
-            raise ValueError(f"{word[:20]!r} is not a name such as {_EXAMPLES[layer]}")
+            raise ValueError(f"item {number} is not a name such as {_EXAMPLES[layer]}")
     found = {_spellings(layer)[word] for word in words}
     return tuple(name for name in names(layer, LATTICES[-1]) if name in found)
 

@@ -1,16 +1,14 @@
 """Reads the files of I-RAVEN-X, and our own exports of their puzzles."""
 
-import json
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from math import isqrt
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
-from avr_gym.core.errors import UserError
-from avr_gym.core.limits import MAX_TABLE_BYTES, check_size
+from avr_gym.core.errors import DataError, UserError
+from avr_gym.core.fields import Whole
 from avr_gym.core.randomness import Split, split_of
 from avr_gym.core.sources import Entry, SourceFile, fingerprint, natural_key
 from avr_gym.families.long_matrix.drawing import SMALLEST_NUMERAL, layout_of
@@ -18,6 +16,7 @@ from avr_gym.families.long_matrix.levels import LARGEST_VALUE, MOST_COLUMNS, NAM
 from avr_gym.families.long_matrix.puzzle import Matrix, Puzzle
 from avr_gym.families.long_matrix.rules import RowRule, fits, missing_value, variants
 from avr_gym.runtime.files import blame
+from avr_gym.runtime.json_files import read_members
 
 _CHOICES = 8
 _RULED = ("Type", "Size", "Color")
@@ -31,16 +30,28 @@ _KINDS: dict[str, tuple[RuleName, ...]] = {
 }
 
 
+def _few(given: Any) -> Any:
+    """pydantic would first check every value, and keep an error for each bad one."""
+    if isinstance(given, dict) and len(given) > len(NAMES):
+        raise ValueError(f"it has {len(given)} attributes, and the limit is {len(NAMES)}")
+    return given
+
+
+_Value = TypeVar("_Value")
+_ByAttribute = Annotated[dict[str, _Value], BeforeValidator(_few)]
+_Several = Annotated[list[_Value], Field(fail_fast=True)]
+
+
 class _Official(BaseModel):
     """One puzzle of a file. Most of its panels are never shown, so only the others are read in full."""
 
-    rules: list[dict[str, str]] = Field(min_length=1, max_length=1)
+    rules: tuple[_ByAttribute[str]]
     rpm: list[Any]
-    target: int = Field(ge=0, lt=_CHOICES)
+    target: Whole = Field(ge=0, lt=_CHOICES)
 
 
 class _Panels(BaseModel):
-    rpm: dict[int, tuple[dict[str, Annotated[int, Field(ge=-1, le=LARGEST_VALUE)]]]]
+    rpm: dict[int, tuple[_ByAttribute[Annotated[int, Field(ge=-1, le=LARGEST_VALUE)]]]]
 
 
 class _Record(NamedTuple):
@@ -51,23 +62,20 @@ class _Record(NamedTuple):
 
 def list_official(file: SourceFile) -> list[Entry]:
     """The puzzles in a file of I-RAVEN-X, each as its last three rows with the target as the last panel."""
-    with blame(file.path, "an I-RAVEN-X file"):
-        check_size(file.path, MAX_TABLE_BYTES)
-        data = json.loads(file.path.read_bytes(), object_pairs_hook=_without_repeats)
-        if not isinstance(data, dict) or not data:
-            raise UserError("it is no I-RAVEN-X file, which is an object {id: {rules, rpm, target}}")
     records = {}
-    for key in sorted(data, key=natural_key):
+    for key, given in read_members(file.path, "an I-RAVEN-X file"):
         with blame(f"{file.path}, puzzle {key[:40]!r}", "an I-RAVEN-X puzzle"):
-            records[key] = _read_record(data[key])
+            records[key] = _read_record(given)
+    if not records:
+        raise DataError(file.path, "it is no I-RAVEN-X file, which is an object {id: {rules, rpm, target}}")
     if _stores_sizes_less_one(list(records.values())):
         records = {key: record._replace(values=_with_larger_sizes(record.values)) for key, record in records.items()}
     # One range for the whole file, since a puzzle's own would tell of its answer.
-    size = max(max(map(max, rows)) for record in records.values() for rows in record.values) + 1
+    size = max(_range_of(record.values) for record in records.values())
     entries = []
-    for key, record in records.items():
+    for key in sorted(records, key=natural_key):
         with blame(f"{file.path}, puzzle {key[:40]!r}"):
-            puzzle = _checked(record, size, file.split)
+            puzzle = _checked(records[key], size, file.split)
         entries.append(
             Entry(f"{file.name}:{key}", puzzle.split, partial(Puzzle, *puzzle), None, fingerprint(puzzle.to_dict()))
         )
@@ -84,9 +92,9 @@ class _ExportedRule(BaseModel):
 
 class _Exported(BaseModel):
     level: _ExportedLevel
-    matrix: dict[str, tuple[tuple[int, ...], ...]]
-    rules: dict[str, _ExportedRule]
-    answer: dict[str, dict[str, int]]
+    matrix: _ByAttribute[_Several[_Several[int]]]
+    rules: _ByAttribute[_ExportedRule]
+    answer: Any
 
 
 def read_exported(data: Mapping[str, Any], split: Split | None) -> Puzzle:
@@ -94,20 +102,14 @@ def read_exported(data: Mapping[str, Any], split: Split | None) -> Puzzle:
     line = _Exported.model_validate(data)
     if set(line.matrix) != set(NAMES[: len(line.matrix)]) or set(line.rules) != set(NAMES[: len(_RULED)]):
         raise UserError("its attributes must be A, B, C and so on, of which the first three have rules")
-    values = tuple(line.matrix[name] for name in NAMES[: len(line.matrix)])
+    values = tuple(tuple(map(tuple, line.matrix[name])) for name in NAMES[: len(line.matrix)])
     kinds = [(line.rules[name].kind,) for name in NAMES[: len(_RULED)]]
+    if any(kind not in _LANGUAGE for (kind,) in kinds):
+        raise UserError(f"its rules must be among {', '.join(_LANGUAGE)}")
     puzzle = _checked(_Record(values, list(kinds)), line.level.range, split)
     if line.answer != {"values": puzzle.answer}:
         raise UserError("its answer is not the last panel of its matrix")
     return puzzle
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    if len(found) < len(pairs):
-        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-        raise UserError(f"the key {key[:40]!r} occurs twice in one object")
-    return found
 
 
 def _read_record(given: Any) -> _Record:
@@ -118,6 +120,7 @@ def _read_record(given: Any) -> _Record:
     side = isqrt(max(cells, 0))
     if side * side != cells or side < ROWS:
         raise UserError(f"rpm has {len(official.rpm)} panels, and must have n × n - 1 and then {_CHOICES} choices")
+    _check_columns(side)
     places = [*range(cells - ROWS * side, cells - 1), cells - 1 + official.target]
     panels = [panel for (panel,) in _Panels(rpm={place: official.rpm[place] for place in places}).rpm.values()]
     names = [*_RULED, *sorted(panels[0].keys() - _RULED)]
@@ -129,6 +132,8 @@ def _read_record(given: Any) -> _Record:
             raise UserError(f"the rule of {name} must be one of {', '.join(_KINDS)}")
     rows = [panels[start : start + side] for start in range(0, len(panels), side)]
     values = tuple(tuple(tuple(panel[name] for panel in row) for row in rows) for name in names)
+    # So that a large file of such puzzles is refused at the first.
+    _check_fits_picture(_level_of(values, _range_of(values)))
     return _Record(values, [_KINDS[official.rules[0][name]] for name in _RULED])
 
 
@@ -145,6 +150,10 @@ def _with_larger_sizes(values: Matrix) -> Matrix:
     return (*values[:_SIZE], sizes, *values[_SIZE + 1 :])
 
 
+def _range_of(values: Matrix) -> int:
+    return max(max(map(max, rows)) for rows in values) + 1
+
+
 def _level_of(values: Matrix, size: int) -> Level:
     return Level(len(values[0][0]), size, len(_RULED), len(values) - len(_RULED), _LANGUAGE)
 
@@ -159,6 +168,17 @@ def _rule_of(record: _Record, attribute: int) -> RowRule | None:
     return None
 
 
+def _check_columns(columns: int) -> None:
+    if not ROWS <= columns <= MOST_COLUMNS:
+        raise UserError(f"its rows have {columns} panels, and the limits are {ROWS} and {MOST_COLUMNS}")
+
+
+def _check_fits_picture(level: Level) -> None:
+    if layout_of(level).numeral < SMALLEST_NUMERAL:
+        shape = f"rows of {level.columns} panels with {len(level.names)} values up to {level.range - 1}"
+        raise UserError(f"{shape} do not fit the picture")
+
+
 def _checked(record: _Record, size: int, split: Split | None) -> Puzzle:
     values = record.values
     if not len(_RULED) <= len(values) <= len(NAMES):
@@ -166,14 +186,10 @@ def _checked(record: _Record, size: int, split: Split | None) -> Puzzle:
     if {len(rows) for rows in values} != {ROWS} or len({len(row) for rows in values for row in rows}) > 1:
         raise UserError(f"each attribute must have {ROWS} rows of one length")
     level = _level_of(values, size)
-    if not ROWS <= level.columns <= MOST_COLUMNS:
-        raise UserError(f"its rows have {level.columns} panels, and the limits are {ROWS} and {MOST_COLUMNS}")
+    _check_columns(level.columns)
     if size > LARGEST_VALUE + 1 or not all(min(row) >= 0 and max(row) < size for rows in values for row in rows):
         raise UserError(f"its values must run from 0 to {min(size - 1, LARGEST_VALUE)}")
-    if layout_of(level).numeral < SMALLEST_NUMERAL:
-        raise UserError(
-            f"rows of {level.columns} panels with {len(values)} values up to {size - 1} do not fit the picture"
-        )
+    _check_fits_picture(level)
     rules = []
     for attribute, name in enumerate(_RULED):
         if (rule := _rule_of(record, attribute)) is None:

@@ -66,7 +66,12 @@ def with_input(rows):
     ("content", "cause"),
     [
         (b'{"train": [', "cannot be read as JSON"),
-        (b"[" * 100_000, "cannot be read as JSON"),
+        (b'{"train": ' + b"[" * 100_000, "cannot be read as JSON"),
+        (b'{"train": [], "test": [{"output": [[1]], "output": [[2]]}]}', "'output' occurs twice"),
+        (json.dumps(task(1)).encode() * 2, "More follows the file's one object in line 1"),
+        (task(1) | {"a": " " * 3_000_000, "b": " " * 3_000_000}, "limit of 4,000,000 bytes for a single task"),
+        (task(*[1] * 101), "at most 100"),
+        (task(1) | {"train": task()["train"] * 11}, "at most 20"),
         ({"rpm": []}, "not a task in the format of ARC-AGI"),
         ([1, 2], "not a task in the format of ARC-AGI"),
         ({"train": task()["train"]}, "test: Field required"),
@@ -82,6 +87,12 @@ def with_input(rows):
 def test_a_bad_file_is_named_with_the_cause(tmp_path, content, cause):
     write(tmp_path / "bad.json", content)
     with pytest.raises(DataError, match=rf"bad\.json: .*{cause}"):
+        loaded(tmp_path)
+
+
+def test_a_line_whose_answer_is_not_its_output_is_refused(tmp_path):
+    write(tmp_path / "a.jsonl", json.dumps(task(2) | {"answer": {"grid": [[3, 1]]}}).encode())
+    with pytest.raises(DataError, match="line 1: its answer is not the output of its test"):
         loaded(tmp_path)
 
 
