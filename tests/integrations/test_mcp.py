@@ -1,19 +1,23 @@
 import asyncio
 import json
 import os
+import random
 import re
 import signal
 import subprocess
 import sys
 
 import pytest
+from fuzzing import ATOMS, Tally, garbled, restructured, tries
 from games import FAMILIES, digest, games
 from manual import PATH, ROOT, run_page
 from mcp import Client, StdioServerParameters
+from plain_answers import check_pay, check_text, fuzzed_answer
 
 import avr_gym
 from avr_agents.runs.reader import Run
 from avr_gym.core.limits import MAX_REQUEST_BYTES
+from avr_gym.integrations.mcp import NEXT, Player
 
 pytestmark = pytest.mark.usefixtures("offline")
 
@@ -91,6 +95,50 @@ def test_a_request_past_the_limit_ends_the_connection(tmp_path):
     done = subprocess.run(arguments, input=b" " * (MAX_REQUEST_BYTES + 9), capture_output=True, timeout=60)
     assert b"over the limit of 16,000,000 bytes" in done.stderr
     assert done.stdout == b""
+
+
+class InMemory:
+    """A run that plays one puzzle again and again, and writes nothing."""
+
+    index = 0
+
+    def __init__(self, session):
+        self.session = session
+
+    def reply(self, action):
+        return self.session.reply(action)
+
+    def give_up(self):
+        self.session.give_up()
+
+    def advance(self):
+        self.session = self.session.restarted()
+
+
+@pytest.mark.parametrize("env_id", ["Bongard-v0", "Zendo-v0"])
+def test_fuzzed_calls_never_raise_or_earn_unfairly(env_id):
+    rng, tally, run = random.Random(env_id), Tally(), InMemory(avr_gym.Session(env_id, difficulty=1, view="text"))
+    player, puzzle, shown = Player(run), run.session.episode.puzzle.to_dict(), False
+    for _ in range(tries(0.02)):
+        session, steps = run.session, len(run.session.replies)
+        name, (arguments, meant) = "submit", fuzzed_answer(rng, env_id, puzzle["answer"])
+        if not isinstance(arguments, dict):
+            arguments = {"answer": arguments}
+        if rng.random() < (0.05 if shown else 0.9):
+            name, arguments = NEXT, {"give_up": restructured(rng, rng.choice(ATOMS))}
+        elif rng.random() < 0.3:
+            name, meant = garbled(rng, rng.choice(["submit", "test", "reflect", "look"])), None
+        turns = player.call(name, arguments)
+        took_a_step = shown and name != NEXT
+        assert len(session.replies) == steps + took_a_step
+        shown = name == NEXT or (shown and not session.done)
+        if took_a_step:
+            check_text(turns[0].text)
+        read = session.episode.answer and session.episode.steps[-1].arguments
+        outcome = check_pay(env_id, puzzle, meant, read, session.episode.correct, session.reward)
+        tally[outcome if took_a_step else "no step"] += 1
+    tally.report(f"calls of MCP on {env_id}")
+    assert min(tally["right"], tally["wrong"]) > 0
 
 
 def test_the_page(tmp_path):

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import random
 import re
 import signal
 import subprocess
@@ -10,12 +11,15 @@ from urllib.request import urlopen
 
 import pytest
 import websockets
+from fuzzing import ATOMS, Tally, restructured, tries
 from games import FAMILIES, digest, games, in_words
 from manual import ROOT, run_page
+from plain_answers import check_pay, check_text, fuzzed_reply
+from pydantic import ValidationError
 
 import avr_gym
-import avr_gym.integrations.openenv
 from avr_gym.core.limits import MAX_REQUEST_BYTES
+from avr_gym.integrations.openenv import PuzzleAction, PuzzleEnvironment
 
 pytestmark = pytest.mark.usefixtures("offline")
 
@@ -136,6 +140,52 @@ def test_large_requests_web_pages_and_stateless_routes_are_refused(url):
         with pytest.raises(HTTPError, match="404"):
             urlopen(f"{url}/{route}", b"{}")
     assert "reply" in json.load(urlopen(f"{url}/schema"))["action"]["properties"]
+
+
+@pytest.mark.parametrize("given", [{"index": 10**40}, {"seed": -1}, {"episode_id": 3}, {"episode_id": "x" * 251}])
+def test_a_bad_argument_of_reset_is_named(given):
+    with pytest.raises(avr_gym.UserError, match=next(iter(given))):
+        PuzzleEnvironment("ZoomSearch-v0", {}).reset(**given)
+
+
+def test_fuzzed_requests_are_played_fairly_or_refused():
+    env_id, settings = "Zendo-v0", {"view": "text", "difficulty": 0}
+    rng, tally, server = random.Random(0), Tally(), PuzzleEnvironment(env_id, settings)
+    puzzles = [avr_gym.Session(env_id, index, **settings).episode.puzzle.to_dict() for index in range(5)]
+    for _ in range(tries(0.04)):
+        if rng.random() < 0.1:
+            name = rng.choice(["seed", "index", "difficulty", "episode_id", "source"])
+            try:
+                server.reset(**{name: restructured(rng, rng.choice(ATOMS))})
+                tally["reset"] += 1
+            except avr_gym.UserError:
+                tally["refused"] += 1
+            assert server.state.step_count >= 0
+            continue
+        index = rng.randrange(len(puzzles))
+        server.reset(index=index)
+        reply, meant = fuzzed_reply(rng, env_id, puzzles[index]["answer"])
+        if rng.random() < 0.4:
+            call = {"function": {"name": "submit", "arguments": reply}}
+            parts = {"content": [{"type": "text", "text": reply}]}
+            reply, meant = {"role": "assistant"} | rng.choice([parts, {"tool_calls": [call]}]), None
+        request = {"reply": reply, "cut_off": rng.random() < 0.05, "give_up": rng.random() < 0.05}
+        if rng.random() < 0.3:
+            request, meant = restructured(rng, request), None
+        try:
+            action = PuzzleAction.model_validate(request)
+            result = server.step(action)
+        except (ValidationError, avr_gym.UserError):
+            assert server.state.step_count == 0
+            tally["refused"] += 1
+            continue
+        check_text(result.text)
+        read, correct = json.loads(result.outcome.get("answer") or "null"), result.outcome.get("correct", False)
+        meant = {} if action.cut_off or action.give_up else meant
+        tally[check_pay(env_id, puzzles[index], meant, read, correct, result.reward)] += 1
+        assert not result.done or server.step(action).reward == 0
+    tally.report("requests of OpenEnv")
+    assert min(tally["right"], tally["wrong"], tally["refused"]) > 0
 
 
 def test_the_page(tmp_path):

@@ -1,16 +1,15 @@
 """Replies as models write them, and worse. AVR_GYM_FUZZ=1000000 runs the full-size fuzz."""
 
 import json
-import os
 import random
 import re
 
 import pytest
+from fuzzing import FORMS, HIDDEN, SPECIAL, garbled, restructured, tries
 
 import avr_gym
 
 TEXT_IDS = ["RavenFair-v0", "RavenFairChoice-v0", "OddOneOut-v0"]
-SPECIAL = "<|image_pad|>"
 
 
 @pytest.mark.parametrize("env_id", TEXT_IDS)
@@ -112,70 +111,6 @@ def test_an_action_of_any_type_costs_a_step(env_id, action):
     assert env.step(action)[1:4] == (0, False, False)
 
 
-PIECES = [
-    *"{}[]\"',:\\ \n-.09",
-    "null",
-    "true",
-    "NaN",
-    "1e999",
-    "-1e308",
-    "1e-320",
-    "9" * 400,
-    "[]",
-    "{}",
-    SPECIAL,
-    "\ud83d",
-]
-PIECES += [
-    f"<{slash}{tag}>" for slash in ("", "/") for tag in ("think", "answer", "tool_call", "draft_answer", "verify")
-]
-KEYS = ["name", "arguments", "function", "draft", "note", "bbox", "objects", "positions", "empty_positions", "rules"]
-KEYS += ["config_type", "position", "shape", "size", "color", "angle", "choice", "features", "answer"]
-ATOMS = [
-    None,
-    True,
-    0,
-    1,
-    -1,
-    3,
-    0.5,
-    1e308,
-    10**30,
-    "none",
-    "zoom",
-    "submit",
-    "reflect",
-    "grid_2x2",
-    "",
-    SPECIAL,
-    [],
-    {},
-]
-FORMS = ["%s", "So: %s.", "```json\n%s\n```", "<answer>%s</answer>", "<tool_call>%s</tool_call>", "<think>x</think>%s"]
-HIDDEN = ["<think>%s</think>", "%s</think>", "<verify>%s</verify>", "<draft_answer>%s</draft_answer>", "<think>%s"]
-
-
-def restructured(rng, value):
-    """The value with something, at some depth, replaced, dropped or added."""
-    if isinstance(value, dict | list) and value and rng.random() < 0.8:
-        value, key = value.copy(), rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
-        if rng.random() < 0.15:
-            del value[key]
-        elif isinstance(value, dict) and rng.random() < 0.2:
-            value[rng.choice(KEYS)] = restructured(rng, rng.choice([value[key], ATOMS]))
-        else:
-            value[key] = restructured(rng, value[key])
-        return value
-    return rng.choice([*ATOMS, [value], [value] * 2])
-
-
-def garbled(rng, text):
-    for _ in range(rng.randrange(4)):
-        at = rng.randrange(len(text) + 1)
-        text = text[:at] + rng.choice(["", *PIECES]) + text[at + rng.choice([0, 0, 1, 5, 10**6]) :]
-    return text
-
-
 def is_right(env, answer):
     """Worked out from the puzzle's description, apart from the loop."""
     truth = env.puzzle.to_dict()
@@ -195,7 +130,7 @@ def test_fuzzed_replies_never_raise_echo_or_earn_unfairly(env_id):
     env = avr_gym.make(env_id, **({"image_size": 56} if env_id == "OddOneOut-v0" else {"view": "text"}))
     env.action_space.seed(0)
     ended = won = 0
-    for turn in range(-(-int(os.environ.get("AVR_GYM_FUZZ", 9000)) // len(TEXT_IDS))):
+    for turn in range(tries(1 / len(TEXT_IDS), usually=9000)):
         if turn == 0 or env.episode.done:
             env.reset(seed=turn)
         right = env.task.solution(env.puzzle)

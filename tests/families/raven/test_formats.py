@@ -8,6 +8,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from fuzzing import mutated, tries
 
 import avr_gym
 from avr_gym import DataError, UserError
@@ -186,15 +187,6 @@ def test_a_question_is_judged_in_official_sizes_and_without_regard_to_slot(gener
         assert env.step(puzzle.answer.to_dict())[1] == 1
 
 
-def mutated(rng, data):
-    data = bytearray(data)
-    for _ in range(rng.choice([1, 1, 2, 8])):
-        at = rng.randrange(min(len(data), rng.choice([130, 10**9])) or 1)
-        piece = rng.choice([b"", rng.randbytes(1), b"9", b"-1", b"null", b"[" * 3000, b"1e999", b'""', b"9" * 5000])
-        data[at : at + rng.choice([0, 1, 1, 1, 20, 10**9])] = piece
-    return bytes(data)
-
-
 def with_mutated_member(rng, data):
     """A valid zip around a damaged array, which a flipped byte never reaches because of the checksum."""
     out, victim = io.BytesIO(), rng.choice(["image.npy", "target.npy"])
@@ -213,8 +205,8 @@ def test_damaged_files_load_or_are_refused_by_name(kind, pair, exported, generat
         export("RavenFair-v0", path, size=2)
     made = {"jsonl": line, "jsonl.gz": gzip.compress(line), "json": question(generated[3]).encode()}
     original, rng, refused = made.get(kind) or path.read_bytes(), random.Random(kind), 0
-    tries = int(os.environ.get("AVR_GYM_FUZZ", 6000)) // 50
-    for _ in range(tries):
+    count = tries(0.02, usually=6000)
+    for _ in range(count):
         path.write_bytes((with_mutated_member if kind == "member" else mutated)(rng, original))
         try:
             loaded = load_all(path)
@@ -222,7 +214,7 @@ def test_damaged_files_load_or_are_refused_by_name(kind, pair, exported, generat
             refused += "RAVEN_0_train" in str(error) or pytest.fail(f"the file is not named: {error}")
         else:
             assert all(not avr_gym.raven.verdict.judge(p.readings, p.answer).mistakes for p in loaded)
-    assert refused > tries / 4
+    assert refused > count / 4
 
 
 def test_the_quick_reading_of_an_exported_panel_is_that_of_an_answer():
