@@ -24,6 +24,7 @@ from avr_training.vlm import models
 from avr_training.vlm.folder import opened
 from avr_training.vlm.head import score_only_labels
 from avr_training.vlm.recipe import VLMRecipe
+from avr_training.vlm.sampling import sample_by_branch, samples_plainly
 
 CURRICULUM_NAME = "curriculum.json"
 _MOST_REMEMBERED = 4096
@@ -60,8 +61,11 @@ def train(given: dict[str, Any], out: Path, report: Report = unreported) -> None
         folder.claim(arguments)
         trainer = _Trainer(curriculum, **learner._asdict(), args=arguments, **inputs)
         is_small = learner.is_scratch and learner.peft_config is None
-        if is_small and arguments.device.type == "cpu" and not arguments.cast_lm_head_to_fp32:
-            score_only_labels(learner.model, arguments.temperature)
+        if is_small and arguments.device.type == "cpu":
+            if not arguments.cast_lm_head_to_fp32:
+                score_only_labels(learner.model, arguments.temperature)
+            if samples_plainly(arguments):
+                sample_by_branch(learner.model)
         folder.train(trainer, learner, factories.envs)
 
 

@@ -5,7 +5,7 @@ So the tools here only supply observations, and the reward comes from replaying 
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import cycle, islice
 from typing import Any
 
@@ -170,6 +170,7 @@ class EpisodeReward:
         ends = getattr(getattr(log_metric, "__self__", None), "eos_token_ids", None)
         columns = {name: value for name, value in others.items() if isinstance(value, list)}
         rewards, self.correct = [], []
+        replayed = cache(_replayed)  # A group's rollouts are often the same.
         for number, completion in enumerate(completions):
             row = {name: column[number] for name, column in columns.items()}
             env, puzzle_id = _env_of(row, self._env), row["puzzle_id"]
@@ -177,15 +178,19 @@ class EpisodeReward:
             was_cut = ends and completion_ids and completion_ids[number][-1] not in ends
             if was_cut and completion[-1]["role"] == "assistant":
                 replies[-1] = cut_off(replies[-1])
-            session = _unplayed(env, puzzle_id).restarted()
-            for reply in replies:
-                session.reply(reply)
-            episode = session.give_up()
+            episode = replayed(env, puzzle_id, *replies)
             for name, value in _metrics(env, episode, row.get("settings_id")).items():
                 log_metric(name, value)
             rewards.append(episode.reward)
             self.correct.append(episode.correct)
         return rewards
+
+
+def _replayed(env: PuzzleEnv, puzzle_id: str, *replies: str) -> Episode:
+    session = _unplayed(env, puzzle_id).restarted()
+    for reply in replies:
+        session.reply(reply)
+    return session.give_up()
 
 
 def _env_of(row: Mapping[str, Any], default: PuzzleEnv) -> PuzzleEnv:
