@@ -44,8 +44,11 @@ class GuessAgent(SolverAgent):
 def _guess(draw: Draw, question: Question) -> list[Step] | None:
     size, places, steps = question.size, paper.flat(question.size), []
     for shown in question.steps:
-        if isinstance(shown, Hidden):
-            step = random_fold(draw, size, places, diagonals=True) if shown.kind == "fold" else pick(draw, TURNS)
+        if shown == Hidden("fold"):
+            folded = random_fold(draw, size, paper.outline_of(places), diagonals=True)
+            step: Step | None = folded[0] if folded else None
+        elif isinstance(shown, Hidden):
+            step = pick(draw, TURNS)
         else:
             step = shown
         if step is None or paper.OFF_THE_TABLE in (places := paper.quarter_map(size, step)[places]):

@@ -11,6 +11,7 @@ from avr_gym.core.generation import Order
 from avr_gym.core.randomness import Draw, pick, pick_distinct
 from avr_gym.families.folding import pairs, paper, proof
 from avr_gym.families.folding.levels import MOST_HOLES, ONE_OF_EACH, Level
+from avr_gym.families.folding.paper import Outline
 from avr_gym.families.folding.puzzle import Evidence, FoldingPuzzle, Hidden, Question
 from avr_gym.families.folding.rules import (
     SHAPE_SETS,
@@ -34,17 +35,17 @@ _TRIES = 24
 def attempt(order: Order) -> FoldingPuzzle | None:
     """One try at a puzzle, for `LadderGenerator`."""
     level, draw = order.level, order.draw
-    made = random_steps(draw, level)
-    if made is None:
+    steps = random_steps(draw, level)
+    if steps is None:
         return None
-    steps, places = made
     needs_diagonal = order.controls.regime == "diagonal" and order.split == "test"
     if needs_diagonal and not any(isinstance(step, Fold) and step.diagonal for step in steps):
         return None
     # Hidden steps are a rule to be found, so they decide the split. Shown ones do so together with the punches.
     if level.hidden and not order.takes(repr((level.size, steps))):
         return None
-    thickness = {cell: count for cell, count in zip(all_cells(level.size), paper.punchable(places).tolist()) if count}
+    counts, cells = paper.punchable(paper.stages(level.size, steps)[-1]), all_cells(level.size)
+    thickness = {cells[at]: int(counts[at]) for at in counts.nonzero()[0].tolist()}
     if len(thickness) < level.punches + (level.test_punches if level.hidden else 0):
         return None
     if not level.hidden:
@@ -59,51 +60,41 @@ def attempt(order: Order) -> FoldingPuzzle | None:
     return FoldingPuzzle(order.split, order.difficulty, level, question, steps, holes)
 
 
-def random_steps(draw: Draw, level: Level) -> tuple[tuple[Step, ...], paper.Places] | None:
-    """A level's folds and turns, and the paper after them. None if the paper got too small to go on."""
+def random_steps(draw: Draw, level: Level) -> tuple[Step, ...] | None:
+    """A level's folds and turns. None if the paper got too small to go on."""
     steps: list[Step] = []
-    places = paper.flat(level.size)
+    size, outline = level.size, (1 << 4 * level.size**2) - 1
     turned = pick_distinct(draw, range(level.folds), level.turns)
     for number in range(level.folds):
-        fold = random_fold(draw, level.size, places, level.diagonals)
-        if fold is None:
+        folded = random_fold(draw, size, outline, level.diagonals)
+        if folded is None:
             return None
-        for step in (fold, pick(draw, TURNS)) if number in turned else (fold,):
-            steps.append(step)
-            places = paper.quarter_map(level.size, step)[places]
-    return tuple(steps), places
+        fold, outline = folded
+        steps.append(fold)
+        if number in turned:
+            steps.append(pick(draw, TURNS))
+            outline = paper.landing(size, outline, steps[-1])
+    return tuple(steps)
 
 
-def random_fold(draw: Draw, size: int, places: paper.Places, diagonals: bool) -> Fold | None:
-    """A fold that stays on the table, and lays at least an eighth of the outline on other paper."""
-    covered = np.zeros(len(places), np.bool_)
-    covered[places] = True
-    outline, quarters = _bits(covered), np.flatnonzero(covered)
-    choices = _folds_of_kind(size, diagonals and draw() < _DIAGONAL_SHARE)
+def random_fold(draw: Draw, size: int, outline: Outline, diagonals: bool) -> tuple[Fold, Outline] | None:
+    """A fold that stays on the table and lays an eighth or more of the outline on other paper, and the new outline."""
+    choices, area = _folds_of_kind(size, diagonals and draw() < _DIAGONAL_SHARE), outline.bit_count()
     for _ in range(_TRIES):
-        fold = pick(draw, choices)
-        flap, falls = _masks(size, fold)
-        if not outline & falls and 8 * (outline & flap).bit_count() >= len(quarters) and outline & ~flap:
-            doubled = np.count_nonzero(np.bincount(paper.quarter_map(size, fold)[quarters]) == 2)
-            if 8 * doubled >= len(quarters):
-                return fold
+        fold, moves, falls = pick(draw, choices)
+        if outline & falls:
+            continue
+        flap = outline & moves
+        if area <= 8 * flap.bit_count() <= 7 * area:
+            rest, landed = outline ^ flap, paper.landing(size, flap, fold)
+            if 8 * (rest & landed).bit_count() >= area:
+                return fold, rest | landed
     return None
 
 
-def _bits(flags: np.ndarray) -> int:
-    return int.from_bytes(np.packbits(flags).tobytes())
-
-
 @cache
-def _folds_of_kind(size: int, diagonal: bool) -> list[Fold]:
-    return [fold for fold in all_folds(size) if fold.diagonal == diagonal]
-
-
-@cache
-def _masks(size: int, fold: Fold) -> tuple[int, int]:
-    """The quarters of the table that a fold moves, and those that it moves off the table."""
-    targets = paper.quarter_map(size, fold)
-    return _bits(targets != paper.flat(size)), _bits(targets == paper.OFF_THE_TABLE)
+def _folds_of_kind(size: int, diagonal: bool) -> list[tuple[Fold, Outline, Outline]]:
+    return [(fold, *paper.moving(size, fold)) for fold in all_folds(size) if fold.diagonal == diagonal]
 
 
 def _thick_cells(draw: Draw, thickness: dict[Cell, int], count: int) -> list[Cell]:

@@ -96,12 +96,9 @@ def _deep_pairs(level: Level, steps: Sequence[Step], shown: Sequence[Step | Hidd
     size, cells = level.size, all_cells(level.size)
     places, layers = np.arange(len(cells)), np.zeros(len(cells), np.intp)
     for step, seen in zip(steps, shown):
-        before, places = places, proof.slot_of(size, step).maps[0][places]
-        if seen == Hidden("fold"):
+        before, places = places, proof.slot_of(size, step).maps[0].take(places)
+        if isinstance(step, Fold) and isinstance(seen, Hidden):
             layers = 2 * layers + (places != before)
-    ends = zip(cells, places.tolist(), layers.tolist())
-    return [
-        Pair(cell, cells[end], layer)
-        for cell, end, layer in ends
-        if layer.bit_count() >= level.crossings and end < len(cells)
-    ]
+    deep = np.flatnonzero((np.bitwise_count(layers) >= level.crossings) & (places < len(cells)))
+    ends = zip(deep.tolist(), places[deep].tolist(), layers[deep].tolist())
+    return [Pair(cells[start], cells[end], layer) for start, end, layer in ends]

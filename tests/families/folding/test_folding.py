@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import avr_gym
-from avr_gym.families.folding import paper, perception, proof, wording
+from avr_gym.families.folding import bitsets, paper, perception, proof, wording
 from avr_gym.families.folding.puzzle import Hidden
-from avr_gym.families.folding.rules import SHAPES, Fold, all_folds, index_of, moved, opened
+from avr_gym.families.folding.rules import SHAPES, TURNS, Fold, all_folds, index_of, moved, opened
 
 DOTS = 5
 """Pixels a cell."""
@@ -284,6 +284,25 @@ def test_grouping_halves_changes_no_result(kind):
         dropped += np.count_nonzero(~kept)
         assert sorted(proof.fits(8, steps, evidence).choices.tolist()) == sorted(loose.choices[kept].tolist())
     assert dropped
+
+
+@pytest.mark.parametrize("width", [1, 2, 5])
+def test_joining_rows_that_begin_alike_finds_what_joining_each_row_finds(width):
+    rng = np.random.default_rng(width)
+    needs, flags = rng.integers(4, size=(300, width)), rng.random((4, 150)) < 0.6
+    found = [pair for rows, bits in bitsets.joined(needs, bitsets.packed(flags)) for pair in zip(rows, bits)]
+    assert np.array_equal(sorted(found), np.argwhere(flags[needs].all(axis=1)))
+
+
+@pytest.mark.parametrize("size", [5, 6])
+def test_an_outline_moves_as_its_quarters_do(size):
+    places = paper.stages(size, [Fold("down", 5), Fold("down-right", 10)])[-1]
+    outline = paper.outline_of(places)
+    for step in (*all_folds(size), *TURNS):
+        (moves, falls), after = paper.moving(size, step), paper.quarter_map(size, step)[places]
+        assert bool(outline & falls) == (paper.OFF_THE_TABLE in after)
+        if not outline & falls:
+            assert outline & ~moves | paper.landing(size, outline & moves, step) == paper.outline_of(after)
 
 
 def test_hidden_steps_leave_no_trace_in_what_is_shown():
