@@ -9,7 +9,7 @@ import numpy as np
 from avr_gym.core.episode import Episode
 from avr_gym.core.metrics import Metric
 from avr_gym.core.rewards import outcome_terms
-from avr_gym.core.task import A, P, Task
+from avr_gym.core.task import A, Judgement, P, Task
 from avr_gym.imaging.images import Image, fit, fresh_rgb
 from avr_gym.imaging.lpips import lpips_distances, network
 from avr_gym.imaging.similarity import ink_iou, ssim
@@ -52,6 +52,10 @@ class DrawnTask(Task[P, A]):
         drawn, wanted = self.drawings(puzzle, answer)
         greys: list[Any] = [np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)) for image in (drawn, wanted)]
         return {"iou": ink_iou(drawn.reshape(len(drawn), -1), wanted.reshape(len(wanted), -1)), "ssim": ssim(*greys)}
+
+    def with_picture_metrics(self, puzzle: P, answer: A, judged: Judgement) -> Judgement:
+        """A verdict with `picture_metrics` added to its own."""
+        return judged._replace(metrics={**judged.metrics, **self.picture_metrics(puzzle, answer, judged.correct)})
 
     def check_reward(self, name: str) -> None:
         if name == "perceptual":

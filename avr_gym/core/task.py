@@ -141,6 +141,8 @@ class Task(ABC, Generic[P, A]):
     """Whether the answer is picked from some that are shown, which reports then say."""
     export_formats: ClassVar[tuple[str | FolderFormat, ...]] = ("parquet", "jsonl", "jsonl.gz", "verl")
     """The names of the common formats that suit the task, and formats of its own. The first is the default."""
+    source_formats: ClassVar[tuple[str, ...]] = ()
+    """What `list_file` reads besides the exports, in words, for the message about a source that holds nothing."""
     target_classes: ClassVar[Mapping[str, Sequence[str]]] = {}
     """For each array that `targets` gives, the names of its classes in order."""
 
@@ -179,7 +181,8 @@ class Task(ABC, Generic[P, A]):
         """List a data set in natural order, and change nothing."""
         entries = [entry for file in sources.files_in(source) for entry in self.list_file(file)]
         if not entries:
-            raise DataError(source, f"holds no puzzle of {self.name}; its exports end in .jsonl, .jsonl.gz or .parquet")
+            formats = " and ".join([*self.source_formats, "our exports (.jsonl, .jsonl.gz or .parquet)"])
+            raise DataError(source, f"holds no puzzle of {self.name}, which is read from {formats}")
         return entries
 
     def list_file(self, file: SourceFile) -> Sequence[Entry]:

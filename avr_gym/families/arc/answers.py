@@ -11,7 +11,7 @@ LONGEST_SIDE = 100
 """ARC-AGI stops at 30, but other sets in its format do not."""
 
 
-class Output(Arguments):
+class GridAnswer(Arguments):
     """Submit the output grid for the test input, row by row."""
 
     grid: Annotated[Rows, Grid(PALETTE, longest=LONGEST_SIDE)]

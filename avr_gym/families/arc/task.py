@@ -1,22 +1,20 @@
-"""Arc-v0."""
+"""`Arc-v0`: what an agent is shown, what it can do, and how its answer is judged."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 
 from avr_gym.answers.drawn import DrawnTask
-from avr_gym.core import sources
 from avr_gym.core.boxes import Frame, Region
-from avr_gym.core.errors import DataError, UserError
+from avr_gym.core.errors import UserError
 from avr_gym.core.generation import LadderGenerator
 from avr_gym.core.randomness import Split
 from avr_gym.core.settings import ViewSettings
 from avr_gym.core.sources import Entry, Header, SourceFile
 from avr_gym.core.task import Budget, Judgement, Shown
 from avr_gym.families.arc import drawing, formats, verdict, wording
-from avr_gym.families.arc.answers import Output
+from avr_gym.families.arc.answers import GridAnswer
 from avr_gym.families.arc.controls import MOST_EXAMPLES, ArcControls
 from avr_gym.families.arc.generator import MOST_ATTEMPTS, attempt
 from avr_gym.families.arc.levels import LADDER
@@ -27,35 +25,26 @@ from avr_gym.imaging.images import Image
 _DRAFTS = 2
 
 
-class ArcTask(DrawnTask[ArcPuzzle, Output]):
+class ArcTask(DrawnTask[ArcPuzzle, GridAnswer]):
     """Find the rule that turns each example's input grid into its output, and apply it to the test input."""
 
     name = "arc-v0"
-    answer_type = Output
+    answer_type = GridAnswer
     settings_type = ViewSettings
     controls_type = ArcControls
     ladder = LADDER
     frame = Frame(drawing.PIXELS, drawing.PIXELS)
     tools = ("zoom", "reflect")
     metrics = METRICS
+    source_formats = ("the .json files of ARC-AGI",)
     plain_words = wording.PLAIN_WORDS
-    aspects = {  # noqa: RUF012
-        "objects": "Which objects does each grid hold, and what becomes of each in the output?",
-        "selection": "What do the objects that change have in common, which the others lack?",
-        "arguments": "Where do the new colours, shapes, directions and distances come from?",
-    }
+    aspects = wording.ASPECTS
 
     def generator(self, split: Split, controls: ArcControls) -> LadderGenerator[ArcPuzzle]:
         return LadderGenerator(attempt, LADDER, split, controls, MOST_ATTEMPTS)
 
     def list_file(self, file: SourceFile) -> Sequence[Entry]:
         return formats.list_file(file) if file.name.lower().endswith(".json") else super().list_file(file)
-
-    def open(self, source: Path) -> Sequence[Entry]:
-        entries = [entry for file in sources.files_in(source) for entry in self.list_file(file)]
-        if not entries:
-            raise DataError(source, "holds no .json task in the format of ARC-AGI, and no export of Arc-v0")
-        return entries
 
     def read_header(self, line: bytes) -> Header:
         header, data = super().read_header(line), from_json(line)
@@ -86,23 +75,23 @@ class ArcTask(DrawnTask[ArcPuzzle, Output]):
     def detail(self, puzzle: ArcPuzzle, picture: Image, region: Region) -> Image:
         return drawing.draw(drawing.panels_of(puzzle), self.frame.width, region)
 
-    def show_draft(self, puzzle: ArcPuzzle, picture: Image, draft: Output) -> Shown:
+    def show_draft(self, puzzle: ArcPuzzle, picture: Image, draft: GridAnswer) -> Shown:
         panel = drawing.Panel("Test, with your draft", (puzzle.test, draft.rows()))
         return Shown("The test input beside your draft.", drawing.draw([panel], self.frame.width))
 
-    def recite_draft(self, draft: Output) -> str:
+    def recite_draft(self, draft: GridAnswer) -> str:
         return wording.write_grid("Your draft", draft.rows()) + "\nCheck it against the examples."
 
-    def draw_answer(self, puzzle: ArcPuzzle, answer: Output) -> Image:
+    def draw_answer(self, puzzle: ArcPuzzle, answer: GridAnswer) -> Image:
         return drawing.draw_alone(answer.rows())
 
-    def judge(self, puzzle: ArcPuzzle, answer: Output) -> Judgement:
+    def judge(self, puzzle: ArcPuzzle, answer: GridAnswer) -> Judgement:
         found = verdict.compare(puzzle, answer.rows())
         metrics = {"changes": found.changes, "right_size": float(found.right_size)}
-        metrics |= self.picture_metrics(puzzle, answer, found.correct)
-        return Judgement(found.correct, found.reward, metrics=metrics, mistakes=found.mistakes)
+        judged = Judgement(found.correct, found.reward, metrics=metrics, mistakes=found.mistakes)
+        return self.with_picture_metrics(puzzle, answer, judged)
 
-    def solution(self, puzzle: ArcPuzzle, near: Output | None = None) -> dict[str, Any]:
+    def solution(self, puzzle: ArcPuzzle, near: GridAnswer | None = None) -> dict[str, Any]:
         return {"grid": as_lists(puzzle.output)}
 
     def explain(self, puzzle: ArcPuzzle) -> list[str]:

@@ -13,6 +13,11 @@ INSTRUCTIONS = (
     f"A cell holds a colour: {', '.join(f'{digit} {name}' for digit, name in enumerate(COLOR_NAMES))}. "
     'An answer lists the rows from the top, as {"grid": [[0, 1], [2, 3]]} or, shorter, {"grid": ["01", "23"]}.'
 )
+ASPECTS = {
+    "objects": "Which objects does each grid hold, and what becomes of each in the output?",
+    "selection": "What do the objects that change have in common, which the others lack?",
+    "arguments": "Where do the new colours, shapes, directions and distances come from?",
+}
 PLAIN_WORDS = {
     r" An answer lists the rows .*": "",
     # A shape such as .#./###/.#. is spelled out in filled and empty squares.

@@ -12,7 +12,7 @@ import numpy as np
 
 from avr_gym.families.bongard import drawing
 from avr_gym.families.bongard.drawing import Look
-from avr_gym.families.bongard.levels import FEWEST_EXAMPLES, MOST_EXAMPLES
+from avr_gym.families.bongard.levels import FEWEST_EXAMPLES, MOST_EXAMPLES, QUERIES
 from avr_gym.families.bongard.scenes import SIDE, VALUES, Board, Item, Scene
 from avr_gym.imaging import canvas
 from avr_gym.imaging.images import Image
@@ -34,9 +34,7 @@ def panels_of(picture: Image) -> list[Image]:
     for examples in range(MOST_EXAMPLES, FEWEST_EXAMPLES - 1, -1):
         layout = drawing.layout_of(examples)
         borders = [tuple(picture[y - 1, x - 1].tolist()) for x, y in layout.corners]
-        if borders == [canvas.GREEN] * examples + [canvas.RED] * examples + [canvas.GREY] * (
-            len(borders) - 2 * examples
-        ):
+        if borders == [canvas.GREEN] * examples + [canvas.RED] * examples + [canvas.GREY] * QUERIES:
             return [picture[y : y + layout.panel, x : x + layout.panel] for x, y in layout.corners]
     raise ValueError("this is not the picture of a Bongard problem")
 

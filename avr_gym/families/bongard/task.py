@@ -1,4 +1,4 @@
-"""Bongard problems for the episode loop."""
+"""`Bongard-v0`: what an agent is shown, what it can do, and how its answer is judged."""
 
 import math
 from collections.abc import Mapping

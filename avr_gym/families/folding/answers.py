@@ -78,7 +78,7 @@ def _tidied_hole(hole: Any) -> Any:
     return hole | {"shape": _OTHER_NAMES.get(name, name)}
 
 
-class OpenedSheet(Arguments):
+class HolesAnswer(Arguments):
     """Submit the holes of the opened sheet. This ends the episode."""
 
     holes: Annotated[tuple[GivenHole, ...], Field(max_length=MOST_GIVEN), HolesKind()]

@@ -10,7 +10,7 @@ from avr_gym.core.randomness import Split
 from avr_gym.core.settings import ViewSettings
 from avr_gym.core.task import Budget, Judgement, Shown
 from avr_gym.families.folding import drawing, generator, verdict, wording
-from avr_gym.families.folding.answers import OpenedSheet, as_holes
+from avr_gym.families.folding.answers import HolesAnswer, as_holes
 from avr_gym.families.folding.controls import FoldingControls
 from avr_gym.families.folding.levels import LADDER, Level
 from avr_gym.families.folding.metrics import METRICS
@@ -23,11 +23,11 @@ _MOST_ATTEMPTS = 40_000
 """Few foldings have enough deep layers for the top level, and the others are quickly dropped."""
 
 
-class FoldingTask(DrawnTask[FoldingPuzzle, OpenedSheet]):
+class FoldingTask(DrawnTask[FoldingPuzzle, HolesAnswer]):
     """Say where the holes of a folded and punched sheet are when it is opened."""
 
     name = "folding-v0"
-    answer_type = OpenedSheet
+    answer_type = HolesAnswer
     settings_type = ViewSettings
     controls_type = FoldingControls
     ladder = LADDER
@@ -35,11 +35,7 @@ class FoldingTask(DrawnTask[FoldingPuzzle, OpenedSheet]):
     tools = ("zoom", "reflect")
     metrics = METRICS
     plain_words = wording.PLAIN_WORDS
-    aspects = {  # noqa: RUF012
-        "steps": "What is each step: where is its crease and which way does it go? Infer the hidden ones.",
-        "places": "Which cells of the opened sheet lay under a punch?",
-        "shapes": "How is the punch's shape mirrored and turned in each layer?",
-    }
+    aspects = wording.ASPECTS
 
     def generator(self, split: Split, controls: FoldingControls) -> LadderGenerator[FoldingPuzzle]:
         return LadderGenerator(generator.attempt, LADDER, split, controls, _MOST_ATTEMPTS)
@@ -68,20 +64,19 @@ class FoldingTask(DrawnTask[FoldingPuzzle, OpenedSheet]):
     def detail(self, puzzle: FoldingPuzzle, picture: Image, region: Region) -> Image:
         return drawing.draw(puzzle.question, region=region)
 
-    def show_draft(self, puzzle: FoldingPuzzle, picture: Image, draft: OpenedSheet) -> Shown:
+    def show_draft(self, puzzle: FoldingPuzzle, picture: Image, draft: HolesAnswer) -> Shown:
         return Shown("Your draft is in the last frame.", drawing.draw(puzzle.question, as_holes(draft.holes)))
 
-    def recite_draft(self, draft: OpenedSheet) -> str:
+    def recite_draft(self, draft: HolesAnswer) -> str:
         return f"Your draft's holes: {wording.hole_words(as_holes(draft.holes))}."
 
-    def draw_answer(self, puzzle: FoldingPuzzle, answer: OpenedSheet) -> Image:
+    def draw_answer(self, puzzle: FoldingPuzzle, answer: HolesAnswer) -> Image:
         return drawing.draw_holes(puzzle.question.size, as_holes(answer.holes))
 
-    def judge(self, puzzle: FoldingPuzzle, answer: OpenedSheet) -> Judgement:
-        judged = verdict.judge(puzzle, as_holes(answer.holes))
-        return judged._replace(metrics={**judged.metrics, **self.picture_metrics(puzzle, answer, judged.correct)})
+    def judge(self, puzzle: FoldingPuzzle, answer: HolesAnswer) -> Judgement:
+        return self.with_picture_metrics(puzzle, answer, verdict.judge(puzzle, as_holes(answer.holes)))
 
-    def solution(self, puzzle: FoldingPuzzle, near: OpenedSheet | None = None) -> dict[str, Any]:
+    def solution(self, puzzle: FoldingPuzzle, near: HolesAnswer | None = None) -> dict[str, Any]:
         return {"holes": as_json(puzzle.holes)}
 
     def explain(self, puzzle: FoldingPuzzle) -> list[str]:

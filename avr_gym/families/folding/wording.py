@@ -25,6 +25,11 @@ ANSWER = (
     f'List all holes, of which there are at most {MOST_HOLES}: {{"holes": [{{"row": 2, "column": 3, "shape": "NAME"}}, '
     "...]}."
 )
+ASPECTS = {
+    "steps": "What is each step: where is its crease and which way does it go? Infer the hidden ones.",
+    "places": "Which cells of the opened sheet lay under a punch?",
+    "shapes": "How is the punch's shape mirrored and turned in each layer?",
+}
 PLAIN_WORDS = {r"List (all holes, of which there are at most \d+): \{.*\}": r"Mark \1"}
 _SHAPES = {
     "plain": 'A hole\'s shape is "round" or "square".',

@@ -20,7 +20,7 @@ HELD_OUT_PAIR = ("AND", "OR")
 _LARGEST_ON_THE_LADDER = max(level.lattice for level in LADDER.rows)
 
 
-class LogicControls(LadderControls):
+class LogicMatrixControls(LadderControls):
     lattice: int | None = Field(None, ge=LATTICES[0], le=LATTICES[-1], description="the points along a panel's side")
     layers: int | None = Field(None, ge=1, le=len(LAYERS), description="how many of dots, shapes, edges and lines")
     noise: int | None = Field(None, ge=0, lt=len(LAYERS), description="how many of the layers follow no rule")

@@ -9,7 +9,7 @@ from avr_gym.families.logic_matrix.controls import suits
 from avr_gym.families.logic_matrix.lattice import LAYERS, ON_POINTS, members
 from avr_gym.families.logic_matrix.levels import Level
 from avr_gym.families.logic_matrix.proof import shortest_rules
-from avr_gym.families.logic_matrix.puzzle import LogicPuzzle
+from avr_gym.families.logic_matrix.puzzle import LogicMatrixPuzzle
 from avr_gym.families.logic_matrix.rules import (
     OPERATIONS,
     Expression,
@@ -26,7 +26,7 @@ _TRIES_WITH_THE_SAME_RULES = 60
 _BITS_A_DRAW = 48
 
 
-def attempt(order: Order) -> LogicPuzzle | None:
+def attempt(order: Order) -> LogicMatrixPuzzle | None:
     """One try at a puzzle, for `LadderGenerator`."""
     level, draw, regime = order.level, order.draw, order.controls.regime
     layers, ruled = _draw_layers(draw, level)
@@ -53,7 +53,7 @@ def attempt(order: Order) -> LogicPuzzle | None:
     matrix = Matrix(level.lattice, level.rows, panels)
     if not suits(regime, order.split, readings) or any(_is_copy(matrix, *item) for item in rules.items()):
         return None
-    return LogicPuzzle(order.split, order.difficulty, level, matrix, rules)
+    return LogicMatrixPuzzle(order.split, order.difficulty, level, matrix, rules)
 
 
 def draw_rule(draw: Draw, level: Level, layer: str) -> Rule:

@@ -18,7 +18,7 @@ _MOST_HALVES = 5_000_000
 
 
 class Level(NamedTuple):
-    """The dials of one difficulty. `LogicControls` describes each."""
+    """The dials of one difficulty. `LogicMatrixControls` describes each."""
 
     lattice: int
     layers: int

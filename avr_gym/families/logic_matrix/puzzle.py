@@ -10,7 +10,7 @@ from avr_gym.families.logic_matrix.rules import Matrix, Rule, operations_in
 from avr_gym.families.logic_matrix.wording import formula
 
 
-class LogicPuzzle(NamedTuple):
+class LogicMatrixPuzzle(NamedTuple):
     split: Split
     difficulty: int
     level: Level

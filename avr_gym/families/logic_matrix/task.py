@@ -1,4 +1,4 @@
-"""The task of `LogicMatrix-v0`."""
+"""`LogicMatrix-v0`: what an agent is shown, what it can do, and how its answer is judged."""
 
 from typing import Any
 
@@ -12,38 +12,35 @@ from avr_gym.core.settings import ViewSettings
 from avr_gym.core.task import Budget, Judgement, Shown
 from avr_gym.families.logic_matrix import drawing, verdict, wording
 from avr_gym.families.logic_matrix.answers import PanelAnswer, form_options
-from avr_gym.families.logic_matrix.controls import LogicControls
+from avr_gym.families.logic_matrix.controls import LogicMatrixControls
 from avr_gym.families.logic_matrix.generator import attempt
-from avr_gym.families.logic_matrix.lattice import LATTICES, LAYERS, names
+from avr_gym.families.logic_matrix.lattice import LATTICES, names
 from avr_gym.families.logic_matrix.levels import LADDER, Level
 from avr_gym.families.logic_matrix.metrics import METRICS
-from avr_gym.families.logic_matrix.puzzle import LogicPuzzle
+from avr_gym.families.logic_matrix.puzzle import LogicMatrixPuzzle
 from avr_gym.imaging.images import Image
 
 _DRAFTS = 2
 
 
-class LogicMatrixTask(DrawnTask[LogicPuzzle, PanelAnswer]):
+class LogicMatrixTask(DrawnTask[LogicMatrixPuzzle, PanelAnswer]):
     """Find the set logic of each layer of a matrix, and give the members of its last panel."""
 
     name = "logic-v0"
     answer_type = PanelAnswer
     settings_type = ViewSettings
-    controls_type = LogicControls
+    controls_type = LogicMatrixControls
     ladder = LADDER
     frame = Frame(drawing.PIXELS, drawing.PIXELS)
     tools = ("zoom", "reflect")
     metrics = METRICS
     plain_words = wording.PLAIN_WORDS
-    aspects = {  # noqa: RUF012
-        layer: f"If the panels have {layer}, which rule do they follow, and which does the missing panel have?"
-        for layer in LAYERS
-    }
+    aspects = wording.ASPECTS
 
-    def generator(self, split: Split, controls: LogicControls) -> LadderGenerator[LogicPuzzle]:
+    def generator(self, split: Split, controls: LogicMatrixControls) -> LadderGenerator[LogicMatrixPuzzle]:
         return LadderGenerator(attempt, LADDER, split, controls)
 
-    def level(self, puzzle: LogicPuzzle) -> Level:
+    def level(self, puzzle: LogicMatrixPuzzle) -> Level:
         return puzzle.level
 
     def level_instructions(self, level: Level | None) -> str:
@@ -60,16 +57,16 @@ class LogicMatrixTask(DrawnTask[LogicPuzzle, PanelAnswer]):
     def answer_format(self) -> str:
         return f"Points are named by a letter from the left and a number from the top. {wording.ANSWER}"
 
-    def statement(self, puzzle: LogicPuzzle) -> str:
+    def statement(self, puzzle: LogicMatrixPuzzle) -> str:
         return wording.write(puzzle.matrix) if self.shows_text else ""
 
-    def picture(self, puzzle: LogicPuzzle) -> Image:
+    def picture(self, puzzle: LogicMatrixPuzzle) -> Image:
         return drawing.draw_matrix(puzzle.matrix)
 
-    def detail(self, puzzle: LogicPuzzle, picture: Image, region: Region) -> Image:
+    def detail(self, puzzle: LogicMatrixPuzzle, picture: Image, region: Region) -> Image:
         return drawing.draw_matrix(puzzle.matrix, region=region)
 
-    def show_draft(self, puzzle: LogicPuzzle, picture: Image, draft: PanelAnswer) -> Shown:
+    def show_draft(self, puzzle: LogicMatrixPuzzle, picture: Image, draft: PanelAnswer) -> Shown:
         lattice, text = puzzle.matrix.lattice, "The matrix with your draft as its last panel."
         if _lattice_for(draft.layers(), lattice) > lattice:
             text += " Some of its members lie off the lattice, and are not drawn."
@@ -78,12 +75,11 @@ class LogicMatrixTask(DrawnTask[LogicPuzzle, PanelAnswer]):
     def recite_draft(self, draft: PanelAnswer) -> str:
         return f"Your draft has {'; '.join(_lines(draft))}. Check it against the puzzle."
 
-    def judge(self, puzzle: LogicPuzzle, answer: PanelAnswer) -> Judgement:
-        judged = verdict.judge(puzzle, answer)
-        pictures = self.picture_metrics(puzzle, answer, judged.correct)
-        return judged._replace(overlap=pictures["iou"], metrics={**judged.metrics, **pictures})
+    def judge(self, puzzle: LogicMatrixPuzzle, answer: PanelAnswer) -> Judgement:
+        judged = self.with_picture_metrics(puzzle, answer, verdict.judge(puzzle, answer))
+        return judged._replace(overlap=judged.metrics["iou"])
 
-    def draw_answer(self, puzzle: LogicPuzzle, answer: PanelAnswer) -> Image:
+    def draw_answer(self, puzzle: LogicMatrixPuzzle, answer: PanelAnswer) -> Image:
         """Without the noise, which would add to the likeness of two answers."""
         judged = {layer: given for layer, given in answer.layers().items() if layer not in puzzle.noise}
         lattice = _lattice_for(judged, puzzle.matrix.lattice)
@@ -94,21 +90,21 @@ class LogicMatrixTask(DrawnTask[LogicPuzzle, PanelAnswer]):
             return 1.0
         return self.agreement(first, second)
 
-    def solution(self, puzzle: LogicPuzzle, near: PanelAnswer | None = None) -> dict[str, Any]:
+    def solution(self, puzzle: LogicMatrixPuzzle, near: PanelAnswer | None = None) -> dict[str, Any]:
         given = near.layers() if near else {}
         return puzzle.answer() | {layer: list(given[layer]) for layer in puzzle.noise if layer in given}
 
-    def explain(self, puzzle: LogicPuzzle) -> list[str]:
+    def explain(self, puzzle: LogicMatrixPuzzle) -> list[str]:
         return [
             "A and B are the first two panels of a row or column.",
             *(wording.rule_sentence(layer, rule) for layer, rule in puzzle.rules.items()),
             *map(wording.noise_sentence, puzzle.noise),
         ]
 
-    def form_options(self, puzzle: LogicPuzzle) -> dict[str, dict[str, Any]]:
+    def form_options(self, puzzle: LogicMatrixPuzzle) -> dict[str, dict[str, Any]]:
         return {"": form_options(puzzle.matrix.panels, puzzle.matrix.lattice)}
 
-    def view(self, puzzle: LogicPuzzle, answer: PanelAnswer) -> AnswerView:
+    def view(self, puzzle: LogicMatrixPuzzle, answer: PanelAnswer) -> AnswerView:
         return AnswerView(_lines(answer), self.draw_answer(puzzle, answer))
 
 

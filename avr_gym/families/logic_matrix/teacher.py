@@ -6,7 +6,7 @@ from avr_gym.core.randomness import Draw, pick
 from avr_gym.core.teacher import Approach, Teacher, answer, call, think, verify
 from avr_gym.families.logic_matrix.drawing import Layout
 from avr_gym.families.logic_matrix.lattice import LATTICES, LAYERS, names, names_in
-from avr_gym.families.logic_matrix.puzzle import LogicPuzzle
+from avr_gym.families.logic_matrix.puzzle import LogicMatrixPuzzle
 from avr_gym.families.logic_matrix.rules import OPERATIONS, Expression, Matrix, Operand, Rule, operands_in, parts
 from avr_gym.families.logic_matrix.verdict import faults
 from avr_gym.families.logic_matrix.wording import formula, listed, noise_sentence, rule_sentence
@@ -18,10 +18,10 @@ _MARKS = tuple(map("".join, product("xo", repeat=3)))
 class LogicMatrixTeacher(Teacher):
     values = (*LAYERS, *OPERATIONS, *_MEMBERS, *_MARKS)
 
-    def needs_tools(self, puzzle: LogicPuzzle) -> bool:
+    def needs_tools(self, puzzle: LogicMatrixPuzzle) -> bool:
         return puzzle.level.layers > 2 or puzzle.level.lattice > 4
 
-    def follow(self, puzzle: LogicPuzzle, approach: Approach, draw: Draw) -> list[str]:
+    def follow(self, puzzle: LogicMatrixPuzzle, approach: Approach, draw: Draw) -> list[str]:
         replies = self._zooms(puzzle)[: approach.limits.get("zoom", 0)] if approach.look else []
         working = [line for layer, rule in puzzle.rules.items() for line in _working(puzzle.matrix, layer, rule)]
         reasoning, solution = think(*working, *map(noise_sentence, puzzle.noise)), puzzle.answer()
@@ -35,7 +35,7 @@ class LogicMatrixTeacher(Teacher):
             finding = f"The {layer} of the draft differ from the rule's: {faults(solution[layer], draft[layer])}."
         return [*replies, reasoning + call("reflect", draft=draft), verify(finding) + answer(solution)]
 
-    def _zooms(self, puzzle: LogicPuzzle) -> list[str]:
+    def _zooms(self, puzzle: LogicMatrixPuzzle) -> list[str]:
         """On the last row's two panels, which need reading whatever the rules turn out to be."""
         rows = puzzle.matrix.rows
         layout, replies = Layout(puzzle.matrix.lattice, rows), []

@@ -3,11 +3,11 @@
 from avr_gym.core.task import Judgement
 from avr_gym.families.logic_matrix.answers import PanelAnswer
 from avr_gym.families.logic_matrix.lattice import LAYERS
-from avr_gym.families.logic_matrix.puzzle import LogicPuzzle
+from avr_gym.families.logic_matrix.puzzle import LogicMatrixPuzzle
 from avr_gym.families.logic_matrix.wording import listed
 
 
-def judge(puzzle: LogicPuzzle, answer: PanelAnswer) -> Judgement:
+def judge(puzzle: LogicMatrixPuzzle, answer: PanelAnswer) -> Judgement:
     """Noise is free. Any other layer counts if the matrix or the answer has it, and only if it is wholly right.
 
     Single members earn nothing, since a copy of either operand has most of them right.

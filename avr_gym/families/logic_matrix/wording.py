@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from avr_gym.families.logic_matrix.lattice import LETTERS, names_in
+from avr_gym.families.logic_matrix.lattice import LAYERS, LETTERS, names_in
 from avr_gym.families.logic_matrix.levels import Level
 from avr_gym.families.logic_matrix.rules import MOST_OPERANDS_OF_LINES, Expression, Join, Matrix, Moves, Operand, Rule
 
@@ -21,6 +21,10 @@ ANSWER = (
     'Give all members of the missing panel, for the layers that occur: {"dots": ["a1", "c2"], "shapes": ["b3"], '
     '"edges": ["a1-b1", "c2-c3"], "lines": ["b", "3"]}.'
 )
+ASPECTS = {
+    layer: f"If the panels have {layer}, which rule do they follow, and which does the missing panel have?"
+    for layer in LAYERS
+}
 PLAIN_WORDS = {r"(for the layers that occur): \{.*\}": r"\1"}
 
 _ANY_SYMMETRY = "turned by 90, 180 or 270 degrees, or mirrored left to right, top to bottom or in either diagonal"

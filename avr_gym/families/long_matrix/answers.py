@@ -22,7 +22,7 @@ class _ValuesByName(NamedIntegers):
         return super().tidied(given)
 
 
-class Panel(Arguments):
+class PanelAnswer(Arguments):
     """Submit the values of the missing panel, by the attributes' letters. This ends the episode."""
 
     values: Annotated[dict[str, int], _ValuesByName(NAMES, 0, LARGEST_VALUE, complete=False)]

@@ -13,7 +13,7 @@ from avr_gym.core.randomness import Split, split_of
 from avr_gym.core.sources import Entry, SourceFile, fingerprint, natural_key
 from avr_gym.families.long_matrix.drawing import SMALLEST_NUMERAL, layout_of
 from avr_gym.families.long_matrix.levels import LARGEST_VALUE, MOST_COLUMNS, NAMES, ROWS, RULE_NAMES, Level, RuleName
-from avr_gym.families.long_matrix.puzzle import Matrix, Puzzle
+from avr_gym.families.long_matrix.puzzle import LongMatrixPuzzle, Matrix
 from avr_gym.families.long_matrix.rules import RowRule, fits, missing_value, variants
 from avr_gym.runtime.files import blame
 from avr_gym.runtime.json_files import read_members
@@ -77,7 +77,13 @@ def list_official(file: SourceFile) -> list[Entry]:
         with blame(f"{file.path}, puzzle {key[:40]!r}"):
             puzzle = _checked(records[key], size, file.split)
         entries.append(
-            Entry(f"{file.name}:{key}", puzzle.split, partial(Puzzle, *puzzle), None, fingerprint(puzzle.to_dict()))
+            Entry(
+                f"{file.name}:{key}",
+                puzzle.split,
+                partial(LongMatrixPuzzle, *puzzle),
+                None,
+                fingerprint(puzzle.to_dict()),
+            )
         )
     return entries
 
@@ -97,7 +103,7 @@ class _Exported(BaseModel):
     answer: Any
 
 
-def read_exported(data: Mapping[str, Any], split: Split | None) -> Puzzle:
+def read_exported(data: Mapping[str, Any], split: Split | None) -> LongMatrixPuzzle:
     """A puzzle of I-RAVEN-X from what its `to_dict` gave."""
     line = _Exported.model_validate(data)
     if set(line.matrix) != set(NAMES[: len(line.matrix)]) or set(line.rules) != set(NAMES[: len(_RULED)]):
@@ -179,7 +185,7 @@ def _check_fits_picture(level: Level) -> None:
         raise UserError(f"{shape} do not fit the picture")
 
 
-def _checked(record: _Record, size: int, split: Split | None) -> Puzzle:
+def _checked(record: _Record, size: int, split: Split | None) -> LongMatrixPuzzle:
     values = record.values
     if not len(_RULED) <= len(values) <= len(NAMES):
         raise UserError(f"it has {len(values)} attributes, and the limits are {len(_RULED)} and {len(NAMES)}")
@@ -195,5 +201,5 @@ def _checked(record: _Record, size: int, split: Split | None) -> Puzzle:
         if (rule := _rule_of(record, attribute)) is None:
             raise UserError(f"{name} does not follow its stated rule through the last three rows and the target")
         rules.append((attribute, rule))
-    puzzle = Puzzle("test", None, level, values, tuple(rules))
+    puzzle = LongMatrixPuzzle("test", None, level, values, tuple(rules))
     return puzzle._replace(split=split or split_of(puzzle.digest()))

@@ -6,7 +6,7 @@ from avr_gym.core.generation import Order
 from avr_gym.core.randomness import Draw, pick, pick_distinct
 from avr_gym.families.long_matrix.levels import ROWS, Level
 from avr_gym.families.long_matrix.proof import is_sound
-from avr_gym.families.long_matrix.puzzle import Puzzle
+from avr_gym.families.long_matrix.puzzle import LongMatrixPuzzle
 from avr_gym.families.long_matrix.rules import (
     COPYING,
     Link,
@@ -19,7 +19,7 @@ from avr_gym.families.long_matrix.rules import (
 )
 
 
-def attempt(order: Order) -> Puzzle | None:
+def attempt(order: Order) -> LongMatrixPuzzle | None:
     """One try at a puzzle, for `LadderGenerator`."""
     level, draw = order.level, order.draw
     rules = draw_rules(level, draw)
@@ -34,7 +34,7 @@ def attempt(order: Order) -> Puzzle | None:
     # The missing panel is left out, since its confounders are neither shown nor asked for.
     if not order.takes(str([(*rows[:-1], rows[-1][:-1]) for rows in matrix])):
         return None
-    puzzle = Puzzle(order.split, order.difficulty, level, matrix, tuple(rules.items()))
+    puzzle = LongMatrixPuzzle(order.split, order.difficulty, level, matrix, tuple(rules.items()))
     # A single value out of a small range is nearly always shown somewhere.
     if can_compute and level.attributes > 1 and _can_be_copied(puzzle):
         return None
@@ -43,13 +43,13 @@ def attempt(order: Order) -> Puzzle | None:
     return puzzle if is_sound(matrix, rules, level) else None
 
 
-def _can_be_copied(puzzle: Puzzle) -> bool:
+def _can_be_copied(puzzle: LongMatrixPuzzle) -> bool:
     """Whether one shown panel has the whole answer, or each of its values also ends a full row."""
     ends = [[row[-1] for row in puzzle.values[attribute]] for attribute, _ in puzzle.rules]
     return all(last in others for *others, last in ends) or puzzle.best_copy() == len(ends)
 
 
-def _one_rule_gives_all(puzzle: Puzzle) -> bool:
+def _one_rule_gives_all(puzzle: LongMatrixPuzzle) -> bool:
     """Whether it pays to guess one row rule for every attribute. An alternating sum can give a constant, too."""
     values, level = puzzle.values, puzzle.level
     return any(

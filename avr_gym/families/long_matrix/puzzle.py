@@ -10,7 +10,7 @@ Matrix = tuple[tuple[tuple[int, ...], ...], ...]
 """The values by attribute, row and column, with those of the missing panel."""
 
 
-class Puzzle(NamedTuple):
+class LongMatrixPuzzle(NamedTuple):
     split: Split
     difficulty: int | None
     """None for a puzzle from a file of I-RAVEN-X."""

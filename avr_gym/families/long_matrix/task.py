@@ -1,27 +1,25 @@
-"""The task of `LongMatrix-v0`."""
+"""`LongMatrix-v0`: what an agent is shown, what it can do, and how its answer is judged."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from avr_gym.answers.drawn import DrawnTask
 from avr_gym.core.boxes import Frame, Region
-from avr_gym.core.errors import DataError
 from avr_gym.core.generation import LadderGenerator
 from avr_gym.core.kinds import adds_only_noise
 from avr_gym.core.randomness import Split
 from avr_gym.core.settings import ViewSettings
-from avr_gym.core.sources import Entry, SourceFile, files_in
+from avr_gym.core.sources import Entry, SourceFile
 from avr_gym.core.task import Budget, Judgement, Shown
 from avr_gym.families.long_matrix import drawing, formats, verdict, wording
-from avr_gym.families.long_matrix.answers import Panel
+from avr_gym.families.long_matrix.answers import PanelAnswer
 from avr_gym.families.long_matrix.controls import LongMatrixControls
 from avr_gym.families.long_matrix.generator import attempt
 from avr_gym.families.long_matrix.levels import LADDER, Level
 from avr_gym.families.long_matrix.metrics import METRICS
-from avr_gym.families.long_matrix.puzzle import Puzzle
+from avr_gym.families.long_matrix.puzzle import LongMatrixPuzzle
 from avr_gym.imaging.images import Image
 
 _HOW_TO_READ = {
@@ -31,42 +29,32 @@ _HOW_TO_READ = {
 }
 
 
-class LongMatrixTask(DrawnTask[Puzzle, Panel]):
+class LongMatrixTask(DrawnTask[LongMatrixPuzzle, PanelAnswer]):
     """Find which attributes of a long matrix follow a rule, and give their values in the missing panel."""
 
     name = "long-matrix-v0"
-    answer_type = Panel
+    answer_type = PanelAnswer
     settings_type = ViewSettings
     controls_type = LongMatrixControls
     ladder = LADDER
     frame = Frame(drawing.WIDTH, drawing.HEIGHT)
     tools = ("zoom", "reflect")
     metrics = METRICS
-    aspects = {  # noqa: RUF012
-        "patterns": "Which attributes are constant, go in steps or rotate from row to row, and what comes next?",
-        "sums": "Which attributes end each row in a sum, a difference or an alternating sum of the rest?",
-        "links": "Which attributes are computed from other values, and from which? Which are noise?",
-    }
+    source_formats = ("the .json files of I-RAVEN-X",)
+    aspects = wording.ASPECTS
 
-    def generator(self, split: Split, controls: LongMatrixControls) -> LadderGenerator[Puzzle]:
+    def generator(self, split: Split, controls: LongMatrixControls) -> LadderGenerator[LongMatrixPuzzle]:
         return LadderGenerator(attempt, LADDER, split, controls)
-
-    def open(self, source: Path) -> Sequence[Entry]:
-        entries = [entry for file in files_in(source) for entry in self.list_file(file)]
-        if not entries:
-            formats_read = "I-RAVEN-X's .json, and our exports: .jsonl, .jsonl.gz and .parquet"
-            raise DataError(source, f"holds no long matrix; the formats are {formats_read}")
-        return entries
 
     def list_file(self, file: SourceFile) -> Sequence[Entry]:
         return formats.list_official(file) if file.name.lower().endswith(".json") else super().list_file(file)
 
-    def from_dict(self, data: dict[str, Any], split: Split | None) -> Puzzle:
+    def from_dict(self, data: dict[str, Any], split: Split | None) -> LongMatrixPuzzle:
         if data.get("difficulty") is None:
             return formats.read_exported(data, split)
         return super().from_dict(data, split)
 
-    def level(self, puzzle: Puzzle) -> Level:
+    def level(self, puzzle: LongMatrixPuzzle) -> Level:
         return puzzle.level
 
     def level_instructions(self, level: Level | None) -> str:
@@ -84,31 +72,30 @@ class LongMatrixTask(DrawnTask[Puzzle, Panel]):
     def instructions(self) -> str:
         return wording.INSTRUCTIONS
 
-    def statement(self, puzzle: Puzzle) -> str:
+    def statement(self, puzzle: LongMatrixPuzzle) -> str:
         return wording.write_matrix(puzzle.values) if self.shows_text else ""
 
-    def picture(self, puzzle: Puzzle) -> Image:
+    def picture(self, puzzle: LongMatrixPuzzle) -> Image:
         return drawing.draw_matrix(puzzle.values, puzzle.level)
 
-    def detail(self, puzzle: Puzzle, picture: Image, region: Region) -> Image:
+    def detail(self, puzzle: LongMatrixPuzzle, picture: Image, region: Region) -> Image:
         return drawing.draw_matrix(puzzle.values, puzzle.level, region)
 
-    def show_draft(self, puzzle: Puzzle, picture: Image, draft: Panel) -> Shown:
+    def show_draft(self, puzzle: LongMatrixPuzzle, picture: Image, draft: PanelAnswer) -> Shown:
         image = drawing.draw_draft(picture, puzzle.level, draft.values)
         return Shown("The matrix with your draft in the last panel. A cross marks a value out of range.", image)
 
-    def recite_draft(self, draft: Panel) -> str:
+    def recite_draft(self, draft: PanelAnswer) -> str:
         return f"Your draft of the last panel: {wording.write_panel(draft.values)}. Check it against your rules."
 
-    def draw_answer(self, puzzle: Puzzle, answer: Panel) -> Image:
+    def draw_answer(self, puzzle: LongMatrixPuzzle, answer: PanelAnswer) -> Image:
         scored = {name: answer.values[name] for name in puzzle.answer if name in answer.values}
         return drawing.draw_values(puzzle.level, scored)
 
-    def judge(self, puzzle: Puzzle, answer: Panel) -> Judgement:
-        judged = verdict.judge(puzzle, answer.values)
-        return judged._replace(metrics={**judged.metrics, **self.picture_metrics(puzzle, answer, judged.correct)})
+    def judge(self, puzzle: LongMatrixPuzzle, answer: PanelAnswer) -> Judgement:
+        return self.with_picture_metrics(puzzle, answer, verdict.judge(puzzle, answer.values))
 
-    def agreement_at(self, level: Level | None, first: Panel, second: Panel) -> float:
+    def agreement_at(self, level: Level | None, first: PanelAnswer, second: PanelAnswer) -> float:
         """Noise is free, and so are letters that the level does not use."""
         if level:
             one, other = ({k: v for k, v in each.values.items() if k in level.names} for each in (first, second))
@@ -116,10 +103,10 @@ class LongMatrixTask(DrawnTask[Puzzle, Panel]):
                 return 1.0
         return self.agreement(first, second)
 
-    def solution(self, puzzle: Puzzle, near: Panel | None = None) -> dict[str, Any]:
+    def solution(self, puzzle: LongMatrixPuzzle, near: PanelAnswer | None = None) -> dict[str, Any]:
         return {"values": (near.values if near else {}) | puzzle.answer}
 
-    def explain(self, puzzle: Puzzle) -> list[str]:
+    def explain(self, puzzle: LongMatrixPuzzle) -> list[str]:
         return wording.explain(puzzle)
 
     def sample_answer(self, rng: np.random.Generator) -> dict[str, Any]:
@@ -127,5 +114,5 @@ class LongMatrixTask(DrawnTask[Puzzle, Panel]):
         level = LADDER.rows[int(rng.integers(len(LADDER.rows)))]
         return {"values": {name: int(rng.integers(level.range)) for name in level.names}}
 
-    def form_options(self, puzzle: Puzzle) -> Mapping[str, Mapping[str, Any]]:
+    def form_options(self, puzzle: LongMatrixPuzzle) -> Mapping[str, Mapping[str, Any]]:
         return {"values": {"names": puzzle.level.names, "high": puzzle.level.range - 1}}

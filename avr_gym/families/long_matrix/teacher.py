@@ -4,7 +4,7 @@ from avr_gym.core.randomness import Draw, pick
 from avr_gym.core.teacher import Approach, Teacher, answer, call, think, verify
 from avr_gym.families.long_matrix.drawing import HEIGHT, WIDTH, layout_of
 from avr_gym.families.long_matrix.levels import NAMES, ROWS
-from avr_gym.families.long_matrix.puzzle import Puzzle
+from avr_gym.families.long_matrix.puzzle import LongMatrixPuzzle
 from avr_gym.families.long_matrix.rules import RowRule
 from avr_gym.families.long_matrix.wording import describe_noise, describe_rule, working
 
@@ -14,10 +14,10 @@ _SMALL_NUMERAL = 18
 class LongMatrixTeacher(Teacher):
     values = NAMES
 
-    def needs_tools(self, puzzle: Puzzle) -> bool:
+    def needs_tools(self, puzzle: LongMatrixPuzzle) -> bool:
         return layout_of(puzzle.level).numeral < _SMALL_NUMERAL
 
-    def follow(self, puzzle: Puzzle, approach: Approach, draw: Draw) -> list[str]:
+    def follow(self, puzzle: LongMatrixPuzzle, approach: Approach, draw: Draw) -> list[str]:
         replies, solution, reasoning = [], self.task.solution(puzzle), _reasoning(puzzle)
         if approach.look and approach.limits.get("zoom"):
             # The lower right two thirds hold the end of the last two rows.
@@ -37,7 +37,7 @@ class LongMatrixTeacher(Teacher):
         return [*replies, verify(mended) + answer(solution)]
 
 
-def _reasoning(puzzle: Puzzle) -> list[str]:
+def _reasoning(puzzle: LongMatrixPuzzle) -> list[str]:
     """The row rules in the order of the panel, and then the links, each after those that it builds on."""
     row_rules = sorted((attribute, rule) for attribute, rule in puzzle.rules if isinstance(rule, RowRule))
     lines = []

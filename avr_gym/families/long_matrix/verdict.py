@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from avr_gym.core.task import Judgement
-from avr_gym.families.long_matrix.puzzle import Puzzle
+from avr_gym.families.long_matrix.puzzle import LongMatrixPuzzle
 
 
-def judge(puzzle: Puzzle, given: Mapping[str, int]) -> Judgement:
+def judge(puzzle: LongMatrixPuzzle, given: Mapping[str, int]) -> Judgement:
     """Right means that every attribute with a rule has its value. The others are free.
 
     A wrong answer is paid for the values that it has right beyond those of the best copy of a shown panel.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from avr_gym.families.long_matrix.levels import NAMES, ROWS, RULE_NAMES, Level
-from avr_gym.families.long_matrix.puzzle import Puzzle
+from avr_gym.families.long_matrix.puzzle import LongMatrixPuzzle
 from avr_gym.families.long_matrix.rules import Link, Rule, Values
 
 INSTRUCTIONS = (
@@ -26,6 +26,11 @@ _WRAP = "All arithmetic is modulo"
 _SIZES = re.compile(r"Rows have (\d+) panels\. Values run from 0 to (\d+)\. Attributes with a rule: (\d+) of (\d+)")
 _LINKS = re.compile(r"- link \(exactly (\d+) of the rules\): in every panel from column (\d+) on, .*? at most (\d+) ")
 _PANEL = re.compile(r"^Column \d+: (.*)$", re.M)
+ASPECTS = {
+    "patterns": "Which attributes are constant, go in steps or rotate from row to row, and what comes next?",
+    "sums": "Which attributes end each row in a sum, a difference or an alternating sum of the rest?",
+    "links": "Which attributes are computed from other values, and from which? Which are noise?",
+}
 
 
 def language(level: Level) -> str:
@@ -110,7 +115,7 @@ def describe_rule(rule: Rule, attribute: int, level: Level) -> str:
     return f"For {name}, {_MEANINGS[rule.kind]}{modulo}."
 
 
-def working(puzzle: Puzzle, attribute: int, row: int) -> str:
+def working(puzzle: LongMatrixPuzzle, attribute: int, row: int) -> str:
     """How an attribute's rule gives the last value of a row, in numbers."""
     rule, values, last = dict(puzzle.rules)[attribute], puzzle.values, puzzle.level.columns - 1
     before, result = values[attribute][row][:last], values[attribute][row][last]
@@ -130,7 +135,7 @@ def working(puzzle: Puzzle, attribute: int, row: int) -> str:
     return f"{_signed([(sign, str(value)) for sign, value in terms])} = {total}{reduced}"
 
 
-def explain(puzzle: Puzzle) -> list[str]:
+def explain(puzzle: LongMatrixPuzzle) -> list[str]:
     """Each rule with the value that it gives, and then the attributes that have none."""
     lines = [
         f"{describe_rule(rule, attribute, puzzle.level)} In the missing panel: {working(puzzle, attribute, ROWS - 1)}."
@@ -139,7 +144,7 @@ def explain(puzzle: Puzzle) -> list[str]:
     return lines + describe_noise(puzzle)
 
 
-def describe_noise(puzzle: Puzzle) -> list[str]:
+def describe_noise(puzzle: LongMatrixPuzzle) -> list[str]:
     """A sentence on the confounders, if there are any."""
     noise = [name for name in puzzle.level.names if name not in puzzle.answer]
     return [f"Noise, with no rule: {', '.join(noise)}."] if noise else []

@@ -142,7 +142,7 @@ def _rule(rule: Rule, on_slots: bool = False) -> str:
 def _arrangement(reading: Reading) -> str:
     if reading.positions is None:
         return f"{_rule(reading.rule)} on number, so {reading.count} in any slots"
-    slots = f"slot{'s' * (reading.count > 1)} {', '.join(map(str, reading.positions))}"
+    slots = f"{'slots' if reading.count > 1 else 'slot'} {', '.join(map(str, reading.positions))}"
     return f"{_rule(reading.rule, on_slots=True)} on position, so {slots}"
 
 

@@ -1,4 +1,4 @@
-"""The task of Zendo-v0."""
+"""`Zendo-v0`: what an agent is shown, what it can do, and how its answer is judged."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -35,11 +35,7 @@ class ZendoTask(Task[ZendoPuzzle, RuleAnswer]):
     tools = (Experiment, "zoom", "reflect")
     metrics = METRICS
     plain_words = wording.PLAIN_WORDS
-    aspects = {  # noqa: RUF012
-        "counts": "Which counts of sizes, colours and shapes could tell the two sides of the rule apart?",
-        "places": "Which relations between pieces, lines or mirror images could tell them apart?",
-        "logic": "Which conditions seem necessary, and which sufficient?",
-    }
+    aspects = wording.ASPECTS
 
     def generator(self, split: Split, controls: ZendoControls) -> LadderGenerator[ZendoPuzzle]:
         return LadderGenerator(attempt, LADDER, split, controls)

@@ -32,6 +32,11 @@ right if it agrees with the hidden rule on every legal scene, however it is word
 
 {NOTATION}"""
 
+ASPECTS = {
+    "counts": "Which counts of sizes, colours and shapes could tell the two sides of the rule apart?",
+    "places": "Which relations between pieces, lines or mirror images could tell them apart?",
+    "logic": "Which conditions seem necessary, and which sufficient?",
+}
 PLAIN_WORDS = {
     r" A scene is written as \[.*?\]\.": "",
     r'An answer reads \{"rule".*(at most \d+ conditions in all).*': (

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 from avr_gym.answers import AnswerView, Arguments, Integers, Kind, Widget
 from avr_gym.core.task import Task
 from avr_gym.families.zoom_search.levels import LADDER
-from avr_gym.families.zoom_search.puzzle import Search
+from avr_gym.families.zoom_search.puzzle import ZoomSearchPuzzle
 from avr_gym.families.zoom_search.rules import BASE, DIGITS
 
 _TILE = re.compile(r"[\s*`]*+([A-Za-z])[\s,-]*+0?(\d{1,2})[\s*`.]*+")
@@ -36,7 +36,7 @@ class TileName(Kind):
     def widget(self, task: Task) -> Widget:
         return Widget("tile", files=(Path(__file__).with_name("tile.js"),))
 
-    def view(self, value: str, task: Task, puzzle: Search) -> AnswerView:
+    def view(self, value: str, task: Task, puzzle: ZoomSearchPuzzle) -> AnswerView:
         tile = puzzle.level.layout.tile(value)
         return AnswerView([value], box=None if tile is None else puzzle.level.layout.box(tile))
 
@@ -55,7 +55,7 @@ class Digits(Integers):
         return [int(digit) for digit in found.groups()] if found else given
 
 
-class Find(Arguments):
+class MarkAnswer(Arguments):
     """Submit the tile and its mark. This ends the episode."""
 
     tile: Annotated[str, TileName()] = Field(description="its row and column, such as C4")

@@ -8,7 +8,7 @@ import numpy as np
 
 from avr_gym.core.boxes import Region
 from avr_gym.families.zoom_search.layout import HEADER, MARK_SIDE, MARK_START, PIXELS, Layout
-from avr_gym.families.zoom_search.puzzle import Board, Search
+from avr_gym.families.zoom_search.puzzle import Board, ZoomSearchPuzzle
 from avr_gym.families.zoom_search.rules import BASE, Look, Mark
 from avr_gym.imaging import canvas as paint
 from avr_gym.imaging.canvas import FAINT, GREY, INK, PAPER, WHITE, Canvas, Shape, circle, polygon, regular
@@ -131,9 +131,9 @@ def _paste_mark(image: Image, digits: Sequence[int | None], x: int, y: int, side
     image[y : y + side, x : x + side] = canvas.image
 
 
-def draw_region(search: Search, region: Region) -> Image:
+def draw_region(puzzle: ZoomSearchPuzzle, region: Region) -> Image:
     """A region at the size of the whole picture, with the marks that are legible in it."""
-    board, layout = search.board, search.level.layout
+    board, layout = puzzle.board, puzzle.level.layout
     close, pitch = layout.is_close(region), layout.pitch
     # A close view has only large shapes, which are slow to draw and lose nothing at half the size.
     side = PIXELS // 2 if close else PIXELS
@@ -148,7 +148,7 @@ def draw_region(search: Search, region: Region) -> Image:
         if close:
             canvas.text(layout.name(tile), x + 0.07 * pitch, y + 0.88 * pitch, 0.09 * pitch, align="left")
     for tile in layout.legible(region):
-        _draw_mark(canvas, search.shown_mark(tile), *layout.mark_box(tile)[:2], MARK_SIDE * pitch)
+        _draw_mark(canvas, puzzle.shown_mark(tile), *layout.mark_box(tile)[:2], MARK_SIDE * pitch)
     return np.asarray(cv2.resize(canvas.image, (PIXELS, PIXELS), interpolation=cv2.INTER_LINEAR_EXACT))
 
 

@@ -6,7 +6,7 @@ from avr_gym.core.generation import Order
 from avr_gym.core.randomness import Draw, pick
 from avr_gym.families.zoom_search.levels import Level
 from avr_gym.families.zoom_search.proof import is_proved
-from avr_gym.families.zoom_search.puzzle import Board, Search
+from avr_gym.families.zoom_search.puzzle import Board, ZoomSearchPuzzle
 from avr_gym.families.zoom_search.rules import BASE, LOOKS, MARKS, STEPS, Mark, Rule, next_tile, third
 
 _TRIES_A_MARK = 40
@@ -14,7 +14,7 @@ _TRIES_A_BOARD = 20
 _MARKS_BY_FIRST_DIGIT = [[mark for mark in MARKS if mark[0] == digit] for digit in range(BASE)]
 
 
-def attempt(order: Order) -> Search | None:
+def attempt(order: Order) -> ZoomSearchPuzzle | None:
     board = draw_board(order.level, order.draw)
     if not order.takes(board.content):
         return None
@@ -44,7 +44,7 @@ def draw_rule(depth: int, draw: Draw) -> Rule:
             return rule
 
 
-def draw_marks(puzzle_id: str, difficulty: int, board: Board, draw: Draw) -> Search | None:
+def draw_marks(puzzle_id: str, difficulty: int, board: Board, draw: Draw) -> ZoomSearchPuzzle | None:
     """Put new marks on a board, and with them a new chain. None if it gets stuck, or its matrix is not proved."""
     level, candidates = board.level, board.candidates
     rule = draw_rule(level.depth, draw) if level.depth else ()
@@ -63,7 +63,7 @@ def draw_marks(puzzle_id: str, difficulty: int, board: Board, draw: Draw) -> Sea
             marks[tile] = pick(draw, MARKS)
     for tile, mark in zip(path, along):
         marks[tile] = mark
-    return Search(puzzle_id, difficulty, board, tuple(marks), tuple(path), rule)
+    return ZoomSearchPuzzle(puzzle_id, difficulty, board, tuple(marks), tuple(path), rule)
 
 
 def _continuation(

@@ -8,11 +8,11 @@ from avr_gym.core.tools import RegionTool, Zoom
 
 def links_seen(episode: Episode) -> dict[str, float]:
     """The share of the chain's marks, a missing one aside, that the zooms were aimed at closely enough."""
-    search = episode.puzzle
+    puzzle = episode.puzzle
     zooms = [step.arguments for step in episode.steps if step.action == Zoom.name and step.status == "tool"]
     regions = [RegionTool.model_validate(arguments).region(episode.task.frame) for arguments in zooms]
-    seen = {tile for region in regions for tile in search.level.layout.legible(region)}
-    links = search.path[:-1] if search.rule else search.path
+    seen = {tile for region in regions for tile in puzzle.level.layout.legible(region)}
+    links = puzzle.path[:-1] if puzzle.rule else puzzle.path
     return {"links_seen": len(seen.intersection(links)) / len(links)}
 
 

@@ -25,7 +25,7 @@ class Board(NamedTuple):
         return bytes([value for look in self.looks for value in look])
 
 
-class Search(NamedTuple):
+class ZoomSearchPuzzle(NamedTuple):
     id: str
     difficulty: int
     board: Board

@@ -7,7 +7,7 @@ from avr_gym.core.episode import Episode
 from avr_gym.core.errors import UserError
 from avr_gym.core.randomness import Draw, pick
 from avr_gym.core.teacher import Approach, Teacher, answer, call, think, verify
-from avr_gym.families.zoom_search.puzzle import Board, Search
+from avr_gym.families.zoom_search.puzzle import Board, ZoomSearchPuzzle
 from avr_gym.families.zoom_search.rules import BASE, DIGITS, SHAPES, written
 from avr_gym.families.zoom_search.wording import lead, matrix_lines, tile_box
 
@@ -17,7 +17,7 @@ class ZoomSearchTeacher(Teacher):
 
     values = (*SHAPES, *ascii_uppercase)
 
-    def needs_tools(self, puzzle: Search) -> bool:
+    def needs_tools(self, puzzle: ZoomSearchPuzzle) -> bool:
         return True
 
     def write(self, episode: Episode, needs_tools: bool) -> list[str]:
@@ -26,7 +26,7 @@ class ZoomSearchTeacher(Teacher):
             raise UserError(f"a trace at this level takes up to {need} zooms, and one more step for the answer")
         return super().write(episode, True)
 
-    def follow(self, puzzle: Search, approach: Approach, draw: Draw) -> list[str]:
+    def follow(self, puzzle: ZoomSearchPuzzle, approach: Approach, draw: Draw) -> list[str]:
         board, level, name = puzzle.board, puzzle.level, puzzle.level.layout.name
         candidates, replies, searched = board.candidates, [], 0
         lines = [f"The clue is {board.clue}."]

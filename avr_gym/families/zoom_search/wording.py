@@ -4,7 +4,7 @@ import re
 
 from avr_gym.core.boxes import Frame
 from avr_gym.families.zoom_search.levels import Level, Link
-from avr_gym.families.zoom_search.puzzle import Search
+from avr_gym.families.zoom_search.puzzle import ZoomSearchPuzzle
 from avr_gym.families.zoom_search.rules import SHAPES, STEPS, Mark, Rule, named, sought, stages, written
 
 INSTRUCTIONS = (
@@ -12,6 +12,11 @@ INSTRUCTIONS = (
     "c d below. A mark is a grey dot except in a zoom that holds all of it and is at most 2 tiles wide and high. "
     'A tile is named by its row and column. An answer reads {"tile": "C4", "mark": [a, b, c, d]}.'
 )
+ASPECTS = {
+    "start": "Which tiles look like the clue, and which of them is the start?",
+    "chain": "Where does each mark lead, and on which tile does the chain end?",
+    "mark": "What is the last tile's mark or, if it is missing, which rule makes it?",
+}
 PLAIN_WORDS = {
     r" A1 is the bbox \[.*?\], and each further row or column adds [\d.]+\.": "",
     r"(?m)^(?=[a-z]+: .*, .*, )": "- ",
@@ -85,14 +90,14 @@ def read_level(prompt: str) -> Level | None:
     return level._replace(chain=chain) if columns and chain >= 0 else None
 
 
-def lead(search: Search, place: int) -> str:
+def lead(puzzle: ZoomSearchPuzzle, place: int) -> str:
     """How the mark at one place of the chain leads on."""
-    level, tile = search.level, search.path[place]
-    (a, b, c, d), goal = search.marks[tile], level.layout.name(search.path[place + 1])
+    level, tile = puzzle.level, puzzle.path[place]
+    (a, b, c, d), goal = puzzle.marks[tile], level.layout.name(puzzle.path[place + 1])
     if level.link == "step":
         return f"Down {a + b} and right {c + d} is {goal}."
-    here = search.board.looks[tile]
-    shape, number = sought(level, here, search.marks[tile])
+    here = puzzle.board.looks[tile]
+    shape, number = sought(level, here, puzzle.marks[tile])
     way = f"Right to the next {SHAPES[shape]} and down to the next {number} is {goal}."
     if level.link == "seek":
         return way
@@ -103,17 +108,17 @@ def _worked(rule: Rule, first: Mark, second: Mark) -> str:
     return f"With {written(second)}: {' -> '.join(map(written, stages(rule, first, second)))}."
 
 
-def matrix_lines(search: Search) -> list[str]:
+def matrix_lines(puzzle: ZoomSearchPuzzle) -> list[str]:
     """The rule, worked through on each row."""
-    rows = [f"Row {number}. {_worked(search.rule, *row[:2])}" for number, row in enumerate(search.matrix, 1)]
-    return [f"The rule is: {', then '.join(named(search.rule))}.", *rows] if search.rule else []
+    rows = [f"Row {number}. {_worked(puzzle.rule, *row[:2])}" for number, row in enumerate(puzzle.matrix, 1)]
+    return [f"The rule is: {', then '.join(named(puzzle.rule))}.", *rows] if puzzle.rule else []
 
 
-def explain(search: Search) -> list[str]:
-    board, name = search.board, search.level.layout.name
+def explain(puzzle: ZoomSearchPuzzle) -> list[str]:
+    board, name = puzzle.board, puzzle.level.layout.name
     which = "" if board.digit is None else f" whose mark starts with {board.digit}"
-    lines = [f"The start is {name(search.path[0])}, the {board.clue}{which}."]
-    for place, tile in enumerate(search.path[:-1]):
-        lines.append(f"{name(tile)} has the mark {written(search.marks[tile])}. {lead(search, place)}")
-    verb = "lacks" if search.rule else "has"
-    return [*lines, *matrix_lines(search), f"{name(search.path[-1])} {verb} the mark {written(search.last_mark)}."]
+    lines = [f"The start is {name(puzzle.path[0])}, the {board.clue}{which}."]
+    for place, tile in enumerate(puzzle.path[:-1]):
+        lines.append(f"{name(tile)} has the mark {written(puzzle.marks[tile])}. {lead(puzzle, place)}")
+    verb = "lacks" if puzzle.rule else "has"
+    return [*lines, *matrix_lines(puzzle), f"{name(puzzle.path[-1])} {verb} the mark {written(puzzle.last_mark)}."]

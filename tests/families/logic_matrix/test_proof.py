@@ -7,7 +7,7 @@ from avr_gym.families.logic_matrix import proof
 from avr_gym.families.logic_matrix.lattice import names_in
 from avr_gym.families.logic_matrix.levels import LADDER
 from avr_gym.families.logic_matrix.proof import shortest_rules
-from avr_gym.families.logic_matrix.puzzle import LogicPuzzle
+from avr_gym.families.logic_matrix.puzzle import LogicMatrixPuzzle
 from avr_gym.families.logic_matrix.rules import OPERATIONS, Join, Language, Matrix, operands_in, operands_of
 
 
@@ -59,7 +59,7 @@ def test_the_search_finds_the_answers_that_brute_force_finds(monkeypatch, langua
         matrix, _ = planted(rng, language, 3)
         rules = shortest_rules(matrix, "dots", language)
         answers = {frozenset(names_in(matrix.answer(rule), "dots", 3)) for rule in rules}
-        data = LogicPuzzle("test", 0, LADDER.rows[0], matrix, {}).to_dict()
+        data = LogicMatrixPuzzle("test", 0, LADDER.rows[0], matrix, {}).to_dict()
         assert (len(operands_in(rules[0].expression)), answers) == brute_force(data, "dots", language)
 
 

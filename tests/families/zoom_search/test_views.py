@@ -9,7 +9,7 @@ from zoom_searches import env_at, searches, session_at
 from avr_gym.core.randomness import stream
 from avr_gym.core.teacher import call
 from avr_gym.core.tools import Canny
-from avr_gym.families.zoom_search.answers import Find
+from avr_gym.families.zoom_search.answers import MarkAnswer
 from avr_gym.families.zoom_search.generator import draw_marks
 from avr_gym.families.zoom_search.layout import Layout
 from avr_gym.families.zoom_search.wording import tile_box
@@ -34,7 +34,7 @@ def test_with_fresh_marks_the_first_view_is_the_same_and_the_answer_is_not(diffi
         fresh = next(filter(None, (draw_marks(search.id, difficulty, search.board, draw) for _ in range(500))))
         assert TASK.picture(fresh).tobytes() == TASK.picture(search).tobytes()
         assert fresh.answer()["mark"] != search.answer()["mark"]
-        draft = Find.model_validate(search.answer())
+        draft = MarkAnswer.model_validate(search.answer())
         one, other = (TASK.show_draft(puzzle, TASK.picture(puzzle), draft) for puzzle in (search, fresh))
         assert (one.text, one.image.tobytes()) == (other.text, other.image.tobytes())
 
