@@ -7,7 +7,7 @@ from typing import Any
 
 from avr_gym.core.catalog import Handout, place_in
 from avr_gym.core.env import DiscreteEnv, PuzzleEnv
-from avr_gym.core.errors import UserError, unknown
+from avr_gym.core.errors import UserError, checked_count, unknown
 from avr_gym.core.settings import as_list
 from avr_gym.mixture import Envs, Mixture, Row
 from avr_gym.registry import make
@@ -113,8 +113,7 @@ def checked_size(env: PuzzleEnv, size: int | None) -> int:
         if env.num_puzzles is None:
             raise UserError("generated puzzles are endless, so give a size")
         return env.num_puzzles
-    if isinstance(size, bool) or not hasattr(size, "__index__") or size < 1:
-        raise UserError(f"size must be a whole number from 1, not {size!r}")
+    size = checked_count("size", size)
     if env.num_puzzles is not None and size > env.num_puzzles:
         raise UserError(f"size is {size:,}, but the source has {env.num_puzzles:,} puzzles with these settings")
-    return operator.index(size)
+    return size

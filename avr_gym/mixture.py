@@ -13,7 +13,7 @@ from typing import Annotated, Any, Self, TypeAlias, TypeVar
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from avr_gym.core.errors import DataError, UserError
+from avr_gym.core.errors import DataError, UserError, checked_count
 from avr_gym.core.settings import Settings
 from avr_gym.core.teacher import Habits
 from avr_gym.registry import env_settings_from_yaml, with_absolute_paths
@@ -190,8 +190,7 @@ class Mixture:
 
     def sizes(self, size: int | None) -> list[int | None]:
         """`counts` for a set of puzzles in which every row must have one. A single row needs no size."""
-        if size is not None and (isinstance(size, bool) or not hasattr(size, "__index__") or size < 1):
-            raise UserError(f"size must be a whole number from 1, not {size!r}")
+        size = None if size is None else checked_count("size", size)
         if size is None:
             if len(self) > 1:
                 raise UserError("a mixture needs a size, which its rows share by their weights")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -22,6 +23,13 @@ class DataError(UserError):
 
 class ActionError(ValueError):
     """An action that cannot be carried out. The agent reads the message, so it never quotes the agent's own text."""
+
+
+def checked_count(name: str, value: Any) -> int:
+    """An argument that must be a whole number from 1. NumPy's integers are taken, and True is not."""
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < 1:
+        raise UserError(f"{name} must be a whole number from 1, not {value!r}")
+    return int(value)
 
 
 def unknown(kind: str, given: object, valid: Iterable[object]) -> UserError:

@@ -21,7 +21,7 @@ from urllib.parse import urlsplit
 import cloudpickle
 import cv2
 
-from avr_gym.core.errors import UserError, needs_extra
+from avr_gym.core.errors import UserError, checked_count, needs_extra
 from avr_gym.runtime.hosts import is_loopback
 
 T = TypeVar("T")
@@ -41,8 +41,7 @@ def parallel_map(
     `function` must be safe to run twice on an item, because the work of a worker that dies is run again. Each worker
     unpickles it once, so it may keep what it has loaded. Closing the generator stops the workers.
     """
-    if isinstance(workers, bool) or not isinstance(workers, int) or workers < 1:
-        raise UserError(f"workers must be a whole number from 1, not {workers!r}")
+    workers = checked_count("workers", workers)
     if workers == 1 and ray is None:
         yield from map(function, items)
         return

@@ -11,7 +11,7 @@ from typing import Any
 
 from avr_gym import Episode, Session, Turn, to_messages
 from avr_gym.core.env import PuzzleEnv
-from avr_gym.core.errors import UserError, needs_extra
+from avr_gym.core.errors import UserError, checked_count, needs_extra
 from avr_gym.core.ids import bare_id
 from avr_gym.core.messages import Message, reply_of
 from avr_gym.core.randomness import stable_hash
@@ -45,8 +45,7 @@ def grpo_inputs(env_id: Envs, *, size: int | None = None, seed: int = 0, **setti
     with needs_extra("train"):
         from datasets import Dataset
 
-    if size is not None and size < 1:
-        raise UserError(f"size must be a whole number from 1, not {size!r}")
+    size = None if size is None else checked_count("size", size)
     mixture = Mixture.of(env_id, settings)
     envs = training_envs(mixture)
     keys = [

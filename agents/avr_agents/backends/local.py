@@ -7,7 +7,7 @@ from avr_agents.backends.batching import Batcher
 from avr_agents.backends.loading import check_folder
 from avr_agents.backends.settings import ModelSettings
 from avr_gym.core.agent import Usage
-from avr_gym.core.errors import UserError, needs_extra
+from avr_gym.core.errors import UserError, checked_count, needs_extra
 
 DEFAULT_BATCH_SIZE = 64
 
@@ -18,9 +18,7 @@ class LocalBackend(Backend):
             raise UserError("hf/ models run in this process and take no base URL; for a server use vllm/ or openai/")
         self._settings, self._source = settings, check_folder(settings.name)
         check_installed("transformers", "train")
-        self._size = settings.model_args.get("batch_size", DEFAULT_BATCH_SIZE)
-        if not isinstance(self._size, int) or self._size < 1:
-            raise UserError(f"batch_size must be a whole number from 1, not {self._size!r}")
+        self._size = checked_count("batch_size", settings.model_args.get("batch_size", DEFAULT_BATCH_SIZE))
         self._batcher: Batcher[Chat, Reply] | None = None
 
     async def _complete(self, chat: Chat, usage: Usage) -> Reply:
