@@ -47,9 +47,7 @@ def see(picture: Image) -> Board:
 def _scene(panel: Image) -> Scene:
     cell, found = len(panel) // SIDE, []
     for inside in _insides(panel):
-        look, known = min(
-            _known(cell)[inside.fill], key=lambda one: sum(abs(a - b) for a, b in zip(one[1].form, inside.form))
-        )
+        look, known = _nearest(cell, inside.fill, inside.form)
         x, y = inside.left - known.left + cell // 2, inside.top - known.top + cell // 2
         found.append((y // cell * SIDE + x // cell, look, x % cell - cell // 2, y % cell - cell // 2))
     places = [place for place, *_ in found]
@@ -62,19 +60,20 @@ def _scene(panel: Image) -> Scene:
 
 
 def _insides(image: Image) -> list[_Inside]:
-    # The rim keeps the ground in one piece, and makes it region 1.
-    rimmed = np.pad(image, ((1, 1), (1, 1), (0, 0)), constant_values=255)
-    light = np.maximum(np.maximum(rimmed[..., 0], rimmed[..., 1]), rimmed[..., 2]) > _DARK
-    count, regions, boxes, _ = cv2.connectedComponentsWithStats(light.view(np.uint8), connectivity=4)
-    insides = []
-    for region in range(1, count):
-        left, top, width, height, area = boxes[region].tolist()
-        if area < _SPECK or region == regions[0, 0]:
-            continue
+    # The rim keeps the ground in one piece.
+    rimmed = cv2.copyMakeBorder(image, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(255, 255, 255))
+    light, insides = ~_between(rimmed, (0, 0, 0), (_DARK,) * 3), []
+    cv2.floodFill(light, None, (0, 0), (0,))
+    # Each region is found by its first pixel, marked, measured and wiped out.
+    while light.flat[first := int(light.argmax())]:
+        seed = divmod(first, light.shape[1])[::-1]
+        area, _, _, (left, top, width, height) = cv2.floodFill(light, None, seed, (1,))
         window = np.s_[top : top + height, left : left + width]
-        mask = regions[window] == region
-        colors = rimmed[window][mask]
-        has = [bool((colors == color).all(axis=1).any()) for color in (drawing.SOLID, drawing.STRIPE)]
+        mask = light[window] == 1
+        light[window][mask] = 0
+        if area < _SPECK:
+            continue
+        has = [_between(rimmed[window], color, color)[mask].any() for color in (drawing.SOLID, drawing.STRIPE)]
         # The outer contour leaves out the hole that an inner object makes.
         contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
         moments = cv2.moments(contours[0])
@@ -82,6 +81,15 @@ def _insides(image: Image) -> list[_Inside]:
         form = (width, height, mass**0.5, moments["m10"] / mass, moments["m01"] / mass)
         insides.append(_Inside(left - 1, top - 1, "solid" if has[0] else "striped" if has[1] else "hollow", form))
     return insides
+
+
+def _between(image: Image, least: tuple[int, ...], most: tuple[int, ...]) -> np.ndarray:
+    return cv2.inRange(image, np.array(least), np.array(most))
+
+
+@lru_cache(maxsize=4096)
+def _nearest(cell: int, fill: str, form: tuple[float, ...]) -> tuple[Look, _Inside]:
+    return min(_known(cell)[fill], key=lambda one: sum(abs(a - b) for a, b in zip(one[1].form, form)))
 
 
 @lru_cache(maxsize=8)
