@@ -1,9 +1,6 @@
-"""Finds the families, here and in other packages, and makes their environments."""
+"""Makes the environments of the registered families, and of tasks that are named by their code."""
 
-import importlib
-import pkgutil
 import threading
-import warnings
 from collections import OrderedDict
 from collections.abc import Hashable, Mapping
 from pathlib import Path
@@ -12,7 +9,6 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
-from avr_gym import families
 from avr_gym.core import references, rewards
 from avr_gym.core.env import PuzzleEnv, registration
 from avr_gym.core.errors import UserError, unknown
@@ -27,17 +23,6 @@ _MOST_SHARED = 64
 
 _shared: OrderedDict[Hashable, PuzzleEnv] = OrderedDict()
 _sharing = threading.RLock()
-
-
-def discover() -> None:
-    """Import every family's declaration, which registers it. Another package that is broken must not break the rest."""
-    for module in pkgutil.iter_modules(families.__path__):
-        importlib.import_module(f"{families.__name__}.{module.name}")
-    for name, reference in references.installed("families").items():
-        try:
-            importlib.import_module(reference.partition(":")[0])
-        except Exception as error:
-            warnings.warn(f"the family {name} is left out, since importing it failed: {error!r}", stacklevel=2)
 
 
 def registered_id(env_id: str) -> str:

@@ -59,9 +59,14 @@ def loaded_by(script):
 
 def test_importing_the_suite_loads_only_the_declarations_of_the_families():
     loaded = loaded_by("import avr_gym")
-    assert {"torch", "scipy", "pyarrow", "matplotlib", "PIL", "yaml"}.isdisjoint(loaded)
-    inside = {name for name in loaded if name.startswith("avr_gym.families.") and name.count(".") > 2}
-    assert inside <= {"avr_gym.families.odd_one_out.features"}
+    assert {"torch", "scipy", "pyarrow", "matplotlib", "PIL", "yaml", "pydantic", "cv2"}.isdisjoint(loaded)
+    assert not [name for name in loaded if name.startswith("avr_gym.families.") and name.count(".") > 2]
+
+
+def test_the_public_names_and_the_modules_are_there_when_asked_for():
+    script = "import avr_gym; assert {*avr_gym.__all__} <= {*dir(avr_gym)}; avr_gym.verl; from avr_gym import *"
+    assert {"avr_gym.verl", "avr_gym.session", "avr_gym.curriculum"} <= set(loaded_by(script))
+    assert not hasattr(avr_gym, "nothing")
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class UserError(ValueError):
@@ -36,7 +37,7 @@ def unknown(kind: str, given: object, valid: Iterable[object]) -> UserError:
     return UserError(f"unknown {kind} {given!r}; the valid ones are {', '.join(map(str, valid))}")
 
 
-def describe(error: ValidationError, most: int = 3) -> str:
+def describe(error: "ValidationError", most: int = 3) -> str:
     """Say which fields are wrong and why, without the values that were given."""
     problems = []
     for problem in error.errors(include_url=False, include_input=False)[:most]:

@@ -1,9 +1,9 @@
 """Odd-one-out: many like items, and one that differs."""
 
-from avr_gym.core.family import Family, register
-from avr_gym.families.odd_one_out.features import FEATURES
+from importlib import import_module
+from typing import Any
 
-__all__ = ["FAMILY", "FEATURES"]
+from avr_gym.core.family import Family, register
 
 FAMILY = register(
     Family(
@@ -16,3 +16,10 @@ FAMILY = register(
         teacher=".teacher:OddOneOutTeacher",
     )
 )
+
+
+def __getattr__(name: str) -> Any:
+    """`FEATURES`, which is imported when it is first used."""
+    if name != "FEATURES":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(f"{__name__}.features").FEATURES
