@@ -1,5 +1,7 @@
 """Images are uint8 arrays: (H, W) when grey, else (H, W, 3) in RGB order."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +25,17 @@ def fresh_rgb(image: Image, out: Image | None = None) -> Image:
     else:
         rgb[...] = image
     return rgb
+
+
+def fill(image: Image, color: Sequence[int]) -> None:
+    """Give an RGB image one colour. Copying a row is many times as fast as assigning the colour."""
+    image[:] = np.ndarray(image.shape[1:], np.uint8, bytes(color) * image.shape[1])
+
+
+def filled(height: int, width: int, color: Sequence[int]) -> Image:
+    image = np.empty((height, width, 3), np.uint8)
+    fill(image, color)
+    return image
 
 
 def resize(image: Image, width: int, height: int) -> Image:

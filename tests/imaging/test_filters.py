@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import avr_gym
+from avr_gym.imaging import filters
 from avr_gym.imaging.filters import amplify_colors, edges
 
 
@@ -59,3 +60,51 @@ def test_any_image_keeps_its_size_and_is_left_as_it_was(shape, levels):
     image = np.random.default_rng(0).integers(levels, size=shape, dtype=np.uint8)
     image.flags.writeable = False
     assert (edges(image).shape, amplify_colors(image).shape) == (shape[:2], shape)
+
+
+def plain_edges(image):
+    return np.maximum.reduce([cv2.Canny(channel, 3.5, 7) for channel in cv2.split(image)])
+
+
+def plain_colors(image):
+    """Of each channel, the levels that some sampled pixel shares with its neighbours are set evenly apart."""
+    large = min(image.shape[:2]) >= 336
+    reach = 2 if large else 1
+    parts = image[:-reach, :-reach], image[:-reach, reach:], image[reach:, :-reach]
+    here, right, below = (np.atleast_3d(filters._sample(part)) for part in parts)
+    across, down = (here == right).all(axis=2), (here == below).all(axis=2)
+    flat, result = across & down if large else across | down, np.atleast_3d(image).copy()
+    for channel, values in enumerate(np.moveaxis(here, 2, 0)):
+        levels = np.unique([*np.unique(values[flat]), values.min(), values.max()])
+        if len(levels) > 1:
+            table = np.interp(np.arange(256), levels, np.linspace(0, 255, len(levels))).round()
+            result[..., channel] = table[result[..., channel]]
+    return result.reshape(image.shape)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "settings"),
+    [("RavenFairChoice-v0", {}), *(("OddOneOut-v0", {"image_size": size}) for size in (112, 336, 420, 672))],
+)
+def test_drawings_get_the_edges_and_colours_of_the_plain_definitions(env_id, settings):
+    env = avr_gym.make(env_id, **settings)
+    env.reset(seed=0)
+    frame = env.task.frame
+    for share in (1, 0.7, 0.4, 0.2, 0.1):
+        env.reset()
+        x, y = env.np_random.uniform(0, (1 - share) * frame.width, 2)
+        region = frame.around((x, y, x + share * frame.width, y + share * frame.width))
+        image = env.task.detail(env.puzzle, env.episode.picture, region)
+        assert np.array_equal(edges(image), plain_edges(image))
+        assert np.array_equal(amplify_colors(image), plain_colors(image))
+
+
+@pytest.mark.parametrize("shape", [(1, 40), (40, 1, 3), (33, 50), (50, 33, 3)])
+def test_a_drawing_is_an_image_without_noise(shape):
+    rng, seen = np.random.default_rng(0), set()
+    for share in np.linspace(0, 0.5, 100):
+        image = (rng.random(shape) < share).astype(np.uint8)
+        image[: rng.integers(len(image))] = 0
+        seen.add(filters._is_drawing(image))
+        assert filters._is_drawing(image) == (filters._noise(image) == 0)
+    assert seen == {True, False}
