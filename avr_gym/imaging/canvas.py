@@ -3,7 +3,8 @@
 import json
 import math
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
 from importlib import resources
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -12,7 +13,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from avr_gym.imaging.images import Image
+from avr_gym.core.boxes import Region
+from avr_gym.imaging import raster
+from avr_gym.imaging.images import Image, fill, filled
 
 Color = tuple[int, int, int]
 Point = tuple[float, float]
@@ -32,14 +35,15 @@ PINK: Color = (204, 121, 167)
 SKY: Color = (86, 180, 233)
 YELLOW: Color = (240, 228, 66)
 
-_SAMPLES = 4
-"""Along each side of a pixel."""
+_SPILL = 2
+"""How far rounding can move ink out of its place, in pixels of the picture."""
 _LARGEST_CACHED = 200
 _FONT_UNITS = 1000
 """The height of a capital in the outlines of the font."""
 
 
-class Shape(NamedTuple):
+@dataclass(frozen=True)
+class Shape:
     """Paths around the point (0, 0). They are filled, unless they have a `stroke`. A hole runs the other way round."""
 
     paths: tuple[Path, ...]
@@ -49,6 +53,14 @@ class Shape(NamedTuple):
     def outlined(self, width: float) -> "Shape":
         """A line around a filled shape."""
         return Shape(tuple((*path, path[0]) for path in self.paths), width)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Kept, because hashing all the points can take longer than drawing them."""
+        return hash((self.paths, self.stroke))
 
 
 def polygon(points: Sequence[Point]) -> Shape:
@@ -93,6 +105,13 @@ def lettering(words: str, height: float, align: Literal["left", "center", "right
     return Shape(tuple(paths))
 
 
+class Stamp(NamedTuple):
+    """For each pixel of a window around a shape: how much of what lies below is kept, and the ink that is added."""
+
+    keep: Image
+    ink: Image
+
+
 class Canvas:
     """A picture that is drawn in its own pixels, of which `image` shows the whole or an enlarged region.
 
@@ -105,13 +124,23 @@ class Canvas:
         ground: The colour that it starts with.
     """
 
-    def __init__(
-        self, width: int, height: int, region: tuple[int, int, int, int] | None = None, ground: Color = WHITE
-    ) -> None:
-        self._left, self._top, right, _ = region or (0, 0, width, height)
-        self.scale = width / (right - self._left)
-        self.image: Image = np.empty((height, width, 3), np.uint8)
-        self.image.reshape(height, -1)[:] = np.frombuffer(bytes(ground) * width, np.uint8)
+    def __init__(self, width: int, height: int, region: Region | None = None, ground: Color = WHITE) -> None:
+        self._is_zoom = region is not None
+        self._left, self._top, self._right, _ = region or (0, 0, width, height)
+        self.scale = width / (self._right - self._left)
+        self._bottom = self._top + height / self.scale
+        self.image = filled(height, width, ground)
+        # Each zoom has a scale of its own, so its stamps serve no other picture.
+        self._own_stamps: dict[tuple[Shape, Region, Color], Stamp] = {}
+
+    def shows(self, x1: float, y1: float, x2: float, y2: float) -> bool:
+        """Whether anything drawn within a rectangle could be seen. It saves a zoom from drawing the rest."""
+        return not self._is_zoom or (
+            self._left - _SPILL < x2
+            and x1 < self._right + _SPILL
+            and self._top - _SPILL < y2
+            and y1 < self._bottom + _SPILL
+        )
 
     def pixel(self, x: float, y: float) -> tuple[int, int]:
         """Where a point of the picture lies in `image`."""
@@ -120,8 +149,8 @@ class Canvas:
     def box(self, x1: float, y1: float, x2: float, y2: float, color: Color) -> None:
         """A filled rectangle with sharp edges."""
         (left, top), (right, bottom) = self.pixel(x1, y1), self.pixel(x2, y2)
-        if left < right and top < bottom:
-            cv2.rectangle(self.image, (left, top), (right - 1, bottom - 1), color, cv2.FILLED)
+        if right > 0 and bottom > 0 and (target := self.image[max(top, 0) : bottom, max(left, 0) : right]).size:
+            fill(target, color)
 
     def border(self, x1: float, y1: float, x2: float, y2: float, color: Color, width: float = 1) -> None:
         """A frame just inside a rectangle."""
@@ -144,15 +173,21 @@ class Canvas:
 
     def draw(self, shape: Shape, x: float, y: float, color: Color) -> None:
         """Put a shape's (0, 0) at (x, y)."""
-        (across, down), (height, width) = self.pixel(x, y), self.image.shape[:2]
-        x1, y1, x2, y2 = bounds = _bounds(shape, self.scale)
-        seen = max(x1, -across), max(y1, -down), min(x2, width - across), min(y2, height - down)
-        if seen[0] >= seen[2] or seen[1] >= seen[3]:
-            return
-        usual = seen == bounds and (x2 - x1) * (y2 - y1) <= _LARGEST_CACHED**2
-        keep, ink = (_cached_stamp if usual else _stamp)(shape, self.scale, seen, color)
-        target = self.image[down + seen[1] : down + seen[3], across + seen[0] : across + seen[2]]
-        cv2.add(cv2.multiply(target, keep, scale=1 / 255), ink, dst=target)
+        (across, down), (height, width, _) = self.pixel(x, y), self.image.shape
+        x1, y1, x2, y2 = seen = bounds = _bounds(shape, self.scale)
+        if x1 < -across or y1 < -down or x2 > width - across or y2 > height - down:
+            x1, y1, x2, y2 = seen = max(x1, -across), max(y1, -down), min(x2, width - across), min(y2, height - down)
+            if x1 >= x2 or y1 >= y2:
+                return
+        if self.scale == 1 and seen == bounds and (x2 - x1) * (y2 - y1) <= _LARGEST_CACHED**2:
+            stamp = _shared_stamp(shape, 1, seen, color)
+        elif (shape, seen, color) in self._own_stamps:
+            stamp = self._own_stamps[shape, seen, color]
+        else:
+            stamp = self._own_stamps[shape, seen, color] = _stamp(shape, self.scale, seen, color)
+        target = self.image[down + y1 : down + y2, across + x1 : across + x2]
+        cv2.multiply(target, stamp.keep, target, 1 / 255)
+        cv2.add(target, stamp.ink, target)
 
     def text(
         self,
@@ -168,22 +203,40 @@ class Canvas:
 
 
 @lru_cache(maxsize=8192)
-def _bounds(shape: Shape, scale: float) -> tuple[int, int, int, int]:
+def _bounds(shape: Shape, scale: float) -> Region:
+    x1, y1, x2, y2 = _extent(shape)
+    return math.floor(x1 * scale) - 1, math.floor(y1 * scale) - 1, math.ceil(x2 * scale) + 1, math.ceil(y2 * scale) + 1
+
+
+@lru_cache(maxsize=8192)
+def _extent(shape: Shape) -> tuple[float, float, float, float]:
     points = [point for path in shape.paths for point in path] or [(0, 0)]
     xs, ys, reach = [x for x, _ in points], [y for _, y in points], shape.stroke / 2
-    x1, y1 = (math.floor((min(values) - reach) * scale) - 1 for values in (xs, ys))
-    x2, y2 = (math.ceil((max(values) + reach) * scale) + 1 for values in (xs, ys))
-    return x1, y1, x2, y2
+    return min(xs) - reach, min(ys) - reach, max(xs) + reach, max(ys) + reach
 
 
-def _stamp(shape: Shape, scale: float, window: tuple[int, int, int, int], color: Color) -> tuple[Image, Image]:
-    """For each pixel of a window around the shape: how much of what lies below is kept, and the ink that is added."""
+def _stamp(shape: Shape, scale: float, window: Region, color: Color) -> Stamp:
     x1, y1, x2, y2 = window
-    fine = _inside((_edges(shape) * scale - (x1, y1) * 2) * _SAMPLES, (x2 - x1) * _SAMPLES, (y2 - y1) * _SAMPLES)
-    sums = cv2.integral(fine)[::_SAMPLES, ::_SAMPLES]
-    cover = (np.diff(np.diff(sums, axis=0), axis=1) * 255 // _SAMPLES**2).astype(np.uint8)
-    inks = ((np.arange(256)[:, None] * np.array(color) + 127) // 255).astype(np.uint8)
-    return np.asarray(cv2.cvtColor(~cover, cv2.COLOR_GRAY2RGB)), inks.take(cover, axis=0)
+    samples, lengths = _runs(shape, scale, window)
+    keep, *ink = _shades(color).take(samples, axis=1).repeat(lengths, axis=1).reshape(4, y2 - y1, x2 - x1)
+    return Stamp(np.asarray(cv2.merge([keep] * 3)), np.asarray(cv2.merge(ink)))
+
+
+_shared_stamp = lru_cache(maxsize=8192)(_stamp)
+
+
+@lru_cache(maxsize=64)
+def _runs(shape: Shape, scale: float, window: Region) -> raster.Runs:
+    """Kept for the same shape in other colours."""
+    x1, y1, x2, y2 = window
+    return raster.covered(_edges(shape) * scale - (x1, y1) * 2, x2 - x1, y2 - y1)
+
+
+@lru_cache(maxsize=256)
+def _shades(color: Color) -> Image:
+    """For each number of covered samples: what is kept, and the red, the green and the blue that are added."""
+    cover = np.arange(raster.SAMPLES**2 + 1) * 255 // raster.SAMPLES**2
+    return np.array([255 - cover, *((cover * channel + 127) // 255 for channel in color)], np.uint8)
 
 
 @lru_cache(maxsize=8192)
@@ -199,20 +252,3 @@ def _edges(shape: Shape) -> NDArray[np.float64]:
     bands = [np.hstack([corner, corners[(place + 1) % 4]]) for place, corner in enumerate(corners)]
     points = np.array([point * 2 for path in shape.paths for point in path])
     return np.concatenate([*bands, (points[:, None] + _edges(regular(12, shape.stroke / 2))).reshape(-1, 4)])
-
-
-def _inside(edges: NDArray[np.float64], width: int, height: int) -> Image:
-    """1 for each sample that the edges wind around. OpenCV's own filling differs between its versions."""
-    x1, y1, x2, y2 = edges.T
-    first, last = (np.ceil(y - 0.5).clip(0, height).astype(np.intp) for y in (np.minimum(y1, y2), np.maximum(y1, y2)))
-    counts = last - first
-    edge = np.repeat(np.arange(len(edges)), counts)
-    rows = np.arange(len(edge)) + (first - counts.cumsum() + counts)[edge]
-    rise = (y2 - y1)[edge]
-    columns = np.ceil(x1[edge] + (rows + 0.5 - y1[edge]) * (x2 - x1)[edge] / rise - 0.5).clip(0, width)
-    turns = np.zeros((height, width + 1), np.int8)
-    np.add.at(turns, (rows, columns.astype(np.intp)), np.sign(rise).astype(np.int8))
-    return (turns[:, :-1].cumsum(axis=1, dtype=np.int8) != 0).view(np.uint8)
-
-
-_cached_stamp = lru_cache(maxsize=8192)(_stamp)

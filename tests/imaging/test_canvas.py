@@ -1,9 +1,11 @@
 import hashlib
 import math
 
+import cv2
 import numpy as np
 import pytest
 
+from avr_gym.imaging import canvas as canvas_module
 from avr_gym.imaging.canvas import BLUE, GREY, INK, RED, Canvas, circle, line, regular
 
 BLACK = (0, 0, 0)
@@ -42,3 +44,19 @@ def test_a_zoom_shows_the_same_picture_with_sharper_edges():
     zoom, part = sample((0, 0, 40, 30)), sample()[:30, :40]
     assert np.abs(zoom.reshape(30, 3, 40, 3, 3).mean(axis=(1, 3)) - part).mean() < 1
     assert (zoom[::3, ::3] != zoom[1::3, 1::3]).any()
+
+
+def test_a_box_is_cut_off_at_every_side():
+    for x1, y1, x2, y2 in np.random.default_rng(0).integers(-20, 40, (300, 4)).tolist():
+        canvas, plain = Canvas(24, 16), Canvas(24, 16).image
+        canvas.box(x1, y1, x2, y2, RED)
+        if x1 < x2 and y1 < y2:
+            cv2.rectangle(plain, (x1, y1), (x2 - 1, y2 - 1), RED, cv2.FILLED)
+        assert np.array_equal(canvas.image, plain)
+
+
+def test_a_zoom_leaves_no_stamps_behind():
+    """Each has a scale of its own, so a long run of them would fill the cache with up to 2 GB."""
+    before = canvas_module._shared_stamp.cache_info().misses
+    sample((3, 3, 83, 63))
+    assert canvas_module._shared_stamp.cache_info().misses == before

@@ -141,10 +141,14 @@ def _legend(pixels: int) -> Image:
 
 def _draw_enlarged(canvas: Canvas, grid: Grid, x: int, y: int, cell: int) -> None:
     cells = _array(grid)
+    if not canvas.shows(x, y, x + cells.shape[1] * cell + 1, y + len(cells) * cell + 1):
+        return
     canvas.cells(np.array(RGB, np.uint8)[cells], x, y, cell, LINE)
     if cell * canvas.scale >= _DIGITS_FROM:
         for row, column in np.argwhere(cells).tolist():
-            _draw_digit(canvas, grid[row][column], x + column * cell, y + row * cell, cell)
+            left, top = x + column * cell, y + row * cell
+            if canvas.shows(left, top, left + cell, top + cell):
+                _draw_digit(canvas, grid[row][column], left, top, cell)
 
 
 def _draw_digit(canvas: Canvas, color: int, x: int, y: int, cell: int) -> None:

@@ -91,7 +91,8 @@ def draw(board: Board, region: Region | None = None) -> Image:
         sheet = Canvas(PIXELS, PIXELS, region, canvas.PAPER)
         _draw_panels(sheet, examples)
     for scene, (left, top) in zip(board.scenes, layout.corners):
-        _draw_scene(sheet, scene, left, top, layout.cell, reuse=region is None)
+        if sheet.shows(left, top, left + layout.panel, top + layout.panel):
+            _draw_scene(sheet, scene, left, top, layout.cell, reuse=region is None)
     return sheet.image
 
 
@@ -133,6 +134,8 @@ def _draw_panels(sheet: Canvas, examples: int) -> None:
         sheet.box(left - 2, top - _HEADING + 4, right + 2, top, color)
         sheet.text(heading, (left + right) / 2, top - _HEADING / 2 + 2, 15, canvas.WHITE)
         for name, (x, y) in zip(names[panels], layout.corners[panels]):
+            if not sheet.shows(x - 2, y - _CAPTION, x + layout.panel + 2, y + layout.panel + 2):
+                continue
             sheet.text(name, x, y - 11, 11, canvas.INK, "left")
             sheet.box(x, y, x + layout.panel, y + layout.panel, GROUND)
             for step in range(layout.cell, layout.panel, layout.cell):

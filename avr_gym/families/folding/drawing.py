@@ -190,6 +190,8 @@ def _caption(canvas: Canvas, panel: Panel, words: str) -> None:
 def _table(canvas: Canvas, panel: Panel, stages: list[np.ndarray]) -> None:
     """The grid with the last of some stages of the paper, over the faint shape of the first; or with no paper."""
     size, left, top, side = panel.size, panel.left, panel.top, panel.side
+    if not canvas.shows(panel.x, panel.y, panel.x + panel.span, panel.y + panel.span):
+        return
     if stages:
         colors = _SHADES[np.searchsorted(_SHADE_STEPS, stages[-1], side="right")]
         colors[(stages[0] > 0) & (stages[-1] == 0)] = _FORMER

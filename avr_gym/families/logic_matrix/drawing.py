@@ -84,7 +84,8 @@ def draw_matrix(matrix: Matrix, draft: Panel | None = None, region: Region | Non
     if region is not None:
         canvas = _draw_frames(layout, region)
         for x, y, look in cells:
-            _draw_cell(canvas, x, y, pitch, look)
+            if canvas.shows(x, y, x + pitch, y + pitch):
+                _draw_cell(canvas, x, y, pitch, look)
         return canvas.image
     image = empty_matrix(layout).copy()
     for x, y, look in cells:

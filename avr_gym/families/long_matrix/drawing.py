@@ -110,9 +110,10 @@ def draw_matrix(values: Values, level: Level, region: Region | None = None) -> I
     """The puzzle, or a region of it enlarged."""
     layout = layout_of(level)
     if region is not None:
-        canvas = _draw_cards(layout, region)
+        canvas, (wide, high) = _draw_cards(layout, region), layout.pitch
         for attribute, row, column, x, y in shown_tokens(layout):
-            _draw_value(canvas, layout, attribute, values[attribute][row][column], x, y)
+            if canvas.shows(x - wide, y - high, x + wide, y + high):
+                _draw_value(canvas, layout, attribute, values[attribute][row][column], x, y)
         return canvas.image
     # The same pixels as above, put together from parts that are kept.
     image, (x1, y1, x2, y2) = empty_matrix(layout).copy(), layout.window()
@@ -211,6 +212,8 @@ def _draw_cards(layout: Layout, region: Region | None) -> Canvas:
 
 def _draw_card(canvas: Canvas, layout: Layout, left: int, top: int, missing: bool) -> None:
     box = left, top, left + layout.card[0], top + layout.card[1]
+    if not canvas.shows(*box):
+        return
     if layout.style == "bare":
         canvas.border(*box, art.RED if missing else art.GREY)
         return

@@ -91,6 +91,12 @@ class Form(NamedTuple):
         _, width, height = outline(self.shape, self.toward, self.morph, self.angle)
         return width * self.size, height * self.size
 
+    def pixels(self, scale: float) -> tuple[int, int]:
+        """The width and the height that hold the item with its blur. Both are even."""
+        sigma = self.blur / 10 * scale
+        width, height = (2 * math.ceil(side * scale / 2 + 2.5 * sigma + 0.01) for side in self.extent)
+        return width, height
+
 
 def paint(cover: Image, color: Color, ground: Color) -> Image:
     change = np.array([front - back for front, back in zip(color, ground)], np.float32)
@@ -100,8 +106,7 @@ def paint(cover: Image, color: Color, ground: Color) -> Image:
 
 def coverage(form: Form, scale: float) -> Image:
     """How much of each pixel the item covers, centred in an array with even sides."""
-    sigma = form.blur / 10 * scale
-    width, height = (2 * math.ceil(side * scale / 2 + 2.5 * sigma + 0.01) for side in form.extent)
+    sigma, (width, height) = form.blur / 10 * scale, form.pixels(scale)
     factor = math.ceil(_SAMPLES_PER_SCENE_PIXEL / scale)
     fine = np.zeros((height * factor, width * factor), np.uint8)
     points = outline(form.shape, form.toward, form.morph, form.angle)[0] * (form.size * scale * factor)

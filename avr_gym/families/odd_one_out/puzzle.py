@@ -133,13 +133,14 @@ class Scene(OddPuzzle):
 
     def _window(self, left: float, top: float, side: int, scale: float) -> Image:
         content = self.content
-        canvas = np.empty((side, side, 3), np.uint8)
-        canvas.reshape(side, -1)[:] = np.frombuffer(bytes(content.ground) * side, np.uint8)
+        canvas = images.filled(side, side, content.ground)
         places = [(round((x - left) * scale), round((y - top) * scale)) for x, y in self.centres]
         odd_place = places.pop(content.odd_cell)
         _stamp(canvas, paint(shared_coverage(content.form, scale), content.color, content.ground), places)
-        cover = (shared_coverage if content.odd_form == content.form else coverage)(content.odd_form, scale)
-        _stamp(canvas, paint(cover, content.odd_color, content.ground), [odd_place], cover)
+        width, height = content.odd_form.pixels(scale)
+        if -width < 2 * odd_place[0] < 2 * side + width and -height < 2 * odd_place[1] < 2 * side + height:
+            cover = (shared_coverage if content.odd_form == content.form else coverage)(content.odd_form, scale)
+            _stamp(canvas, paint(cover, content.odd_color, content.ground), [odd_place], cover)
         return canvas
 
 
