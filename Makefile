@@ -7,8 +7,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.base  ## Compare the built-in agents on every task, and write a report.
 	$(BIN)/avr-gym demo
 
+# The tests start hundreds of processes, each of which would compile the project anew if no bytecode were written.
 test: $(VENV)/.dev  ## All tests. ARGS='-m "not extras"' leaves out those that need torch, a browser or a server.
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

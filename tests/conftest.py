@@ -1,9 +1,11 @@
+import gc
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import warm
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -11,8 +13,12 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# The datasets library would report each load of a local file to its makers.
+# datasets and TRL would report each use to their makers.
 os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+# Thousands of tests and the libraries that they import are lasting objects, which the default would sweep too often.
+gc.set_threshold(50_000)
 
 REFERENCE = Path(os.environ.get("AVR_GYM_REFERENCE", Path(__file__).parents[2] / "shared"))
 
@@ -27,10 +33,12 @@ def reference():
 
 @pytest.fixture(scope="session")
 def cli():
-    """Runs the avr-gym command in a new process."""
+    """Runs the avr-gym command in a new process, which is a warm one unless `fresh` is asked for."""
 
-    def run(*arguments, check=True, **options):
-        command = [sys.executable, "-m", "avr_cli", *map(str, arguments)]
+    def run(*arguments, check=True, fresh=False, **options):
+        # Neither the interpreter's own variables nor the limits that `preexec_fn` sets would reach a fork.
+        fresh = fresh or "env" in options or "preexec_fn" in options
+        command = [sys.executable if fresh else warm.python(), "-m", "avr_cli", *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, **options)
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done

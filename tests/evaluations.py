@@ -42,9 +42,9 @@ def played(folder):
     return sorted(({**line, "seconds": 0} for line in lines(folder)), key=lambda line: (line["run"], line["index"]))
 
 
-def start(*arguments, **options):
+def start(*arguments, python=sys.executable, **options):
     """The avr-gym command, still running."""
-    command = [sys.executable, "-m", "avr_cli", *map(str, arguments)]
+    command = [python, "-m", "avr_cli", *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
 
 
@@ -96,11 +96,11 @@ class Faulty:
         return self.faults[kind]
 
 
-def finish_despite_kills(arguments, folder, episodes, kills, seed=0, **options):
+def finish_despite_kills(arguments, folder, episodes, kills, seed=0, killed_python=sys.executable, **options):
     """Run the command, killing it at random moments of its progress, and at last to its end. Returns all it printed."""
     rng, printed = random.Random(seed), ""
     for moment in sorted(rng.sample(range(1, episodes * 3 // 4), kills)):
-        with start(*arguments, "--out", folder, **options) as process:
+        with start(*arguments, "--out", folder, python=killed_python, **options) as process:
             least = max(moment, count_lines(folder) + 1)
             wait_until(lambda: count_lines(folder) >= least or process.poll() == 0, process)  # noqa: B023
             time.sleep(rng.random() / 50)

@@ -9,6 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import warm
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^((?:<!--.*-->\n)*)```(\w*)\n((?s:.*?))^```$", re.M)
@@ -29,10 +31,19 @@ def runnable_blocks(page):
             yield language, code
 
 
-def run(script, folder):
+def needs_torch(code):
+    return bool(re.search(r"avr-gym train|\bhf/|import torch|from (torch|trl|stable_baselines3)", code))
+
+
+def run(script, folder, fresh=False):
+    """Unless `fresh` is asked for, the script and the commands that it calls run in warm processes."""
     (folder / "examples").symlink_to(ROOT / "examples")
-    environment = os.environ | {"PATH": PATH, "AVR_GYM_QUICK": "1"}
-    done = subprocess.run([sys.executable, script], cwd=folder, env=environment, capture_output=True, text=True)
+    python, path = sys.executable, PATH
+    if not fresh:
+        libraries = warm.TRAINING if needs_torch((folder / script).read_text(encoding="utf-8")) else warm.BASE
+        python, path = warm.python(libraries), f"{warm.scripts(libraries)}{os.pathsep}{PATH}"
+    environment = os.environ | {"PATH": path, "AVR_GYM_QUICK": "1"}
+    done = subprocess.run([python, script], cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, (done.stdout + done.stderr)[-4000:]
 
 
@@ -47,4 +58,5 @@ def run_page(page, folder, replaced=None):
         assert old in script, f"{page.name}: {old!r} is in no block"
         script = script.replace(old, new)
     (folder / "page.py").write_text(script, encoding="utf-8")
-    run("page.py", folder)
+    # The README starts as it does for a newcomer. The frameworks' pages need a guard that is set up at the start.
+    run("page.py", folder, fresh=page.name == "README.md" or page.parent.name == "integrations")

@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+import warm
 from servers import Raw, ScriptedServer
 
 from avr_agents import llm
@@ -24,14 +25,15 @@ pytestmark = pytest.mark.xdist_group("example_family")
 class User:
     """Works in an empty folder, with the example installed."""
 
-    def __init__(self, site, folder):
-        self.folder = folder
+    def __init__(self, site, folder, libraries=warm.BASE):
+        self.folder, self.libraries = folder, libraries
         paths = [str(site), *filter(None, [os.environ.get("PYTHONPATH")])]
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "HF_HUB_OFFLINE": "1"}
         self.options = {"cwd": folder, "env": environment, "text": True}
 
     def run(self, *arguments):
-        done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, **self.options)
+        command = [warm.python(self.libraries), *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, **self.options)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
@@ -118,11 +120,12 @@ def test_eval_score_report_and_show(user):
 
 @pytest.mark.extras
 @pytest.mark.parametrize("architecture", llm.ARCHITECTURES)
-def test_every_llm_architecture(user, right, architecture):
+def test_every_llm_architecture(site, tmp_path, right, architecture):
     def script(request):
         is_embedding = request.path.endswith("/embeddings")
         return Raw({"data": [{"embedding": [3, 4]}]}) if is_embedding else f"<answer>{right['grid']}</answer>"
 
+    user = User(site, tmp_path, warm.CLIENTS)
     with ScriptedServer(script) as server:
         model = ["--model", "vllm/scripted", "--base-url", server.openai_url, "--model-arg", "check_images=false"]
         if architecture == "embedding":
@@ -221,7 +224,8 @@ print(json.dumps(trainer.state.log_history[0]))
 
 
 @pytest.mark.extras
-def test_sft_and_grpo(user):
+def test_sft_and_grpo(site, tmp_path):
+    user = User(site, tmp_path, warm.TRAINING)
     (user.folder / "recipe.yaml").write_text(RECIPE)
     user("train", "sft", "recipe.yaml", "--out", "sft")
     assert len([line for line in json.loads((user.folder / "sft/log.json").read_text()) if "loss" in line]) == 2

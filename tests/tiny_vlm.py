@@ -1,12 +1,8 @@
 """One small model that has learned to call tools, trained once for all the tests that need one."""
 
-import os
-
 import pytest
 
 from avr_training import recipes
-
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 MARKS = [pytest.mark.extras, pytest.mark.xdist_group("tiny_vlm")]
 CHANGES = {

@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+import warm
 
 from avr_gym import UserError
 from avr_training import recipes
@@ -32,9 +33,10 @@ def out(tmp_path_factory):
     script = Path(__file__).with_name("qwen_in_two_processes.py")
     loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "HF_HUB_OFFLINE": "1"}
     paths = os.pathsep.join([str(script.parents[1]), *sys.path])
+    python = warm.python(warm.TRAINING)
     done = subprocess.run(
-        [sys.executable, "-m", "accelerate.commands.launch", *launch, script, out],
-        env=os.environ | loopback | {"HF_HUB_DISABLE_TELEMETRY": "1", "CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": paths},
+        [python, "-m", "accelerate.commands.launch", *launch, script, out],
+        env=os.environ | loopback | {"PYTHON_EXEC": python, "CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": paths},
         capture_output=True,
         text=True,
     )

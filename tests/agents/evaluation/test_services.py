@@ -4,6 +4,7 @@ import os
 import signal
 
 import pytest
+import warm
 from evaluations import Faulty, choice_by_image, count_lines, finish_despite_kills, lines, played, start, wait_until
 from servers import HANG, INPUT_TOKENS, MODEL_VERSION, Reply, ScriptedServer, Status
 
@@ -45,7 +46,8 @@ def test_faults_and_kills_end_in_the_clean_result(tmp_path, provider):
     faulty = Faulty(0.4)
     with ScriptedServer(faulty, key=KEY, keep_requests=False) as server:
         options = ["--episodes", 120, "--model-arg", "timeout=2", "--model-arg", "max_retries=1", "--concurrency", 32]
-        printed = finish_despite_kills([*command(server, provider), *options], tmp_path / "run", 120, kills=2)
+        arguments, python = [*command(server, provider), *options], warm.python(warm.CLIENTS)
+        printed = finish_despite_kills(arguments, tmp_path / "run", 120, kills=2, killed_python=python)
     assert faulty.sent.keys() == faulty.faults.keys()
     outcomes = [[(line["index"], line["answer"]) for line in played(tmp_path / name)] for name in ("clean", "run")]
     assert outcomes[0] == outcomes[1]

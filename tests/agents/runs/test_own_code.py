@@ -7,6 +7,7 @@ import sys
 
 import gymnasium
 import pytest
+import warm
 from evaluations import lines, played
 
 from avr_agents import Run, evaluate
@@ -91,7 +92,7 @@ def home(tmp_path, monkeypatch):
 
 
 def replayed_elsewhere(folder):
-    done = subprocess.run([sys.executable, "-c", REPLAY, folder], cwd="/", capture_output=True, text=True)
+    done = subprocess.run([warm.python(), "-c", REPLAY, folder], cwd="/", capture_output=True, text=True)
     return done.stdout.strip() or done.stderr
 
 
@@ -155,5 +156,5 @@ def test_the_prompt_of_every_level_counts():
 
 def test_turn_finds_them_again_from_another_directory(cli, home):
     cli("turn", "run", "--env", ENV, "--episodes", 1, "--set", f"tools={SETTINGS['tools']}")
-    printed = cli("turn", home / "run", "--reply", '{"name": "invert", "arguments": {}}', cwd="/").stdout
+    printed = cli("turn", home / "run", "--reply", '{"name": "invert", "arguments": {}}', cwd="/", fresh=True).stdout
     assert printed.startswith("Inverted.")
