@@ -1,0 +1,84 @@
+"""One environment under check, and what all checks share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from avr_gym.core.catalog import Generated
+from avr_gym.core.env import PuzzleEnv
+from avr_gym.registry import task_type
+from avr_gym.session import Session
+from avr_gym.testing.measurements import Level, by_level
+
+_MOST_KEPT = 100
+"""Of each level's puzzles. A puzzle may hold its pixels, so a large sample is not kept whole."""
+
+
+class _Remembering(Generated):
+    """Generates a puzzle only if `kept` does not hold it yet."""
+
+    def __init__(self, catalog: Generated, kept: dict[str, Any]) -> None:
+        super().__init__(catalog.task, catalog.split, catalog.controls)
+        self._kept = kept
+
+    def get(self, index: int) -> tuple[str, Any]:
+        if index >= _MOST_KEPT:
+            return super().get(index)
+        puzzle_id = self.id_of(index)
+        if puzzle_id not in self._kept:
+            self._kept[puzzle_id] = super().get(index)[1]
+        return puzzle_id, self._kept[puzzle_id]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One environment under check, with the arguments of `check_family`."""
+
+    env_id: str
+    settings: dict[str, Any]
+    puzzles: int
+    sample: int
+    min_solver_accuracy: float
+    max_blind_accuracy: float
+    max_blind_reward: float
+    _kept: dict[str, Any] = field(default_factory=dict)
+
+    def by_level(self, settings: dict[str, Any]) -> Iterator[tuple[Level, PuzzleEnv]]:
+        """An environment for each level. All checks share their test puzzles, since a proof can take seconds."""
+        for level, env in by_level(self.env_id, settings):
+            if isinstance(env.catalog, Generated) and env.catalog.split == "test":
+                env.catalog = _Remembering(env.catalog, self._kept)
+            yield level, env
+
+    def anew(self) -> "Trial":
+        """The same, with no puzzle generated yet."""
+        return replace(self, _kept={})
+
+    def views(self) -> list[dict[str, Any]]:
+        """The settings of each view."""
+        settings_type = task_type(self.env_id).settings_type
+        if "view" in self.settings or "view" not in settings_type.model_fields:
+            return [self.settings]
+        return [self.settings | {"view": view} for view in ("image", "text", "both")]
+
+    def sessions(self, **more: Any) -> Iterator[list[Session]]:
+        """New sessions on a few puzzles, for each view and level."""
+        for settings in self.views():
+            for _, env in self.by_level(settings | more):
+                yield [Session(env, index) for index in range(self.puzzles)]
+
+    def each_session(self) -> Iterator[Session]:
+        return (session for sessions in self.sessions() for session in sessions)
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise AssertionError(problem)
+
+
+def at_level(level: Level) -> str:
+    return "" if level is None else f" at difficulty {level}"
+
+
+def solution_of(session: Session) -> dict[str, Any]:
+    return session.env.task.solution(session.episode.puzzle)
