@@ -13,9 +13,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# datasets and TRL would report each use to their makers.
-os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ.update(warm.NO_TELEMETRY)
 
 # Thousands of tests and the libraries that they import are lasting objects, which the default would sweep too often.
 gc.set_threshold(50_000)

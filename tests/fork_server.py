@@ -18,11 +18,12 @@ STANDARD_STREAMS = [0, 1, 2]
 def run(address, *arguments):
     with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rwb") as stream:
         connection.connect(address)
-        socket.send_fds(connection, [b"."], STANDARD_STREAMS)
+        lifeline, _ = os.pipe()
+        socket.send_fds(connection, [b"."], [*STANDARD_STREAMS, lifeline])
         stream.write(marshal.dumps((list(arguments), os.getcwd(), dict(os.environ))))  # noqa: PTH109
         stream.flush()
         status = stream.read(1)
-    sys.exit(status[0] if status else "the forked process was killed")
+    sys.exit(status[0] if status else "the forked process ended without an exit status")
 
 
 def serve(address, *modules):
@@ -59,7 +60,8 @@ def _reap(*_):
 
 def _take_over(connection):
     """Give this process the client's streams, folder and environment, and return the client's arguments."""
-    for given, own in zip(socket.recv_fds(connection, 1, len(STANDARD_STREAMS))[1], STANDARD_STREAMS):
+    *streams, lifeline = socket.recv_fds(connection, 1, len(STANDARD_STREAMS) + 1)[1]
+    for given, own in zip(streams, STANDARD_STREAMS):
         os.dup2(given, own)
         os.close(given)
     with connection.makefile("rb") as stream:
@@ -70,10 +72,10 @@ def _take_over(connection):
     sys.path[1:1] = [path for path in environment.get("PYTHONPATH", "").split(os.pathsep) if path]
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
-    # When the client is killed its socket closes, and the kernel then kills this process too.
-    fcntl.fcntl(connection, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(connection, fcntl.F_SETSIG, signal.SIGKILL)
-    fcntl.fcntl(connection, fcntl.F_SETFL, os.O_ASYNC)
+    # When the client is killed its end of this pipe closes, and the kernel then kills this process too.
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
     # What libraries settle when they are imported.
     if "numpy.random" in sys.modules:

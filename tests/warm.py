@@ -16,6 +16,10 @@ from pathlib import Path
 
 SERVER = Path(__file__).with_name("fork_server.py")
 SCRIPTS = Path(sys.executable).parent
+NO_TELEMETRY = {"HF_UPDATE_DOWNLOAD_COUNTS": "0", "HF_HUB_DISABLE_TELEMETRY": "1"}
+"""datasets and TRL would report each use to their makers."""
+# Libraries read variables on import. A server starts within some test, whose own variables must not reach the others.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | NO_TELEMETRY
 
 BASE = (
     *("asyncio", "cloudpickle", "cv2", "filelock", "gymnasium", "jinja2", "loky", "numpy.random", "PIL.Image", "yaml"),
@@ -50,7 +54,8 @@ def scripts(libraries):
     address = str(folder / "socket")
     server = subprocess.Popen(
         [sys.executable, SERVER, "serve", address, *libraries],
-        env={name: value for name, value in os.environ.items() if name != "PYTHONPATH"},
+        env=ENVIRONMENT,
+        cwd=folder,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
     )
