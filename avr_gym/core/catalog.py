@@ -88,9 +88,13 @@ class Generated:
     def in_split(self, split: str | None) -> "Generated":
         return Generated(self.task, split, self.controls)
 
-    def remembering(self) -> "Generated":
-        """The same for work that comes back to its puzzles: the first few thousand that are slow to make are kept."""
-        kept: dict[str, Any] = {}
+    def remembering(self, shared: dict[str, Any] | None = None) -> "Generated":
+        """The same for work that comes back to its puzzles: the first few thousand that are slow to make are kept.
+
+        Args:
+            shared: Where to keep them by id, if several catalogs of one task are to share them.
+        """
+        kept = {} if shared is None else shared
 
         def generate(puzzle_id: str) -> Any:
             if puzzle_id in kept:

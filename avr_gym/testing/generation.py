@@ -29,7 +29,6 @@ from avr_gym.testing.trial import Trial, at_level, require, solution_of
 
 _CHANCE_OF_A_FALSE_ALARM = 0.001
 
-
 _OTHER_PROCESS = """
 import importlib, json, pickle, sys
 importlib.import_module(sys.argv[1])

@@ -21,7 +21,6 @@ from avr_gym.session import Session
 Level = int | None
 """A difficulty, or None for a task that has no levels."""
 
-
 _CONSTANTS_TRIED = 6
 
 

@@ -10,25 +10,6 @@ from avr_gym.registry import task_type
 from avr_gym.session import Session
 from avr_gym.testing.measurements import Level, by_level
 
-_MOST_KEPT = 100
-"""Of each level's puzzles. A puzzle may hold its pixels, so a large sample is not kept whole."""
-
-
-class _Remembering(Generated):
-    """Generates a puzzle only if `kept` does not hold it yet."""
-
-    def __init__(self, catalog: Generated, kept: dict[str, Any]) -> None:
-        super().__init__(catalog.task, catalog.split, catalog.controls)
-        self._kept = kept
-
-    def get(self, index: int) -> tuple[str, Any]:
-        if index >= _MOST_KEPT:
-            return super().get(index)
-        puzzle_id = self.id_of(index)
-        if puzzle_id not in self._kept:
-            self._kept[puzzle_id] = super().get(index)[1]
-        return puzzle_id, self._kept[puzzle_id]
-
 
 @dataclass(frozen=True)
 class Trial:
@@ -44,10 +25,10 @@ class Trial:
     _kept: dict[str, Any] = field(default_factory=dict)
 
     def by_level(self, settings: dict[str, Any]) -> Iterator[tuple[Level, PuzzleEnv]]:
-        """An environment for each level. All checks share their test puzzles, since a proof can take seconds."""
+        """An environment for each level. All checks share their puzzles, since a proof can take seconds."""
         for level, env in by_level(self.env_id, settings):
-            if isinstance(env.catalog, Generated) and env.catalog.split == "test":
-                env.catalog = _Remembering(env.catalog, self._kept)
+            if isinstance(env.catalog, Generated):
+                env.catalog = env.catalog.remembering(self._kept)
             yield level, env
 
     def anew(self) -> "Trial":
