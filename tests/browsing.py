@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
+CHROMIUMS = ["chromium-headless-shell", "chromium", "chromium-browser"]
+"""The shell is the same engine without the browser's own windows, and loads a page with a third of the work."""
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 LAPTOP, PHONE = {"width": 1366, "height": 800}, {"width": 375, "height": 740}
 
@@ -18,8 +20,8 @@ def missing(what):
 
 @contextmanager
 def chromium():
-    """The one on PATH, with the flags that keep it from reaching out."""
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or missing("chromium on PATH")
+    """The first of CHROMIUMS on PATH, with the flags that keep it from reaching out."""
+    path = next(filter(None, map(shutil.which, CHROMIUMS)), None) or missing("chromium on PATH")
     try:
         from playwright.sync_api import sync_playwright
     except ModuleNotFoundError:

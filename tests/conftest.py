@@ -17,8 +17,19 @@ os.environ.update(warm.NO_TELEMETRY)
 
 # Thousands of tests and the libraries that they import are lasting objects, which the default would sweep too often.
 gc.set_threshold(50_000)
+_modules_frozen = 0
 
 REFERENCE = Path(os.environ.get("AVR_GYM_REFERENCE", Path(__file__).parents[2] / "shared"))
+
+
+@pytest.fixture(autouse=True)
+def _frozen_libraries():
+    """Training asks for full collections, each of which would sweep all the imported libraries again."""
+    global _modules_frozen
+    if len(sys.modules) > _modules_frozen + 100:
+        _modules_frozen = len(sys.modules)
+        gc.collect()
+        gc.freeze()
 
 
 @pytest.fixture(scope="session")
