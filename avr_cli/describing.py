@@ -198,11 +198,14 @@ def _presets(env: PuzzleEnv) -> Table:
 
 
 def _metrics(env: PuzzleEnv) -> Table:
-    rows = [
-        (metric.name, metric.label, metric.over, "left out" if metric.unanswered is None else _value(metric.unanswered))
-        for metric in declared(env.task.metrics)
-    ]
+    rows = [(one.name, one.label, one.over, _unanswered(one.unanswered)) for one in declared(env.task.metrics)]
     return Table("Metrics", ("metric", "label", "mean over", "with no answer"), rows, "Beside accuracy and reward.")
+
+
+def _unanswered(value: object) -> str:
+    if value is None:
+        return "left out"
+    return "depends on the episode" if callable(value) else _value(value)
 
 
 def _formats(env: PuzzleEnv) -> list[tuple[str, str]]:

@@ -16,9 +16,10 @@ Action = dict[str, Any]
 
 
 class SolverAgent(Agent):
-    """Its plan is a generator, which yields each action and is sent the next observation."""
+    """Finds the start and follows the chain with zooms, and guesses where it cannot see."""
 
     _plan: Generator[Action, Any, None] | None = None
+    """Yields each action, and is sent the next observation."""
 
     def act(self, obs: dict[str, Any]) -> Action:
         if self._plan is not None:
