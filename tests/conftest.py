@@ -32,6 +32,15 @@ def _frozen_libraries():
         gc.freeze()
 
 
+@pytest.fixture(autouse=True)
+def _no_real_keys_or_proxies(monkeypatch):
+    for name in list(os.environ):
+        if name.endswith("_API_KEY") or name.startswith(("OPENAI_", "ANTHROPIC_")):
+            monkeypatch.delenv(name)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.setenv(name, f"127.0.0.1,localhost,{os.environ.get(name, '')}")
+
+
 @pytest.fixture(scope="session")
 def reference():
     """The folder of third-party files (`data/`) and known hard inputs (`cases/`), which is not in the repository."""

@@ -11,8 +11,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from servers import DROP, HALF, HANG, Raw, Reply, Status
+from typer.testing import CliRunner
 
 from avr_agents import Usage
+from avr_cli.main import build_app
 
 
 def record(index=0, run=0, correct=False, error="", statuses=("answer",), usage=None, **fields):
@@ -42,10 +44,17 @@ def played(folder):
     return sorted(({**line, "seconds": 0} for line in lines(folder)), key=lambda line: (line["run"], line["index"]))
 
 
+def command(*arguments):
+    """What the avr-gym command prints when it runs in this process."""
+    done = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.output
+
+
 def start(*arguments, python=sys.executable, **options):
     """The avr-gym command, still running."""
-    command = [python, "-m", "avr_cli", *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+    words = [python, "-m", "avr_cli", *map(str, arguments)]
+    return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
 
 
 def wait_until(condition, process=None):

@@ -89,10 +89,11 @@ def test_a_sheet_shows_every_level_pixel_for_pixel(env_id, tmp_path):
     examples = level_examples(env_id, 2, {})
     assert list(examples) == list(avr_gym.make(env_id).task.difficulties)
     write_sheet(examples, tmp_path / "sheet.png")
-    sheet, picture = np.asarray(Image.open(tmp_path / "sheet.png")), examples[0][0].picture
-    corner = sheet[16 : 16 + picture.shape[0], 16 : 16 + picture.shape[1]]
-    assert (corner == np.atleast_3d(picture)).all()
-    assert sheet.shape[0] > len(examples) * picture.shape[0]
+    sheet = np.asarray(Image.open(tmp_path / "sheet.png"))
+    height = (sheet.shape[0] - 16) // len(examples)
+    for row, (first, _) in enumerate(examples.values()):
+        top, picture = 16 + row * height, np.atleast_3d(first.picture)
+        assert (sheet[top : top + picture.shape[0], 16 : 16 + picture.shape[1]] == picture).all()
 
 
 def test_a_sheet_can_be_narrowed_to_some_levels():

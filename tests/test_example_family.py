@@ -162,7 +162,8 @@ def test_play(user, right):
         try:
             address = urlsplit(server.stdout.readline().split()[-1])
             state = ask("state")
-            assert "palette" in ask("") + state
+            assert "WIDGETS.grid" in ask("")
+            assert json.loads(state)["form"][0]["options"]["palette"]
             ask("act", {"turn": json.loads(state)["turn"], "action": right})
         finally:
             server.send_signal(signal.SIGINT)

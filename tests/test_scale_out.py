@@ -76,7 +76,9 @@ def test_a_cluster_of_two_nodes(cli, tmp_path, monkeypatch):
         import ray
 
         (tmp_path / f"{item}.here").touch()
+        deadline = time.monotonic() + 120
         while len(list(tmp_path.glob("*.here"))) < 2:
+            assert time.monotonic() < deadline, "the two tasks did not run side by side"
             time.sleep(0.01)
         return ray.get_runtime_context().get_node_id()
 

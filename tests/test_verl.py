@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +6,7 @@ import pytest
 from levelled import ID
 
 import avr_gym
+from avr_gym.core.teacher import answer
 from avr_gym.verl import compute_score
 
 CALL = '<tool_call>{"name": "canny"}</tool_call>\nuser\n<tool_response>\n%s\n</tool_response>\nassistant\n'
@@ -16,10 +16,6 @@ CALL = '<tool_call>{"name": "canny"}</tool_call>\nuser\n<tool_response>\n%s\n</t
 def puzzle():
     env = avr_gym.make("RavenFair-v0", layouts="singleton_center")
     return env.reset(seed=0)[1]["puzzle_id"], env.task.solution(env.puzzle)
-
-
-def answer(arguments):
-    return f"<answer>{json.dumps(arguments)}</answer>"
 
 
 def test_partial_credit_is_no_accuracy(puzzle):

@@ -7,6 +7,8 @@ import sys
 import pytest
 import warm
 
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="processes are warm only on Linux")
+
 PROGRAMS = {
     "surroundings": "import os, sys; print(sys.argv[1:], os.getcwd(), os.environ['GIVEN'], input(), __name__)",
     "status": "import sys; print('said', file=sys.stderr); sys.exit(3)",

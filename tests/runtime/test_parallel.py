@@ -24,8 +24,10 @@ for pid in parallel_map(lambda item: time.sleep(600 * item) or os.getpid(), [0, 
 
 
 def alive(pid):
-    status = Path(f"/proc/{pid}/stat")
-    return status.exists() and status.read_text().split()[2] != "Z"
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
 
 
 def test_workers_keep_the_order_their_state_and_one_thread_and_stop_when_closed():

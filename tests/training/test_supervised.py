@@ -5,13 +5,12 @@ import json
 import shlex
 
 import pytest
-from typer.testing import CliRunner
+from evaluations import command
 
 import avr_agents
 import avr_gym
 from avr_agents.baselines import policy
 from avr_agents.runs.reader import Run
-from avr_cli.main import build_app
 from avr_gym.export import export
 from avr_gym.runtime.locks import locked
 from avr_training import recipes
@@ -71,15 +70,9 @@ def saved(out):
     return networks.read(out / policy.WEIGHTS)
 
 
-def avr_gym_command(*arguments):
-    done = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return done.output
-
-
 def test_it_learns_and_its_closing_hint_evaluates_it(tmp_path):
     lines = train(tmp_path / "model", {"steps": 140, "batch_size": 16, "warmup_steps": 5, "val_puzzles": 50})
-    avr_gym_command(*shlex.split(lines[-1].splitlines()[-1])[1:], "--episodes", 100, "--out", tmp_path / "run")
+    command(*shlex.split(lines[-1].splitlines()[-1])[1:], "--episodes", 100, "--out", tmp_path / "run")
     summary = Run(tmp_path / "run").summary
     assert (summary["splits"], list(summary["breakdowns"]["layout"])) == ({"test": 100}, ["singleton_center"])
     assert summary["accuracy"] > 0.4
@@ -243,9 +236,9 @@ def test_a_missing_damaged_or_foreign_model_is_named(tmp_path):
 def test_the_regime_table_tests_each_network_on_its_own_regime_and_resumes(tmp_path):
     pairs = [f"--set={name}={json.dumps(value)}" for name, value in SPY.items()]
     command = ["regimes", "cpu-supervised", "--out", tmp_path, "--episodes", 5, *pairs, "--regime", "color"]
-    avr_gym_command(*command)
+    command(*command)
     Spy.seen.clear()
-    output = avr_gym_command(*command, "--regime", "size")
+    output = command(*command, "--regime", "size")
     assert len(learned_from()) == 4
     assert [line.split()[0] for line in output.splitlines()[-5:-2]] == ["regime", "color", "size"]
     rows = list(csv.DictReader((tmp_path / "regimes.csv").read_text().splitlines()))

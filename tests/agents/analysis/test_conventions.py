@@ -49,6 +49,7 @@ def test_a_checkpoint_of_ours_keeps_the_units_that_it_was_trained_in(tmp_path):
     )
 
 
+@pytest.mark.extras
 def test_a_model_that_answers_in_pixels_is_right_and_ranked_with_the_others(tmp_path):
     replies = (Reply(f"<answer>{json.dumps(answer)}</answer>") for answer in answers("pixels"))
     with ScriptedServer(lambda request: next(replies)) as server:

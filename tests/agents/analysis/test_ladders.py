@@ -1,13 +1,8 @@
-import sys
-from pathlib import Path
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from avr_agents.analysis.ladders import Tally, reach, score
-
-sys.path.append(str(Path(__file__).parents[3]))
 from benchmarks.suite import SKILLS, simulate
 
 

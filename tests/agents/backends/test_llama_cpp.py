@@ -39,6 +39,8 @@ def llama_server(*options):
                 with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health"):
                     break
                 time.sleep(0.1)
+            else:
+                pytest.fail("llama-server did not come up")
             yield f"http://127.0.0.1:{port}/v1"
         finally:
             process.kill()

@@ -55,9 +55,10 @@ def test_the_sdks_read_the_scripted_streams_alike():
     assert (thought.signature, call.input) == ("signed", {"bbox": [0, 0, 5, 5]})
 
 
-def test_a_slow_reply_is_not_sent_again_while_it_arrives(at):
+def test_a_slow_reply_is_not_sent_again_while_it_arrives(at, monkeypatch):
+    monkeypatch.setattr("avr_agents.backends.connection._TIMEOUTS_OF_THOUGHT", 1)
     with ScriptedServer([Reply("a" * 200, piece=1, pause=0.01)]) as server:
-        assert complete(HELLO, **at(server, timeout=0.3, max_retries=0))[0].text == "a" * 200
+        assert complete(HELLO, **at(server, timeout=1.7, max_retries=0))[0].text == "a" * 200
 
 
 def test_signs_of_life_alone_do_not_hold_a_request_for_ever(at):

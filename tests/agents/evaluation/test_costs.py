@@ -56,12 +56,6 @@ COUNTS = {
 A_CALL = (300 * 2 + 600 * 0.5 + 100 * 4 + 200 * 10) / 1e6
 
 
-@pytest.fixture(autouse=True)
-def no_real_keys(monkeypatch):
-    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
-        monkeypatch.delenv(name, raising=False)
-
-
 def billed(request, text=ANSWER, **more):
     """A reply in the request's format, streamed if it asks, with `COUNTS` and more in its usage."""
     wire = request.path.rpartition("/")[2]

@@ -69,7 +69,9 @@ def test_a_judge_labels_each_episode_once(tmp_path):
 
 
 @pytest.mark.extras
+@pytest.mark.xdist_group("lpips")
 def test_lpips_and_the_papers_protocol(tmp_path):
+    pytest.importorskip("lpips")
     (stored,) = stored_answers(1)
     assert scripted_run(tmp_path, [stored, None], episodes=2)["figures"]["paper"] is None
     figures = score_run(tmp_path, lpips=True)["figures"]

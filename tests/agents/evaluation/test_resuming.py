@@ -127,7 +127,8 @@ def test_a_later_release_goes_on_or_says_what_has_changed(tmp_path, monkeypatch)
     monkeypatch.setattr(type(avr_gym.make(ENV).task), "instructions", lambda self: "Choose.")
     with pytest.raises(UserError, match=r"begun by avr-gym 9\.0, and this release words the prompt"):
         command("random", 3)
-    assert command("random", 3, max_steps=2) != [folder]
+    (other,) = command("random", 3, max_steps=2)
+    assert other != folder
 
 
 def test_a_finished_run_is_never_shown_as_new(tmp_path, capsys, caplog):
@@ -159,6 +160,7 @@ def test_a_folder_with_other_files_is_not_written_into(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
 
 
+@pytest.mark.extras
 def test_an_architecture_whose_wording_has_changed_does_not_go_on(tmp_path):
     with ScriptedServer(lambda request: Reply("<answer>1</answer>")) as server:
         options = {"model": "openai/a", "base_url": server.openai_url, "model_args": {"check_images": False}}

@@ -93,8 +93,9 @@ def test_async_episodes_overlap_up_to_the_concurrency():
     async def agent(obs):
         waiting["now"] += 1
         waiting["most"] = max(waiting["most"], waiting["now"])
-        while waiting["most"] < 16:
-            await asyncio.sleep(0.001)
+        async with asyncio.timeout(60):
+            while waiting["most"] < 16:
+                await asyncio.sleep(0.001)
         waiting["now"] -= 1
 
     evaluate(agent, ENV, episodes=40)

@@ -75,6 +75,7 @@ def test_another_agent_is_refused_before_anything_is_played(tmp_path):
     assert stored(tmp_path) == before
 
 
+@pytest.mark.extras
 def test_the_estimate_bounds_the_calls_of_a_model_and_makes_none(tmp_path):
     with ScriptedServer(lambda request: Reply('<answer>{"value": 0}</answer>')) as server:
         given = {"agent": "single-shot", "model": "openai/a", "base_url": server.openai_url}

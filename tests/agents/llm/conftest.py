@@ -35,7 +35,8 @@ class ScriptedModel(Backend):
         return Reply(reply) if isinstance(reply, str) else reply
 
     async def aclose(self):
-        pass
+        for _ in range(20):  # A call that was not cancelled would finish here.
+            await asyncio.sleep(0)
 
 
 class CompassEmbedder(Embedder):

@@ -6,9 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
 
 import pytest
-from evaluations import lines, start
+from evaluations import command, lines, start
 from participants import CHOICE, go_on, play_until, request, write_study
-from typer.testing import CliRunner
 
 import avr_gym
 from avr_agents import Run
@@ -18,7 +17,6 @@ from avr_agents.play.study import Study, progress
 from avr_agents.play.study_file import StudyFile
 from avr_agents.reports.gallery import image_uri
 from avr_agents.runs.writer import RunWriter
-from avr_cli.main import build_app
 from avr_gym import UserError
 from avr_gym.export import export
 
@@ -34,10 +32,6 @@ def asker(server, name="p001", tab="tab"):
         return state
 
     return ask
-
-
-def command(*arguments):
-    return CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False).output
 
 
 def contents(folder):

@@ -5,29 +5,24 @@ import sys
 
 import pytest
 from browsing import HOSTILE
-from typer.testing import CliRunner
+from evaluations import command
 
 import avr_gym
 from avr_agents import Run, evaluate
 from avr_agents.reports import pages
 from avr_agents.reports.demo import demo_runs
-from avr_cli.main import build_app
 from avr_gym import ENV_IDS, UserError
-
-
-def run(*arguments):
-    return CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False).output
 
 
 def test_the_demo_covers_every_environment_without_torch_and_can_run_again(tmp_path):
     script = "import sys; sys.modules['torch'] = None; from avr_cli.main import main; main()"
-    command = [sys.executable, "-c", script, "demo", "--out", tmp_path, "--episodes", "3"]
-    first = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    words = [sys.executable, "-c", script, "demo", "--out", tmp_path, "--episodes", "3"]
+    first = subprocess.run(words, capture_output=True, text=True, check=True).stdout
     runs = [Run(folder) for folder in tmp_path.iterdir() if folder.is_dir()]
     assert {run.settings["env_id"] for run in runs} == set(ENV_IDS)
     assert {run.summary["accuracy"] for run in runs if run.label == "solver"} == {1}
     assert (tmp_path / "report.html").as_uri() in first
-    assert run("demo", "--out", tmp_path) == first
+    assert command("demo", "--out", tmp_path) == first
 
 
 def test_the_demo_leaves_a_run_that_cannot_go_on_and_plays_beside_it(tmp_path):
@@ -40,7 +35,7 @@ def test_the_demo_leaves_a_run_that_cannot_go_on_and_plays_beside_it(tmp_path):
 
 def test_report_writes_the_page_the_tables_and_the_figures(study, tmp_path):
     options = ["--out", tmp_path / "new" / "r.html", "--tables", tmp_path / "t", "--figures", tmp_path / "f"]
-    printed = run("report", study["bare"].path, study["short"].path, tmp_path, *options)
+    printed = command("report", study["bare"].path, study["short"].path, tmp_path, *options)
     assert "holds 15 of 15 episodes" in printed
     assert f"{tmp_path} holds no run" in printed
     names = {path.name for path in tmp_path.glob("*/*")}
@@ -49,7 +44,7 @@ def test_report_writes_the_page_the_tables_and_the_figures(study, tmp_path):
 
 def test_a_page_never_takes_the_place_of_another_kind_of_file(study):
     with pytest.raises(UserError, match="names a page"):
-        run("report", study["good"].path, "--out", study["good"].path / "episodes.jsonl")
+        command("report", study["good"].path, "--out", study["good"].path / "episodes.jsonl")
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")  # noqa: PTH110
@@ -63,22 +58,23 @@ def test_a_full_disk_leaves_the_earlier_page(tmp_path):
 
 
 def test_show_prints_an_episode_and_no_control_character(study, write_run, tmp_path):
-    printed = run("show", study["hostile"].path, 5)
+    printed = command("show", study["hostile"].path, 5)
     assert all(part in printed for part in (HOSTILE, "episode 5: wrong", "heptagon", "Reference", "What was wrong"))
-    assert ": wrong" in run("show", study["choice"].path, 1)
-    assert ": right" in run("show", study["choice"].path, 1, "--run", 1)
-    assert "\ufffd]0;title\ufffd" in run("show", write_run(tmp_path, "R", say="\x1b]0;title\x07").path, 0)
+    assert ": wrong" in command("show", study["choice"].path, 1)
+    assert ": right" in command("show", study["choice"].path, 1, "--run", 1)
+    assert "\ufffd]0;title\ufffd" in command("show", write_run(tmp_path, "R", say="\x1b]0;title\x07").path, 0)
 
 
 @pytest.mark.parametrize(("index", "cause"), [(5, "not been played yet"), (12, "indices are 0 to 11")])
 def test_show_says_why_an_episode_is_not_there(study, index, cause):
     with pytest.raises(UserError, match=cause):
-        run("show", study["unfinished"].path, index)
+        command("show", study["unfinished"].path, index)
 
 
 def test_show_calls_a_refusal_a_refusal(write_run, tmp_path):
     folder = write_run(tmp_path, "XN").path
-    assert ["episode 0: refusal" in run("show", folder, 0), "1: invalid format" in run("show", folder, 1)] == [True] * 2
+    assert "episode 0: refusal" in command("show", folder, 0)
+    assert "1: invalid format" in command("show", folder, 1)
 
 
 def test_a_wrong_source_is_an_error(write_run, tmp_path):
@@ -90,10 +86,10 @@ def test_a_wrong_source_is_an_error(write_run, tmp_path):
     folder = write_run(tmp_path / "run", "R", settings={"source": str(source), "split": "all"}).path
     source.parent.rename(tmp_path / "moved")
     avr_gym.registry._shared.clear()
-    for command in (["report", folder], ["show", folder, 0]):
+    for words in (["report", folder], ["show", folder, 0]):
         for name, cause in (("typo", "no such file"), ("other", "is not the data set")):
             with pytest.raises(UserError, match=cause):
-                run(*command, "--out", out, "--source", tmp_path / name / source.name)
+                command(*words, "--out", out, "--source", tmp_path / name / source.name)
             assert not out.exists()
-    run("report", folder, "--out", out, "--source", tmp_path / "moved" / source.name)
+    command("report", folder, "--out", out, "--source", tmp_path / "moved" / source.name)
     assert "data:image/png" in out.read_text(encoding="utf-8")

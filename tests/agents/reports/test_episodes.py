@@ -40,7 +40,7 @@ def test_a_wrong_panel_stands_beside_a_valid_one(study):
     episode = study["bare"].replay(record)
     assert np.array_equal(images[view["answer"]["image"]], render_panel(record["answer"]))
     assert np.array_equal(images[view["reference"]["image"]], render_panel(episode.puzzle.to_dict()["answer"]))
-    assert all("shape" in mistake for mistake in view["mistakes"])
+    assert {"shape" in mistake for mistake in view["mistakes"]} == {True}
     assert view["why"] == episode.task.explain(episode.puzzle)
 
 

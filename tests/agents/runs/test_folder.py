@@ -44,8 +44,9 @@ def test_an_episode_is_replayed_with_its_images(tmp_path):
 @pytest.mark.parametrize("junk", [b"", b"\n", b"\0\0\0"])
 def test_a_torn_last_line_is_played_again(out, lost, junk):
     before, path = played(out), out / "episodes.jsonl"
-    path.write_bytes(path.read_bytes()[:-lost] + junk)
-    assert len(Run(out).scores) <= 6
+    kept = path.read_bytes()[:-lost]
+    path.write_bytes(kept + junk)
+    assert len(Run(out).scores) - kept.count(b"\n") in ((0, 1) if lost == 1 else (0,))
     assert run(out, episodes=7)["episodes"] == 7
     assert played(out)[:6] == before
 

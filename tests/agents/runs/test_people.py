@@ -3,9 +3,8 @@ import shutil
 
 import numpy as np
 import pytest
-from evaluations import lines
+from evaluations import command, lines
 from participants import CHOICE, go_on, play_until, write_study
-from typer.testing import CliRunner
 
 import avr_gym
 from avr_agents import Run, compare, evaluate
@@ -17,7 +16,6 @@ from avr_agents.reports.finding import find_runs
 from avr_agents.reports.overview import Overview
 from avr_agents.reports.pivots import Pivot
 from avr_agents.runs.people import open_run
-from avr_cli.main import build_app
 from avr_gym import UserError
 
 # One has answered two puzzles, and one none.
@@ -96,9 +94,6 @@ def test_f1_is_pooled_too(tmp_path):
 
 @pytest.mark.extras
 def test_the_report_and_its_tables_rank_the_row_and_hold_no_secret(people, tmp_path):
-    def command(*arguments):
-        return CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False).output
-
     printed = command("report", people.parent, "--out", tmp_path / "report.html", "--tables", tmp_path)
     assert "43.8%" in next(line for line in printed.splitlines() if "4 participants, 1 unfinished" in line)
     with (tmp_path / "leaderboard.csv").open(encoding="utf-8-sig") as file:

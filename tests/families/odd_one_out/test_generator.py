@@ -34,8 +34,11 @@ def test_a_scene_is_the_same_in_both_ids_and_any_frame():
 
 
 def test_no_content_is_in_two_splits():
-    train, test = ({scene.content for scene in scenes(5000, split=split)} for split in ("train", "test"))
-    assert len(train) == len(test) == 5000
+    """Both generators get the same random numbers, so only the hash of the content can keep them apart."""
+    task = avr_gym.make("OddOneOut-v0").task
+    makers = [task.generator(split, task.controls_type()) for split in ("train", "test")]
+    train, test = ({make(str(number)).content for number in range(500)} for make in makers)
+    assert len(train) == len(test) == 500
     assert not train & test
 
 

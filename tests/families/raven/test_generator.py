@@ -88,7 +88,7 @@ def test_exactly_one_of_eight_different_choices_is_valid(generated):
 
 
 def test_no_content_is_in_two_splits():
-    """With one layout and constant rules there are few enough puzzles that a split which leaked would show."""
+    """With one layout and one rule an attribute, there are so few puzzles that a split which leaked would show."""
     narrow = {"layouts": ["singleton_center"], "rules": {"shape": ["distribute_three"]}, "difficulty": (2, 3)}
     narrow["rules"] |= {"size": ["distribute_three"], "color": ["progression"]}
     train, test = (

@@ -32,7 +32,9 @@ def test_a_rule_keeps_to_its_level_and_is_balanced_on_fresh_scenes(difficulty):
         elif level.mixed:
             assert puzzle.traits()["form"] == ["mixed"]
         assert isinstance(puzzle.rule, Odd) == level.parity
-        assert all(abs(fmean(holds(atom, scene) for scene in scenes) - 0.5) < 0.57 - level.rarest for atom in atoms)
+        if level.rarest:
+            shares = [fmean(holds(atom, scene) for scene in scenes) for atom in atoms]
+            assert level.rarest - 0.07 < min(shares) <= max(shares) < 1.07 - level.rarest
         assert holds(puzzle.rule, puzzle.positive)
         assert not holds(puzzle.rule, puzzle.negative)
         assert level.board.allows(puzzle.positive)
