@@ -1,6 +1,7 @@
 """Vector envs against one env, on puzzles that are new on every run: `python -m benchmarks.vectors [ID ...]`.
 
-An episode is a reset and a random answer. The memory is measured on Linux only.
+For the speed, an episode is a reset and a random answer. The memory is that of random actions, tools among them, and
+is measured on Linux only.
 """
 
 import secrets
@@ -18,19 +19,28 @@ from benchmarks.tables import table
 COPIES, MANY_COPIES = 16, 64
 EPISODES = 4
 """Of each copy in one round."""
-SECONDS = 3
+SECONDS = 2
 """For each id."""
+HELD = {}
+"""What each env returned last. A user's loop holds that too, until the next step has returned."""
 
 MEMORY = """
 import sys
 import gymnasium as gym, avr_gym
 envs = gym.make_vec(sys.argv[1], int(sys.argv[2]))
 obs, _ = envs.reset()
+pictures = 0
 for _ in range(4):
     obs, *_ = envs.step(envs.action_space.sample())
+    kept = (
+        image
+        for episode in envs.get_attr("episode")
+        for image in (vars(episode).get("picture"), *(step.image for step in episode.steps))
+    )
+    pictures = max(pictures, sum(image.nbytes for image in kept if image is not None))
 with open("/proc/self/status") as status:
     peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
-print(peak / 1000, (obs["image"] if isinstance(obs, dict) else obs).nbytes / 1e6)
+print(peak * 1024 / 1e6, (obs["image"] if isinstance(obs, dict) else obs).nbytes / 1e6, pictures / 1e6)
 """
 
 
@@ -47,8 +57,9 @@ def play_alone(env, seed, answers):
         env.reset(seed=seed + copy)
         start = time.process_time()
         for batch in answers:
-            assert env.step(batch[copy])[2]
-            env.reset()
+            HELD[env] = env.step(batch[copy])
+            assert HELD[env][2]
+            HELD[env] = env.reset()
         spent += time.process_time() - start
     return spent
 
@@ -57,9 +68,10 @@ def play_together(envs, seed, answers):
     envs.reset(seed=seed)
     start = time.process_time()
     for batch in answers:
-        assert envs.step(batch)[2].all()
+        HELD[envs] = envs.step(batch)
+        assert HELD[envs][2].all()
         if envs.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
-            envs.step(batch)
+            HELD[envs] = envs.step(batch)
     return time.process_time() - start
 
 
@@ -81,21 +93,24 @@ def speed_row(env_id):
         # The first round warms up.
         spent.update(times if rounds >= 0 else {})
         rounds += 1
+    HELD.clear()
     shares = (f"{spent['one'] / spent[name]:.0%}" for name in ("next step", "same step"))
     return f"{rounds * EPISODES * COPIES / spent['one']:,.0f}/s", *shares
 
 
 def memory_row(env_id):
     """A loop holds two batches at its peak: the one that it has, and the one that `step` makes."""
-    peak, batch = map(float, subprocess.check_output([sys.executable, "-c", MEMORY, env_id, str(MANY_COPIES)]).split())
-    return f"{peak:,.0f} MB", f"{batch:,.0f} MB", f"{peak - 2 * batch:,.0f} MB"
+    printed = subprocess.check_output([sys.executable, "-c", MEMORY, env_id, str(MANY_COPIES)])
+    peak, batch, pictures = map(float, printed.split())
+    return (f"{size:,.0f} MB" for size in (peak, batch, peak - 2 * batch, pictures))
 
 
 def main():
     env_ids = sys.argv[1:] or avr_gym.ENV_IDS
     header = ("episodes", "one env", f"{COPIES} copies", f"{COPIES} copies, same-step autoreset")
     table(header, ((f"`{env_id}`", *speed_row(env_id)) for env_id in env_ids))
-    header = (f"{MANY_COPIES} copies", "peak of the process", "a batch of observations", "beyond two batches")
+    sizes = ("peak of the process", "a batch of observations", "beyond two batches", "of that, the episodes' pictures")
+    header = (f"{MANY_COPIES} copies", *sizes)
     table(header, ((f"`{env_id}`", *memory_row(env_id)) for env_id in env_ids))
 
 

@@ -17,18 +17,18 @@ from avr_gym.core.env import PuzzleEnv, registration
 from avr_gym.core.episode import Episode
 from avr_gym.core.family import ENTRY_POINT
 from avr_gym.core.task import Task
-from avr_gym.imaging.images import Image
+from avr_gym.imaging.images import Image, rgb_view
 
 
-class _Arrays:
+class _Batches:
     """Hands out uint8 arrays of one shape, and uses the memory of one again when no view of it is left anywhere.
 
     A batch is too large for the allocator to keep, and new memory from the system takes twice as long to fill.
     """
 
-    def __init__(self, shape: tuple[int, ...], most_kept: int) -> None:
+    def __init__(self, shape: tuple[int, ...]) -> None:
         self._shape = shape
-        self._free: deque[Image] = deque(maxlen=most_kept)
+        self._free: deque[Image] = deque(maxlen=2)
 
     def take(self) -> Image:
         memory = self._free.pop() if self._free else np.empty(math.prod(self._shape), np.uint8)
@@ -40,6 +40,8 @@ class _Arrays:
 
 class PuzzleVectorEnv(SyncVectorEnv):
     """Each step has a new batch, into which the copies write their pictures themselves.
+
+    Few callers look at `final_obs`, so its picture is a read-only view of the ended episode's own.
 
     Args:
         env_fns: Each makes a `PuzzleEnv` whose observations no wrapper changes or keeps.
@@ -54,8 +56,7 @@ class PuzzleVectorEnv(SyncVectorEnv):
         space = self.single_observation_space
         pixels = space.spaces.get("image") if isinstance(space, gym.spaces.Dict) else space
         shape = pixels.shape if isinstance(pixels, gym.spaces.Box) else (0,)
-        self._batches = _Arrays((self.num_envs, *shape), most_kept=2)
-        self._final_images = _Arrays(shape, most_kept=self.num_envs)
+        self._batches = _Batches((self.num_envs, *shape))
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
         with self._new_batch():
@@ -75,7 +76,7 @@ class PuzzleVectorEnv(SyncVectorEnv):
         for env, row in zip(self._copies, batch):
 
             def place(episode: Episode, row: Image = row) -> Image:
-                return self._final_images.take() if finals_apart and episode.done else row
+                return rgb_view(episode.latest_image) if finals_apart and episode.done else row
 
             env.place_for_image = place
         try:

@@ -17,7 +17,14 @@ np.empty(16 << 20, np.uint8)
 
 
 def fresh_rgb(image: Image, out: Image | None = None) -> Image:
-    """An RGB copy that shares no memory with `image`: in `out`, if that contiguous array is given."""
+    """An RGB copy that shares no memory with `image`, or `out` with its pixels.
+
+    Args:
+        image: Grey or RGB.
+        out: A contiguous array to write into, or `rgb_view(image)`, which has the pixels already.
+    """
+    if out is not None and np.may_share_memory(out, image):
+        return out
     rgb = np.empty((*image.shape[:2], 3), np.uint8) if out is None else out
     if image.ndim == 2:
         # OpenCV shares rows out among its threads, which costs more than it saves. One long row stays in this thread.
@@ -25,6 +32,11 @@ def fresh_rgb(image: Image, out: Image | None = None) -> Image:
     else:
         rgb[...] = image
     return rgb
+
+
+def rgb_view(image: Image) -> Image:
+    """The image as RGB without a copy, and so read-only."""
+    return np.broadcast_to(np.atleast_3d(image), (*image.shape[:2], 3))
 
 
 def fill(image: Image, color: Sequence[int]) -> None:

@@ -67,6 +67,18 @@ def test_a_view_keeps_its_batch_and_a_dropped_batch_is_used_again():
     assert_same(views, wanted)
 
 
+@pytest.mark.parametrize("env_id", ["RavenFair-v0", "OddOneOut-v0"])
+def test_a_final_picture_is_not_copied_and_cannot_be_changed(env_id):
+    envs = gym.make_vec(env_id, 1, vector_kwargs={"autoreset_mode": "SameStep"}, max_steps=1)
+    envs.reset(seed=0)
+    (episode,) = envs.get_attr("episode")
+    final = envs.step([""])[4]["final_obs"][0]
+    assert final in envs.single_observation_space
+    assert np.shares_memory(final["image"], episode.picture)
+    with pytest.raises(ValueError, match="read-only"):
+        final["image"][0] = 0
+
+
 def test_a_change_to_a_batch_reaches_no_later_one():
     results = []
     for envs in pair("OddOneOut-v0", **SMALL):
