@@ -7,6 +7,7 @@ import argparse
 import sys
 import time
 from functools import cache, partial
+from statistics import fmean
 from unittest.mock import patch
 
 import avr_agents
@@ -17,28 +18,42 @@ from avr_gym.core.generation import LadderGenerator
 from avr_gym.runtime.parallel import parallel_map
 from benchmarks.timing import PEER
 
+ROUND = 25
+
 
 @cache
-def rearc_ms():
-    """One item of reasoning-gym's `rearc`, which has no image and no proof."""
+def rearc():
+    """Makes an item of reasoning-gym's `rearc`, which has no image and no proof."""
     sys.path.append(str(PEER))
     import reasoning_gym
 
-    items = reasoning_gym.create_dataset("rearc", size=400, seed=0)
-    return cpu_ms(items.__getitem__, len(items))
+    return reasoning_gym.create_dataset("rearc", size=10**6, seed=0).__getitem__
 
 
-def cpu_ms(work, count):
+def cpu_ms(work, indices):
     start = time.process_time()
-    for index in range(count):
+    for index in indices:
         work(index)
-    return (time.process_time() - start) * 1000 / count
+    return (time.process_time() - start) * 1000 / len(indices)
+
+
+def resetting(env_id, count, **settings):
+    """Resets to a test puzzle by its number, after a quarter of `count` others have filled the caches."""
+    env = avr_gym.make(env_id, split="test", **settings)
+    for index in range(count // 4 + 1):
+        env.reset(options={"index": 10**9 + index})
+    return lambda index: env.reset(options={"index": 10**6 + index})
 
 
 def reset_ms(env_id, count, **settings):
-    env = avr_gym.make(env_id, split="test", **settings)
-    cpu_ms(lambda index: env.reset(options={"index": 10**9 + index}), count // 4 + 1)
-    return cpu_ms(lambda index: env.reset(options={"index": 10**6 + index}), count)
+    return cpu_ms(resetting(env_id, count, **settings), range(count))
+
+
+def against_rearc(env_id, count):
+    """The time of a reset at the default levels, and of an item. They take turns, since a machine's speed drifts."""
+    works = resetting(env_id, count), rearc()
+    rounds = [[cpu_ms(work, range(start, start + ROUND)) for work in works] for start in range(0, count, ROUND)]
+    return [fmean(times) for times in zip(*rounds)]
 
 
 def level_row(env_id, puzzles, draws, level):
@@ -84,9 +99,9 @@ def main():
     given = parser.parse_args()
     for name in given.families:
         env_id = next(iter(avr_gym.FAMILIES[name].tasks))
-        usual = reset_ms(env_id, given.puzzles)
-        print(f"\n{env_id}: reset at the default levels takes {usual:.2f} ms, {rearc_ms() / usual:.1f}× as fast as")
-        print(f"rearc ({rearc_ms():.1f} ms). Shortcuts: right, and mean reward.\n")
+        usual, theirs = against_rearc(env_id, 2 * given.puzzles)
+        print(f"\n{env_id}: reset at the default levels takes {usual:.2f} ms, {theirs / usual:.1f}× as fast as")
+        print(f"rearc ({theirs:.1f} ms). Shortcuts: right, and mean reward.\n")
         work = partial(level_row, env_id, given.puzzles, given.draws)
         for number, row in enumerate(
             parallel_map(work, given.levels or testing.levels_of(env_id), workers=given.workers)

@@ -1,10 +1,11 @@
 """Every family, at its lowest and its highest level, through every interface, at a usual size and ten times that.
 
-    python -m benchmarks.interfaces [--families NAME ...] [--interfaces NAME ...] [--other CHECKOUT]
+    python -m benchmarks.interfaces [--parts NAME ...] [--families NAME ...] [--size N] [--other CHECKOUT]
 
 Nothing is pinned or set. A time is the CPU time of a process with its threads and children, after its imports and a
-first puzzle. Each row has a process of its own, so its peak memory is its own too. The usual size is the first of
-1, 2, 4, ... puzzles that takes `--seconds`. `read` and `report` take the files that `export` and `eval` wrote.
+first puzzle. Each cell has a process of its own, so its peak memory is its own too. A level's usual size is what its
+solver plays in `--seconds`, and holds for all interfaces. `read` and `report` take the files that `export` and `eval`
+wrote. The part `files` has larger ones, in each format. The tables go to stdout, and each timing to stderr.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import resource
 import shutil
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable
 from functools import partial
 from itertools import cycle, islice
@@ -34,18 +36,27 @@ from benchmarks.tables import table
 from benchmarks.versions import cpu_time
 
 COPIES, BATCH, LOADERS = 16, 16, 2
-FEWEST_TO_COMPARE = 8
+SIZES = (1, 2, 5, 10, 20, 50, 100, 200)
+FEWEST_TO_COMPARE = 10
 """Puzzles differ in cost, so fewer than these do not tell how the time grows."""
-START_ROUNDS = 9
+FILES = {"RavenFair-v0": ("npz", "jsonl", "parquet"), "OddOneOut-v0": ("images", "parquet")}
+FILE_SIZE = 300
+START_ROUNDS = 7
 
 
 class Case(NamedTuple):
-    """One row: an environment at one level, and for files their format."""
+    """An environment at one level, or at its default ones; and for files their format."""
 
     env_id: str
-    level: int
+    level: int | None
     folder: Path
-    format: str = ""
+    format: str
+    size: int = 1
+
+    @property
+    def settings(self):
+        """All interfaces but the vector env get the same puzzles."""
+        return {"split": "train"} | ({} if self.level is None else {"difficulty": self.level})
 
     def out(self, interface, size):
         return self.folder / f"{self.env_id}-{self.level}-{self.format}-{interface}-{size}"
@@ -56,7 +67,6 @@ class Case(NamedTuple):
 
 
 class Timing(NamedTuple):
-    size: int
     puzzles: int
     seconds: float
     megabytes: float
@@ -70,17 +80,17 @@ class Timing(NamedTuple):
 
 
 def random_replies(case):
-    space = avr_gym.make(case.env_id, difficulty=case.level).action_space
+    space = avr_gym.make(case.env_id, **case.settings).action_space
     space.seed(0)
     return cycle([f"<answer>{json.dumps(space.sample_answer())}</answer>" for _ in range(101)])
 
 
 def through_env(case):
-    env, replies = gym.make(case.env_id, difficulty=case.level), random_replies(case)
+    env, replies = gym.make(case.env_id, **case.settings), random_replies(case)
 
     def work(size):
-        for number in range(size):
-            env.reset(seed=None if number else size)
+        for index in range(size):
+            env.reset(options={"index": index})
             while not env.step(next(replies))[2]:
                 pass
         return size
@@ -88,30 +98,37 @@ def through_env(case):
     return work
 
 
-def through_vector(case, env_size=COPIES):
-    """Its size is in steps. A level so costly that its usual size is under 16 gets fewer copies."""
-    copies, replies = min(max(env_size, 2), COPIES), random_replies(case)
+def through_vector(case):
+    """A level whose usual size is under 16 gets so many copies."""
+    copies, replies = min(case.size, COPIES), random_replies(case)
     same_step = {"autoreset_mode": gym.vector.AutoresetMode.SAME_STEP}
-    envs = gym.make_vec(case.env_id, copies, vector_kwargs=same_step, difficulty=case.level)
+    envs = gym.make_vec(case.env_id, copies, vector_kwargs=same_step, **case.settings)
     envs.reset(seed=0)
-    return lambda size: sum(int(envs.step(tuple(islice(replies, copies)))[2].sum()) for _ in range(size))
+
+    def work(size):
+        ended = 0
+        while ended < size:
+            ended += int(envs.step(tuple(islice(replies, copies)))[2].sum())
+        return ended
+
+    return work
 
 
 def through_dataset(case):
     from torch.utils.data import DataLoader
 
     def work(size):
-        puzzles = avr_gym.dataset(case.env_id, size=size, difficulty=case.level)
+        puzzles = avr_gym.dataset(case.env_id, size=size, **case.settings)
         loader = DataLoader(puzzles, BATCH, num_workers=LOADERS, multiprocessing_context="fork")
         return sum(len(batch["index"]) for batch in loader)
 
-    avr_gym.dataset(case.env_id, size=1, difficulty=case.level)[0]
+    avr_gym.dataset(case.env_id, size=1, **case.settings)[0]
     return work
 
 
 def through_export(case):
     def work(size):
-        export(case.env_id, case.new_out("export", size), format=case.format, size=size, difficulty=case.level)
+        export(case.env_id, case.new_out("export", size), format=case.format, size=size, **case.settings)
         return size
 
     return work
@@ -119,6 +136,7 @@ def through_export(case):
 
 def through_read(case):
     """Opens an export, and resets to each of its puzzles in the environment's own, shuffled, order."""
+    warnings.filterwarnings("ignore", "left out .* since they repeat others")
 
     def work(size):
         env = gym.make(case.env_id, source=case.out("export", size))
@@ -146,7 +164,7 @@ def through_eval(case):
 
     def work(size):
         solver, out = next(iter(avr_gym.ENV_IDS[case.env_id].agents)), case.new_out("eval", size)
-        return evaluate(solver, case.env_id, episodes=size, out=out, progress=False, difficulty=case.level)["episodes"]
+        return evaluate(solver, case.env_id, episodes=size, out=out, progress=False, **case.settings)["episodes"]
 
     return work
 
@@ -166,9 +184,9 @@ def through_report(case):
 class Interface(NamedTuple):
     set_up: Callable
     imports: tuple[str, ...] = ()
-    """They are paid for once, before the rows' processes are forked."""
+    """They are paid for once, before the cells' processes are forked."""
     reads: str = ""
-    """The interface whose files and sizes it takes."""
+    """The interface whose files it takes."""
 
 
 # In the order of the memory that their imports take, which stays in the processes of all that follow.
@@ -194,17 +212,26 @@ def usage():
 def timed(work, size):
     before, puzzles = usage()[0], work(size)
     seconds, peak = usage()
-    return Timing(size, puzzles, seconds - before, peak)
+    return Timing(puzzles, seconds - before, peak)
 
 
-def measure(set_up, case, seconds, size=None):
-    """The timings at the usual size and at ten times that."""
+def measure(set_up, case):
+    """The timings at the usual size and at ten times that. A first puzzle fills the caches."""
     work = set_up(case)
-    work(1)
-    usual = timed(work, size or 1)
-    while size is None and usual.seconds < seconds:
-        usual = timed(work, 2 * usual.size)
-    return usual, timed(work, 10 * usual.size)
+    if case.size > 1:
+        work(1)
+    return timed(work, case.size), timed(work, 10 * case.size)
+
+
+def sized(case, seconds):
+    """The case with the largest of `SIZES` that its solver plays in this time."""
+    work = through_eval(case)
+    timing = timed(work, 1)
+    # The first few fill the caches, so they are played again. A level as slow as this is not tried further.
+    if timing.seconds < 4 * seconds:
+        work(size := max(round(seconds / timed(work, 1).seconds), 1))
+        timing = timed(work, size)
+    return case._replace(size=max(size for size in SIZES if size <= max(seconds * timing.rate, 1)))
 
 
 def in_forks(calls, at_once):
@@ -224,64 +251,56 @@ def in_forks(calls, at_once):
         yield results[wanted]
 
 
-def cases_of(interface, given, folder):
-    """Files are timed in a family's first format. At its lowest level, JSON Lines and parquet are timed too."""
-    for family in given.families:
-        env_id = next(iter(avr_gym.FAMILIES[family].tasks))
-        levels, offered = levels_of(env_id), list(formats_of(task_type(env_id)))
-        for end, level, others in (("lowest", levels[0], ("jsonl", "parquet")), ("highest", levels[-1], ())):
-            formats = [name for name in offered if name in (given.formats or (offered[0], *others))]
-            for name in formats if interface in ("export", "read") else [""]:
-                if end in given.levels:
-                    yield Case(env_id, level, folder, name)
+def measure_all(cases, at_once):
+    """For each interface and each of its cases, the two timings."""
+    timings = {}
+    for name in filter(cases.get, INTERFACES):
+        for module in INTERFACES[name].imports:
+            importlib.import_module(module)
+        # The slowest go first, so that no core waits for the last one.
+        order = sorted(cases[name], key=lambda case: (case.size != FILE_SIZE, case.size))
+        calls = [partial(measure, INTERFACES[name].set_up, case) for case in order]
+        for case, pair in zip(order, in_forks(calls, at_once)):
+            timings[name, case] = pair
+            print(name, case.env_id, case.level, case.format, *map(in_words, pair), sep=" | ", file=sys.stderr)
+    return timings
 
 
-def growth(usual, larger):
-    """The time of a puzzle at ten times the size, over that at the usual size. Above 1, time outgrows the work."""
-    return usual.rate / larger.rate if usual.puzzles >= FEWEST_TO_COMPARE else None
-
-
-def rows(name, given, folder, timings):
-    interface, cases = INTERFACES[name], list(cases_of(name, given, folder))
-    for module in interface.imports:
-        importlib.import_module(module)
-
-    def call(case):
-        if name == "vector" and ("env", case) in timings:
-            return partial(measure, partial(through_vector, env_size=timings["env", case][0].size), case, given.seconds)
-        size = timings[interface.reads, case][0].size if interface.reads else None
-        return partial(measure, interface.set_up, case, given.seconds, size)
-
-    for case, (usual, larger) in zip(cases, in_forks(list(map(call, cases)), given.at_once)):
-        timings[name, case] = usual, larger
-        cells = [f"{part.puzzles:,}: {part.seconds:.2f} s, {part.megabytes:.0f} MB" for part in (usual, larger)]
-        ratio = growth(usual, larger)
-        grown = f"{ratio:.2f}" if ratio else "", f"{larger.megabytes / usual.megabytes:.2f}"
-        yield f"`{case.env_id}` {case.format}".strip(), case.level, *cells, per_second(larger), *grown
+def in_words(timing):
+    return f"{timing.puzzles:,}: {timing.seconds:.2f} s, {timing.megabytes:.0f} MB"
 
 
 def per_second(timing):
     return f"{timing.rate:,.{0 if timing.rate >= 10 else 1}f}"
 
 
-def summarize(timings):
-    """Puzzles a second at the larger size, with files in the family's first format; and the steepest growth."""
-    names, lines = list(dict.fromkeys(name for name, _ in timings)), {}
-    for (name, case), (_, larger) in timings.items():
-        lines.setdefault((f"`{case.env_id}`", case.level), {}).setdefault(name, per_second(larger))
-    table(
-        ("puzzles a second", "level", *names),
-        ((*start, *(line.get(name, "") for name in names)) for start, line in lines.items()),
-    )
+def growth(usual, larger):
+    """The time of a puzzle and the peak memory at ten times the size, over those at the usual size."""
+    return usual.rate / larger.rate, larger.megabytes / usual.megabytes
 
-    def steepest(name, measured):
-        found = [(measured(*pair) or 0, case) for (other, case), pair in timings.items() if other == name]
-        ratio, case = max(found)
-        return f"{ratio:.2f}: `{case.env_id}` {case.format} at level {case.level}".replace("  ", " ") if ratio else ""
 
-    measures = growth, lambda usual, larger: larger.megabytes / usual.megabytes
-    header = "at ten times the size, the most", "time a puzzle", "peak memory"
-    table(header, ((name, *(steepest(name, measured) for measured in measures)) for name in names))
+def level_tables(names, cases, timings):
+    def rates(case):
+        cells = (per_second(timings[name, case][1]) for name in names)
+        return f"`{case.env_id}`", case.level, f"{10 * case.size:,}", *cells
+
+    def steepest(name):
+        ratios = [growth(*timings[name, case]) for case in cases if case.size >= FEWEST_TO_COMPARE]
+        return [f"{max(column):.2f}" for column in zip(*ratios)] or ["", ""]
+
+    table(("puzzles a second", "level", "puzzles", *names), map(rates, cases))
+    peaks = [f"{max(timings[name, case][1].megabytes for case in cases):,.0f} MB" for name in names]
+    labels = "time a puzzle, against a tenth of the size", "peak memory, against a tenth of the size", "peak memory"
+    lines = zip(labels, [*zip(*map(steepest, names)), peaks])
+    table(("the most of any row", *names), ((label, *line) for label, line in lines))
+
+
+def file_rows(cases, timings):
+    for case in cases:
+        cells = (
+            f"{per_second(one)}/s, {one.megabytes:.0f} MB" for name in ("export", "read") for one in timings[name, case]
+        )
+        yield f"`{case.env_id}` {case.format}", *cells
 
 
 def start_rows(other):
@@ -289,6 +308,7 @@ def start_rows(other):
     checkouts = [Path(__file__).parents[1], *([other.resolve()] if other else [])]
     commands = {
         "import avr_gym": ("-c", "import avr_gym"),
+        "import, make, reset": ("-c", "import avr_gym; avr_gym.make('RavenFair-v0').reset(seed=0)"),
         "avr-gym --help": ("-m", "avr_cli", "--help"),
         "avr-gym eval --help": ("-m", "avr_cli", "eval", "--help"),
     }
@@ -298,28 +318,53 @@ def start_rows(other):
         yield f"`{name}`", f"{here:.3f} s", *((f"{there[0]:.3f} s", f"{here / there[0]:.2f}") if there else ())
 
 
+def level_cases(given, folder):
+    """Each family's first id, with files in its first format."""
+    for family in given.families:
+        env_id = next(iter(avr_gym.FAMILIES[family].tasks))
+        levels, format = levels_of(env_id), next(iter(formats_of(task_type(env_id))))
+        for end in given.levels:
+            yield Case(env_id, levels[0 if end == "lowest" else -1], folder, format, given.size or 1)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    names, ends = ["start", *INTERFACES], ["lowest", "highest"]
+    parts, ends = ["start", *INTERFACES, "files"], ["lowest", "highest"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--families", nargs="+", choices=list(avr_gym.FAMILIES), default=list(avr_gym.FAMILIES))
-    parser.add_argument("--interfaces", nargs="+", choices=names, default=names)
     parser.add_argument("--levels", nargs="+", choices=ends, default=ends)
-    parser.add_argument("--formats", nargs="+", help="of `export` and `read`")
-    parser.add_argument("--seconds", type=float, default=0.15, help="the least CPU time of the usual size")
-    parser.add_argument("--at-once", type=int, default=2, help="how many rows are measured side by side")
+    parser.add_argument("--seconds", type=float, default=0.25, help="the most CPU time of `eval` at the usual size")
+    parser.add_argument("--size", type=int, help="the usual size of every level, in place of --seconds")
+    parser.add_argument("--at-once", type=int, default=2, help="how many cells are measured side by side")
     parser.add_argument("--other", type=Path, metavar="CHECKOUT", help="another release, to compare `start` with")
-    given, timings = parser.parse_args(), {}
-    wanted = {*given.interfaces, *(INTERFACES[name].reads for name in given.interfaces if name in INTERFACES)}
-    with tempfile.TemporaryDirectory() as folder:
+    given = parser.parse_args()
+    wanted = {*given.parts, *(INTERFACES[name].reads for name in given.parts if name in INTERFACES)}
+    names = [name for name in INTERFACES if name in wanted]
+    with tempfile.TemporaryDirectory() as place:
+        folder = Path(place)
         if "start" in wanted:
             # Installed packages run from bytecode. The first round writes it here, and leaves the checkouts alone.
-            os.environ.update(PYTHONPYCACHEPREFIX=folder, PYTHONDONTWRITEBYTECODE="")
+            os.environ.update(PYTHONPYCACHEPREFIX=place, PYTHONDONTWRITEBYTECODE="")
             table(("a new process", "this", *(("the other", "ratio") if given.other else ())), start_rows(given.other))
-        for name in filter(wanted.__contains__, INTERFACES):
-            header = name, "level", "usual size", "ten times that", "a second", "time a puzzle, ×", "peak memory, ×"
-            table(header, rows(name, given, Path(folder), timings))
-    if timings:
-        summarize(timings)
+        levels = list(level_cases(given, folder)) if names else []
+        if levels and not given.size:
+            importlib.import_module("avr_agents")
+            calls = [partial(sized, case, given.seconds) for case in levels]
+            levels = list(in_forks(calls, given.at_once))
+        files = [
+            Case(env_id, None, folder, format, FILE_SIZE)
+            for env_id, formats in FILES.items()
+            for format in formats
+            if "files" in wanted and avr_gym.ENV_IDS[env_id].name in given.families
+        ]
+        cases = dict.fromkeys(names, levels)
+        cases |= {name: [*cases.get(name, ()), *files] for name in ("export", "read")}
+        timings = measure_all(cases, given.at_once)
+    if levels:
+        level_tables(names, levels, timings)
+    if files:
+        header = (f"{name} {size:,}" for name in ("export", "read") for size in (FILE_SIZE, 10 * FILE_SIZE))
+        table(("files", *header), file_rows(files, timings))
     print(f"\nThis took {usage()[0]:.0f} s of CPU time.")
 
 
