@@ -1,7 +1,7 @@
 """Invents a rule for a level, with the colours and shapes that it acts on."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
 from avr_gym.core.randomness import Draw, pick, pick_distinct
@@ -116,6 +116,8 @@ def _needs_the_top(step: Step) -> bool:
 
 
 def _may_follow(step: Step, earlier: Sequence[Step], chained: bool) -> bool:
+    if not earlier:
+        return not chained
     words = set(words_in(step))
     turned = any(action.name in ("turn", "mirror") for before in earlier for action in before.actions)
     # People disagree on whether a turned object still has its shape.
@@ -144,12 +146,11 @@ def _tests(colors: tuple[int, ...], shapes: int, keyed: bool, reach: int) -> dic
 def _draw_condition(draw: Draw, level: Level, cast: Cast, exclusive: bool) -> Condition:
     size = 2 if exclusive else level.terms
     terms: list[Term] = []
+    taken: tuple[str, ...] = _ONLY_ALONE if size > 1 else () if level.reach else ("edge",)
     for reach in (level.reach, *[min(level.reach, 1)] * (size - 1)):
-        taken = {*(_ONLY_ALONE if size > 1 else ()), *(name for term in terms for name in _akin_to(term.test.name))}
-        if not level.reach and size == 1:
-            taken.add("edge")
         tests = _tests(cast.colors, len(cast.shapes), cast.keyed, reach)
         test = pick(draw, tests[pick(draw, [name for name in tests if name not in taken])])
+        taken += _akin_to(test.name)
         if test.name == "shape":
             test = Test("shape", cast.shapes[test.value], test.ref)
         terms.append(Term(test, exclusive or draw() < (0.7 if size > 1 else 0.85)))
@@ -157,6 +158,7 @@ def _draw_condition(draw: Draw, level: Level, cast: Cast, exclusive: bool) -> Co
     return Condition(tuple(terms), joins)
 
 
+@cache
 def _akin_to(name: str) -> tuple[str, ...]:
     """Two tests of one property mostly say what a single one does."""
     return next((_READS[aspect] for aspect in ("color", "shape") if name in _READS[aspect]), (name,))

@@ -4,6 +4,7 @@ A mask has a bit for each place of a scene: bits 0 to 8 for the cells, and 9 to 
 """
 
 import hashlib
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -99,7 +100,7 @@ def batch_of(scenes: Sequence[Scene]) -> Batch:
 
 def noise(draw: Draw, *shape: int) -> Numbers:
     """Whole numbers below 65,536, from one draw. SHAKE is a standard, so they are the same on every machine."""
-    data = hashlib.shake_128(int(draw() * 2**53).to_bytes(8)).digest(2 * int(np.prod(shape)))
+    data = hashlib.shake_128(int(draw() * 2**53).to_bytes(8)).digest(2 * math.prod(shape))
     return np.frombuffer(data, "<u2").astype(np.int64).reshape(shape)
 
 

@@ -139,7 +139,7 @@ class Evidence:
 
     def _search(self) -> Search:
         examples = self.positives + self.negatives
-        return Search(self._truths.take(examples, axis=1), self._labels[examples])
+        return Search(self._truths[:, examples], self._labels[examples])
 
     def _fitting(self, size: int) -> Numbers:
         while True:
@@ -248,7 +248,7 @@ class Evidence:
 
 def literals_on(truths: Truths, scenes: list[int]) -> Bits:
     """For each literal, a mask of those among at most 64 scenes on which it holds."""
-    return proof.literals_of(packed(truths.take(scenes, axis=1))[:, 0])
+    return proof.literals_of(proof.masks_of(truths[:, scenes]))
 
 
 def _refuted(wrong: Truths) -> Numbers | int:

@@ -25,6 +25,7 @@ A, B, C, INNER, OUTER = range(5)
 TRUE, FALSE = -2, -1
 """The constant literals. They fill the places that a rule of fewer than three atoms leaves empty."""
 _CASES_AT_ONCE = 64
+_COLUMN_BITS = np.uint64(1) << np.arange(64, dtype=np.uint64)
 
 
 class TooManyRules(Exception):
@@ -46,6 +47,11 @@ def packed(truths: Truths) -> Bits:
     words = np.zeros((*data.shape[:-1], -(-data.shape[-1] // 8) * 8), np.uint8)
     words[..., : data.shape[-1]] = data
     return words.view("<u8")
+
+
+def masks_of(truths: Truths) -> Bits:
+    """Each row of at most 64 columns as one mask. `packed` is slow on such short rows."""
+    return np.asarray(np.einsum("ij,j", truths, _COLUMN_BITS[: truths.shape[1]]))
 
 
 def unpacked(masks: Bits, columns: int) -> Truths:
@@ -87,8 +93,8 @@ class Search:
 
     def __init__(self, truths: Truths, labels: Truths) -> None:
         self._truths = truths
-        self._positives, self._negatives = packed(np.array([labels, ~labels]))[:, 0]
-        self._masks = literals_of(packed(truths)[:, 0])[:TRUE] & (self._positives | self._negatives)
+        self._positives, self._negatives = masks_of(np.array([labels, ~labels]))
+        self._masks = literals_of(masks_of(truths))[:TRUE] & (self._positives | self._negatives)
 
     def fitting(self, size: int, most: int | None = None) -> Numbers:
         """Every rule of `size` atoms that fits, some more than once, given that no shorter rule does.

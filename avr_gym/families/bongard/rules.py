@@ -83,8 +83,9 @@ class Language:
         rows = [[3 * ATTRIBUTES.index(name) + VALUES[name].index(value) for name, value in f] for f in self._filters]
         # Row 12, after those of the values, is that of all objects.
         self._value_rows = np.array([row + [3 * len(ATTRIBUTES)] * (detail - len(row)) for row in rows]).T
-        lengths = np.array([len(wanted) for wanted in self._filters])
-        self._firsts, self._seconds = np.nonzero(lengths[:, None] + lengths <= detail)
+        # The filters of each length, with those that are short enough to go with them.
+        ends = np.searchsorted([len(wanted) for wanted in self._filters], range(detail + 2)).tolist()
+        self._pairs = [(slice(ends[n], ends[n + 1]), slice(ends[detail + 1 - n])) for n in range(detail + 1)]
         by_kind = [self._atoms_of(kind) for kind in self.kinds]
         self.atoms = tuple(atom for atoms in by_kind for atom in atoms)
         self.kind_of = np.repeat(np.arange(len(by_kind)), [len(atoms) for atoms in by_kind])
@@ -101,7 +102,7 @@ class Language:
 
     def _atoms_of(self, kind: str) -> list[Atom]:
         filters = self._filters
-        pairs = [(filters[first], filters[second]) for first, second in zip(self._firsts, self._seconds)]
+        pairs = [pair for some, others in self._pairs for pair in product(filters[some], filters[others])]
         match kind:
             case "at least" | "exactly":
                 counted = AtLeast if kind == "at least" else Exactly
@@ -129,15 +130,20 @@ class Language:
                 return _HAS_LINE.take(_cells(picked))
             case "all equal" | "all different":
                 occurs = picked[:, None, None] & batch.values[: len(self.attributes)] != 0
-                distinct = occurs.sum(axis=2, dtype=np.uint8)
+                distinct = occurs.view(np.uint8).sum(axis=2, dtype=np.uint8)
                 return distinct <= 1 if kind == "all equal" else np.equal(distinct, counts[:, None])
             case "every":
-                return np.equal(picked[self._firsts] & (~picked)[self._seconds], 0)
+                return ~self._paired(np.bitwise_and, picked, ~picked)
             case "more":
-                return counts[self._firsts] > counts[self._seconds]
+                return self._paired(np.greater, counts, counts)
             case "mirrored":
                 return _IS_MIRRORED[:, _cells(batch.everything)]
-        return np.not_equal(_reached(kind, batch, picked)[self._firsts] & picked[self._seconds], 0)
+        return self._paired(np.bitwise_and, _reached(kind, batch, picked), picked)
+
+    def _paired(self, compare: np.ufunc, firsts: np.ndarray, seconds: np.ndarray) -> Truths:
+        """Where the rows of each pair of filters compare to anything but 0."""
+        blocks = (compare(firsts[some, None], seconds[others]) for some, others in self._pairs)
+        return np.concatenate([block.astype(bool).reshape(-1, firsts.shape[1]) for block in blocks])
 
 
 @cache
