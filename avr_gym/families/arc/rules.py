@@ -119,6 +119,28 @@ VALUE_OF: dict[str, Callable[[Any], Any]] = {
 }
 """What an aspect of an object is. Only presence can be asked of a deleted one, which is None."""
 
+
+@lru_cache(maxsize=4096)
+def _equal(*values: int) -> list[int]:
+    """For each value, the set of those that equal it."""
+    having, bit = dict.fromkeys(values, 0), 1
+    for value in values:
+        having[value] |= bit
+        bit += bit
+    return [having[value] for value in values]
+
+
+@lru_cache(maxsize=4096)
+def _greater(*values: int) -> list[int]:
+    """For each value, the set of those that are greater."""
+    above, seen = {}, 0
+    for index in sorted(range(len(values)), key=values.__getitem__, reverse=True):
+        if values[index] not in above:
+            above[values[index]] = seen
+        seen |= 1 << index
+    return [above[value] for value in values]
+
+
 OWN_TESTS: dict[str, Callable[[Piece, int, Scene], bool]] = {
     "color": lambda piece, value, scene: piece.color == value,
     "shape": lambda piece, value, scene: piece.shape == value,
@@ -161,27 +183,6 @@ def mask_of(truths: Iterable[object]) -> int:
 def members(mask: int) -> tuple[int, ...]:
     """The indices of the objects in a set."""
     return tuple(index for index in range(mask.bit_length()) if mask >> index & 1)
-
-
-@lru_cache(maxsize=4096)
-def _equal(*values: int) -> list[int]:
-    """For each value, the set of those that equal it."""
-    having, bit = dict.fromkeys(values, 0), 1
-    for value in values:
-        having[value] |= bit
-        bit += bit
-    return [having[value] for value in values]
-
-
-@lru_cache(maxsize=4096)
-def _greater(*values: int) -> list[int]:
-    """For each value, the set of those that are greater."""
-    above, seen = {}, 0
-    for index in sorted(range(len(values)), key=values.__getitem__, reverse=True):
-        if values[index] not in above:
-            above[values[index]] = seen
-        seen |= 1 << index
-    return [above[value] for value in values]
 
 
 @cache

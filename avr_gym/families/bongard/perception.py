@@ -83,7 +83,7 @@ def _insides(image: Image) -> list[_Inside]:
     return insides
 
 
-def _between(image: Image, least: tuple[int, ...], most: tuple[int, ...]) -> np.ndarray:
+def _between(image: np.ndarray, least: tuple[int, ...], most: tuple[int, ...]) -> np.ndarray:
     return cv2.inRange(image, np.array(least), np.array(most))
 
 
