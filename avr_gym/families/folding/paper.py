@@ -30,7 +30,7 @@ def quarter_map(size: int, step: Step) -> Places:
             # The quarters of a cut cell move if they face against the fold.
             facing = np.dot(DIRECTIONS[step.direction], vector)
             ends, moves = np.array(step.mirror(cells)), 2 * step.past(cells) + facing < 0
-        landings = 4 * index_of((ends[0], ends[1]), size) + sides.index(step.redirect(side))
+        landings: Any = 4 * index_of(tuple(ends), size) + sides.index(step.redirect(side))
         landings = np.where(((ends >= 1) & (ends <= size)).all(axis=0), landings, OFF_THE_TABLE)
         targets[:, quarter] = np.where(moves, landings, targets[:, quarter])
     return targets.ravel()
