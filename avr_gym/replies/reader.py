@@ -23,6 +23,7 @@ _CUT_MARK = "\n<answer>"
 _MOST_WEIGHED = 32
 _MOST_NESTED = 3
 _LONGEST_COMPARED = 60
+_ENDS_ON_ITS_ANSWER = re.compile(r'[^<{]*+(?P<tag><answer>)(?P<body>\s*+(?:\{\s*+"|\d)[^<]*+)</answer>\s*+')
 _LEADING_LIST = re.compile(r"\s*+\[[^\]]*+\]?")
 _LEADING_NAME = re.compile(r"\s*+(?!call:|json\b)([\w.]++)(?!\()\s*+(?:<tool_sep>|:)?")
 _FENCE = re.compile(r"```\w*+")
@@ -99,7 +100,7 @@ class Parser:
                 return Parsed(call)
             said, unsettled = thoughts.split(reply)
             if not unsettled:
-                call = self._usual(said)
+                call = self._usual(said) or self._after_prose(said)
                 return Parsed(call) if call else self._read(said)
             return self._read_unsettled(said, unsettled)
         except ActionError as error:
@@ -115,6 +116,16 @@ class Parser:
         if text.isdecimal() and len(text) < 10:
             answer = self._answer_type.from_bare(int(text), announced=False)
             return Call(SUBMIT, answer) if answer and self._validated(answer) else None
+        return self._plain_json(text)
+
+    def _after_prose(self, text: str) -> Call | None:
+        """The call of a text that ends on its only tag, and has no JSON before it, and so has nothing to weigh."""
+        found = _ENDS_ON_ITS_ANSWER.fullmatch(text)
+        if found and wording.is_meant(text, found.start("tag"), marked=True, label=None):
+            return self._answer_in(found["body"], depth=0)
+        return None
+
+    def _plain_json(self, text: str) -> Call | None:
         if not (text.startswith("{") and text.endswith("}")):
             return None
         try:
@@ -320,6 +331,8 @@ class Parser:
 
     def _answer_in(self, body: str, depth: int) -> Call:
         """The action in a tag or a box."""
+        if "<" not in body and depth < _MOST_NESTED and (call := self._plain_json(body.strip())):
+            return call
         if (answer := self._bare(body, announced=True)) is not None:
             return Call(SUBMIT, answer)
         parsed = self._read(body, depth=depth + 1) if depth < _MOST_NESTED else Parsed(None, _NOT_PLAIN)

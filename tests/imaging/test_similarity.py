@@ -14,6 +14,7 @@ def test_ssim_equals_scikit_images():
     pairs = [[draw_panel(random_panel(rng, layout)) for _ in range(2)] for layout in list(LAYOUTS) * 10]
     pairs += [(a, np.full_like(a, grey)) for (a, _), grey in zip(pairs, [255, 255, 0, 90] * 7)]
     pairs += [rng.integers(low, high, (2, 30, 45), np.uint8) for low, high in [(0, 256), (250, 256), (0, 2)]]
+    pairs.append(rng.integers(200, 256, (2, 320, 300), np.uint8))  # Its sums of squares pass 32 bits.
     corner = np.zeros((2, 20, 20), np.uint8)
     corner[0, 0, -1] = 255
     for a, b in [*pairs, corner, (corner[0], corner[0])]:

@@ -1,4 +1,5 @@
 import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -145,3 +146,15 @@ def test_numpy_values_are_numbers():
 @given(st.recursive(st.none() | st.booleans() | st.text(" ,]}'\"/\\a", max_size=6), st.lists, max_leaves=8))
 def test_python_literals_read_as_json(value):
     assert lenient_json.loads(repr(value)) == value
+
+
+def test_the_short_ways_to_a_tagged_answer_read_what_the_long_way_does():
+    long_way = Parser(ChoiceAnswer, ["zoom", "canny"])
+    long_way._after_prose = long_way._plain_json = lambda text: None
+    leads = ["", "It fits. ", "So:\n", "For example ", "If it were 3, ", "It is not ", 'I said "', "Answer: 3. ", "`"]
+    leads += [f"{ONE} or ", "<think>1</think>", "<think>", "3 < 4, so ", "\\boxed{1} ", "<answer>1</answer> No: "]
+    bodies = [TWO, f" {TWO}\n", "2", "2 or 3", "99", ZOOM, f"{ONE} {TWO}", '{"choice": 1, "choice": 2}', '{"a": 1}']
+    bodies += ['{"choice": 2', '{"choice": 2,}', '{"choice": 2, "why": "the answer is {3}"}', '{"name": 5}', "..."]
+    for lead, body, end in product(leads, bodies, ["", "\n", " Wait, no.", " is wrong"]):
+        reply = f"{lead}<answer>{body}</answer>{end}"
+        assert parse(reply) == long_way.parse(reply), reply

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from avr_gym.families.raven.layouts import LAYOUTS, OUTER
 from avr_gym.families.raven.panels import Panel
-from avr_gym.families.raven.sprites import SIDE, is_standard, sprite
+from avr_gym.families.raven.sprites import FORMS, SIDE, sprite
 from avr_gym.imaging.images import Image
 
 MATRIX_SIDE = 3 * SIDE
@@ -33,35 +32,28 @@ _MARK = slice(360, 440), slice(370, 430)
 _ACROSS, _MIDDLE = slice(None), slice(SIDE // 2, SIDE // 2 + 1)
 DIVIDERS = {"left_right": (_ACROSS, _MIDDLE), "up_down": (_MIDDLE, _ACROSS)}
 
-
-class _Paste(NamedTuple):
-    """Where an object goes, and its pixels in each colour."""
-
-    region: Region
-    shades: Image
-    needs: int
-    """The room that the objects before it must leave, for its box to be copied whole."""
-    leaves: int | None
-    """The room that it leaves if it is white; None if it takes none. Room is a distance from the panel's centre."""
-
-
+_Paste = tuple[Region, Image, int, int | None]
+"""Where an object goes; its pixels in each colour; the room that it needs for its box to be copied whole; and the room
+that it leaves if it is white, or None if it takes none. Room is a distance from the panel's centre, free of ink."""
 _NO_ROOM = -1
-_pastes: dict[str, dict[tuple[int, int, float, float], _Paste]] = {name: {} for name in LAYOUTS}
+_pastes: dict[str, list[list[_Paste | None]]] = {
+    name: [[None] * len(FORMS) for _ in layout.slots] for name, layout in LAYOUTS.items()
+}
 
 
 def _paste_for(layout: str, position: int, shape: int, size: float, angle: float) -> _Paste:
     """Of the objects that puzzles have, only an outer one can have ink in the box of another."""
     drawn = sprite(LAYOUTS[layout].slots[position], shape, size, angle)
-    region = drawn.region
-    if not is_standard(shape, size, angle):
-        return _Paste(region, drawn.shades, SIDE + 1, _NO_ROOM)
-    needs, leaves = 0, None
+    region, form = drawn.region, FORMS.get((shape, size, angle))
+    if form is None:
+        return region, drawn.shades, SIDE + 1, _NO_ROOM
+    needs, leaves, middle = 0, None, SIDE // 2
     if LAYOUTS[layout].components[0] is OUTER and position:
-        needs = max(max(SIDE // 2 - side.start, side.stop - 1 - SIDE // 2) for side in region)
+        needs = max(max(middle - side.start, side.stop - 1 - middle) for side in region)
     elif LAYOUTS[layout].components[0] is OUTER:
         rows, columns = np.nonzero(drawn.shades[0] < 255)
-        leaves = int(np.maximum(abs(rows + drawn.top - SIDE // 2), abs(columns + drawn.left - SIDE // 2)).min()) - 1
-    paste = _pastes[layout][position, shape, size, angle] = _Paste(region, drawn.shades, needs, leaves)
+        leaves = int(np.maximum(abs(rows + drawn.top - middle), abs(columns + drawn.left - middle)).min()) - 1
+    paste = _pastes[layout][position][form] = region, drawn.shades, needs, leaves
     return paste
 
 
@@ -70,11 +62,12 @@ def paint(cell: Image, panel: Drawable, divider: bool = True) -> None:
     if not isinstance(panel, Panel):
         np.minimum(cell, panel, out=cell)
         return
-    layout, objects = panel
+    layout = panel.layout
     known, room = _pastes[layout], SIDE
-    for position, shape, size, color, angle in objects:
-        paste = known.get((position, shape, size, angle)) or _paste_for(layout, position, shape, size, angle)
-        region, shades, needs, leaves = paste
+    for position, shape, size, color, angle in panel.objects:
+        form = FORMS.get((shape, size, angle))
+        paste = None if form is None else known[position][form]
+        region, shades, needs, leaves = paste or _paste_for(layout, position, shape, size, angle)
         if needs <= room:
             cell[region] = shades[color]
         else:
@@ -86,15 +79,21 @@ def paint(cell: Image, panel: Drawable, divider: bool = True) -> None:
         cell[DIVIDERS[layout]] = 0
 
 
+def _white(*shape: int) -> Image:
+    image = np.empty(shape, np.uint8)
+    image.fill(255)
+    return image
+
+
 def draw_panel(panel: Drawable, divider: bool = True) -> Image:
-    cell = np.full((SIDE, SIDE), 255, np.uint8)
+    cell = _white(SIDE, SIDE)
     paint(cell, panel, divider)
     return cell
 
 
 def draw_panels(panels: Sequence[Drawable]) -> Image:
     """An array of shape (number of panels, 160, 160)."""
-    stack = np.full((len(panels), SIDE, SIDE), 255, np.uint8)
+    stack = _white(len(panels), SIDE, SIDE)
     for cell, panel in zip(stack, panels):
         paint(cell, panel)
     return stack
@@ -121,8 +120,7 @@ def draw_sheet(panels: Sequence[Drawable], choices: Sequence[Drawable]) -> Image
 
 def _empty_matrix(question_mark: bool) -> Image:
     """Made anew each time, which is quicker than to read a copy from memory."""
-    matrix = np.empty((MATRIX_SIDE, MATRIX_SIDE), np.uint8)
-    matrix.fill(255)
+    matrix = _white(MATRIX_SIDE, MATRIX_SIDE)
     # No object of a puzzle reaches a panel's last row or column, so these lines hide nothing.
     matrix[SIDE - 1 : -1 : SIDE] = matrix[:, SIDE - 1] = matrix[:, 2 * SIDE - 1] = RULE_GREY
     if question_mark:
@@ -139,7 +137,7 @@ def _question_mark() -> Image:
 
 @cache
 def _empty_sheet(question_mark: bool) -> Image:
-    sheet = np.full((SHEET_HEIGHT, SHEET_WIDTH), 255, np.uint8)
+    sheet = _white(SHEET_HEIGHT, SHEET_WIDTH)
     for rows, columns in (SHEET_MATRIX, *SHEET_CHOICES):
         cv2.rectangle(sheet, (columns.start - 1, rows.start - 1), (columns.stop, rows.stop), RULE_GREY)
     sheet[SHEET_MATRIX] = _empty_matrix(question_mark)

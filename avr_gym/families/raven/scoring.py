@@ -38,10 +38,12 @@ def judge_panel(puzzle: RavenPuzzle, panel: Panel, *, perceptual: bool = False) 
     else:
         mistakes, reference = [], puzzle.answer
 
-    drawn, wanted = draw_panel(panel), draw_panel(reference)
-    lined = panel.layout in DIVIDERS or puzzle.layout in DIVIDERS
-    inks = (draw_panel(panel, divider=False), draw_panel(reference, divider=False)) if lined else (drawn, wanted)
-    metrics = {"ssim": ssim(drawn, wanted), "iou": ink_iou(*inks)}
+    drawn, wanted = draw_panel(panel, divider=False), draw_panel(reference, divider=False)
+    iou = ink_iou(drawn, wanted)
+    for image, layout in ((drawn, panel.layout), (wanted, puzzle.layout)):
+        if layout in DIVIDERS:
+            image[DIVIDERS[layout]] = 0
+    metrics = {"ssim": ssim(drawn, wanted), "iou": iou}
     blank = _blank(puzzle.layout)
     if perceptual:
         metrics["lpips"], blank_distance = lpips_distances(wanted, [drawn, blank])

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from functools import cache, lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import cv2
@@ -29,13 +30,22 @@ class Sprite(NamedTuple):
 
     @property
     def region(self) -> tuple[slice, slice]:
-        _, height, width = self.shades.shape
-        return slice(self.top, self.top + height), slice(self.left, self.left + width)
+        return _region(self.top, self.left, *self.shades.shape[1:])
 
 
-def is_standard(shape: int, size: float, angle: float) -> bool:
-    """Whether puzzles hold such objects. Only these are cached for good, which bounds the cache."""
-    return shape < len(SHAPES) and size in range(len(SIZES)) and angle in ANGLES
+@lru_cache(maxsize=4096)
+def _region(top: int, left: int, height: int, width: int) -> tuple[slice, slice]:
+    """Sprites share these, because drawing mostly waits for memory."""
+    return _span(top, top + height), _span(left, left + width)
+
+
+_span = cache(slice)
+
+
+FORMS: dict[tuple[int, float, float], int] = {
+    form: number for number, form in enumerate(product(range(len(SHAPES)), range(len(SIZES)), ANGLES))
+}
+"""Numbers each (shape, size, angle) that puzzles hold. Only these are cached for good, which bounds the cache."""
 
 
 def centre(slot: Slot) -> tuple[int, int]:
@@ -44,7 +54,7 @@ def centre(slot: Slot) -> tuple[int, int]:
 
 def sprite(slot: Slot, shape: int, size: float, angle: float) -> Sprite:
     x, y = centre(slot)
-    if not is_standard(shape, size, angle):
+    if (shape, size, angle) not in FORMS:
         return _odd(x, y, slot.width, shape, size, angle)
     if angle % 90:
         return _standard(x, y, slot.width, shape, size, angle)
@@ -124,7 +134,7 @@ def _draw(x: int, y: int, width: float, shape: int, level: float, angle: float) 
     turned = cv2.remap(_trace(x, y, unit, shape, size), sources, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
     dx, dy, width_px, height_px = cv2.boundingRect((turned > 0).view(np.uint8))
     packed = turned[dy : dy + height_px, dx : dx + width_px].astype(np.int32)
-    if not is_standard(shape, level, angle):
+    if (shape, level, angle) not in FORMS:
         return Sprite(top + dy, left + dx, _shades(packed))
     # Two of three objects have the pixels of one in another slot or at another angle.
     key = packed.shape, hashlib.sha256(packed.data).digest()

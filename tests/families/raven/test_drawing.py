@@ -9,6 +9,7 @@ from avr_gym.families.raven import render_panel, sprites
 from avr_gym.families.raven.drawing import MATRIX_CELLS, draw_matrix, draw_panel
 from avr_gym.families.raven.layouts import GREYS, LAYOUTS
 from avr_gym.families.raven.panels import Item, Panel, size_value
+from avr_gym.families.raven.task import random_panel
 
 
 def test_every_official_panel_hash_matches(official):
@@ -50,6 +51,15 @@ def test_cached_sprites_equal_the_plain_definition_also_for_odd_objects(layout):
             for slot in range(len(LAYOUTS[layout].slots))
         ]
         panel = Panel(layout, tuple(items))
+        assert np.array_equal(draw_panel(panel), plainly_drawn(panel))
+
+
+@pytest.mark.parametrize("layout", ["out_in", "out_in_grid"])
+def test_an_inner_object_hides_nothing_of_the_outer_one_but_what_its_ink_covers(layout):
+    rng = np.random.default_rng(0)
+    for number in range(40):
+        outer, *inner = random_panel(rng, layout).objects
+        panel = Panel(layout, (outer._replace(color=0 if number % 8 else 4), *inner))
         assert np.array_equal(draw_panel(panel), plainly_drawn(panel))
 
 
