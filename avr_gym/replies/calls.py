@@ -16,6 +16,7 @@ NOT_A_CALL = 'A tool call must be JSON, with "name" and "arguments".'
 NAME_KEYS = ("name", "tool_name", "tool", "function", "function_name", "recipient_name", "action")
 _ARGUMENT_KEYS = ("arguments", "parameters", "input", "args", "params", "action_input", "tool_input")
 _ENVELOPES = ("function", "function_call", "functionCall", "tool_call", "tool_calls", "tool_use", "action")
+KEYS = frozenset({*NAME_KEYS, *_ARGUMENT_KEYS, *_ENVELOPES, "type"})
 _ELEMENT = re.compile(
     r"<[^<>/=]{0,20}?param(?:eter)?(?:=|\s++name=)[\"']?(?P<key>\w++)[^<>]{0,60}+>"
     r"|<\w{0,12}?arg_key>\s*+(?P<glm_key>\w++)\s*+</\w++>\s*+<\w++>"

@@ -88,6 +88,8 @@ class Parser:
         self._keys = self._required | answer_type.model_fields.keys()
         fields = answer_type.model_fields
         self._fields = [name for name, field in fields.items() if field.is_required()] or list(fields)
+        # Just these keys are an answer, unless one of them is also a word of a call.
+        self._plain_keys = set(self._fields) if calls.KEYS.isdisjoint(self._fields) and self._required else None
         self._finder = Finder(self._required, self._tools)
 
     def parse(self, reply: str) -> Parsed:
@@ -133,6 +135,8 @@ class Parser:
         except ValueError:
             return None
         lenient_json.check_length(text)
+        if found.keys() == self._plain_keys:
+            return Call(SUBMIT, self._as_answer(found))
         return self._from_json(found) if "name" in found or not self._required.isdisjoint(found) else None
 
     def _read_unsettled(self, said: str, unsettled: str) -> Parsed:

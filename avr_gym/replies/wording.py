@@ -254,6 +254,8 @@ def is_meant(text: str, position: int, *, marked: bool, label: int | None) -> bo
     sentence, previous = _lead_in(text, position)
     if text[position - 1] in '"“':
         return False
+    if marked and not sentence:
+        return True
     clause = _NEW_CLAUSE.split(sentence)[-1]
     if _QUOTES.search(clause):
         return False
