@@ -19,10 +19,11 @@ _MOST_SLOTS = max(len(layout.slots) for layout in LAYOUTS.values())
 _MOST_RULES = 64
 _NUMBER = re.compile(r"\s*+[-+]?\d++(?:\.\d*+)?\s*+")
 _SPELLINGS = {"colour": "color", "type": "shape", **LAYOUT_OF_FOLDER}
+_NORMAL_NAMES = frozenset({*LAYOUTS, *DRAWN_SHAPES})
 
 
 def normal_name(name: Any) -> Any:
-    if not isinstance(name, str):
+    if not isinstance(name, str) or name in _NORMAL_NAMES:
         return name
     name = name.strip().lower().replace(" ", "_").replace("-", "_")
     return _SPELLINGS.get(name, name)

@@ -91,11 +91,11 @@ def draw_panel(panel: Drawable, divider: bool = True) -> Image:
     return cell
 
 
-def draw_panels(panels: Sequence[Drawable]) -> Image:
-    """An array of shape (number of panels, 160, 160)."""
-    stack = _white(len(panels), SIDE, SIDE)
+def draw_panels(panels: Sequence[Drawable], side: int = SIDE) -> Image:
+    """An array of shape (number of panels, side, side). They are shrunk one by one, which wakes no thread of OpenCV."""
+    stack = np.empty((len(panels), side, side), np.uint8)
     for cell, panel in zip(stack, panels):
-        paint(cell, panel)
+        cv2.resize(draw_panel(panel), (side, side), cell, interpolation=cv2.INTER_AREA)
     return stack
 
 

@@ -6,7 +6,7 @@ is added only to content of the right split, so no seed can carry a test puzzle 
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain, islice, repeat
+from itertools import accumulate, chain, repeat
 from typing import Any
 
 from avr_gym.core.errors import UserError
@@ -22,6 +22,8 @@ from avr_gym.families.raven.rules import CONSTANT
 
 UNIFORM_SHARE = 0.25
 _MOST_DRAWS = 10_000
+_NINE_VALUES = "(%d, %d, %d, %d, %d, %d, %d, %d, %d)"
+"""The `repr` of a column, in half the time."""
 _plans_for = lru_cache(maxsize=64)(lambda split, query: plans_for(split, RavenControls.from_query(query)))
 
 Content = tuple[bool, list[Any]]
@@ -149,8 +151,8 @@ def _fingerprint(content: Content) -> str:
                 column = (a[0],) * 3 + (b[0],) * 3 + (c[0],) * 3
             else:
                 column = rows
-        parts.append(column)
-    return repr(parts)
+        parts.append(_NINE_VALUES % column if type(column) is tuple else repr(column))
+    return f"[{', '.join(parts)}]"
 
 
 def _objects(draw: Draw, component: Component, arrangement: Option, content: Content) -> list[tuple[Item, ...]]:
@@ -177,8 +179,10 @@ def _objects(draw: Draw, component: Component, arrangement: Option, content: Con
             fields.append(3 * a + 3 * b + 3 * c)
         else:
             fields.append(chain(*map(repeat, column, counts)))
-    items = map(new_item, zip(*fields))
-    return [tuple(sorted(islice(items, count))) for count in counts]
+    items = tuple(map(new_item, zip(*fields)))
+    parts = [items[end - count : end] for count, end in zip(counts, accumulate(counts))]
+    moves = _carries_objects(arrangement) and arrangement.rule != CONSTANT
+    return list(map(tuple, map(sorted, parts))) if moves else parts
 
 
 def _slots(draw: Draw, component: Component, arrangement: Option, filled: Sequence[int]) -> list[Sequence[int]]:

@@ -2,10 +2,10 @@
 
 import math
 from bisect import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import accumulate, product
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from avr_gym.core.errors import UserError
 from avr_gym.core.randomness import Draw, Split, pick, pick_distinct
@@ -15,6 +15,13 @@ from avr_gym.families.raven.puzzle import Label
 from avr_gym.families.raven.rules import CONSTANT, PLUS, RULES, Levels, Rule, SlotSets, distribute
 
 Sampler = Callable[[Draw], tuple[int, ...]]
+T = TypeVar("T")
+
+
+def _pick_twice(draw: Draw, groups: Sequence[Sequence[T]]) -> T:
+    """A group, and then one of its members."""
+    group = groups[int(draw() * len(groups))]
+    return group[int(draw() * len(group))]
 
 
 @cache
@@ -36,8 +43,8 @@ def level_sampler(scale: Levels, rule: Rule) -> Sampler | None:
     telling = [kept for endings in rows if (kept := [row for row in endings if row[2] != row[0]])]
 
     def arithmetic(draw: Draw) -> tuple[int, ...]:
-        first = pick(draw, pick(draw, rows))
-        return first + pick(draw, pick(draw, telling if first[2] == first[0] else rows)) + pick(draw, pick(draw, rows))
+        first = _pick_twice(draw, rows)
+        return first + _pick_twice(draw, telling if first[2] == first[0] else rows) + _pick_twice(draw, rows)
 
     return arithmetic if telling else None
 
@@ -55,12 +62,12 @@ def slot_sampler(scale: SlotSets, rule: Rule) -> Sampler | None:
         return distribute(a, b, c, rule.step)
 
     def row(draw: Draw) -> tuple[int, int, int]:
-        first = pick(draw, pick(draw, groups))
+        first = _pick_twice(draw, groups)
         if rule.name != "arithmetic":
             second = scale.shift(first, rule.step)
             return first, second, scale.shift(second, rule.step)
         while True:
-            second = pick(draw, pick(draw, groups))
+            second = _pick_twice(draw, groups)
             third = scale.combine(first, second, rule.step)
             if third != (first if rule == PLUS else 0):
                 return first, second, third

@@ -59,9 +59,13 @@ class RavenPuzzle:
     def layout(self) -> str:
         return self.answer.layout
 
-    @cached_property
+    @property
     def readings(self) -> Readings:
-        return self.known_readings or read(self.context, self.packed)
+        return self.known_readings or self._readings
+
+    @cached_property
+    def _readings(self) -> Readings:
+        return read(self.context, self.packed)
 
     @cached_property
     def _choices(self) -> tuple[tuple[Panel, ...], int]:

@@ -1,7 +1,7 @@
 """One object as pixels, exactly as the official generator draws it."""
 
-import hashlib
 import math
+import zlib
 from functools import cache, lru_cache
 from itertools import product
 from typing import NamedTuple
@@ -19,6 +19,7 @@ _FILL_BITS = 11
 _FILL, _OUTLINE = 1024, 1024 << _FILL_BITS
 _FILL_INKS = 255 - np.array(GREYS, np.int32)[:, None, None]
 _OUTLINE_REACH = 3
+_BLOCK_BYTES = 36 << 20
 
 
 class Sprite(NamedTuple):
@@ -130,16 +131,18 @@ def _draw(x: int, y: int, width: float, shape: int, level: float, angle: float) 
     top, bottom, left, right = _square(x, y, unit * size)
     first_row, first_column, sources = _sources(x, y, unit, angle)
     sources = sources[top - first_row : bottom - first_row, left - first_column : right - first_column]
-    # Rotation is linear, so one rotation serves all ten colours.
-    turned = cv2.remap(_trace(x, y, unit, shape, size), sources, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    # Rotation is linear, so one rotation serves all ten colours. As one long row, it wakes none of OpenCV's threads.
+    layer, row = _trace(x, y, unit, shape, size), sources.reshape(1, -1, 2)
+    turned = cv2.remap(layer, row, None, cv2.INTER_LINEAR).reshape(sources.shape[:2])  # type: ignore[call-overload]
     dx, dy, width_px, height_px = cv2.boundingRect((turned > 0).view(np.uint8))
     packed = turned[dy : dy + height_px, dx : dx + width_px].astype(np.int32)
     if (shape, level, angle) not in FORMS:
         return Sprite(top + dy, left + dx, _shades(packed))
-    # Two of three objects have the pixels of one in another slot or at another angle.
-    key = packed.shape, hashlib.sha256(packed.data).digest()
+    # Two of three objects have the pixels of one in another slot or at another angle. A test tries them all, so a
+    # checksum is enough to tell them apart.
+    key = packed.shape, zlib.crc32(packed.data)
     if key not in _shared_shades:
-        _shared_shades[key] = _shades(packed)
+        _shared_shades[key] = _kept(_shades(packed))
     return Sprite(top + dy, left + dx, _shared_shades[key])
 
 
@@ -151,6 +154,22 @@ def _shades(packed: np.ndarray) -> Image:
     return greys.astype(np.uint8)
 
 
-_shared_shades: dict[tuple[tuple[int, ...], bytes], Image] = {}
+def _kept(shades: Image) -> Image:
+    """A copy within a large block. NumPy asks for huge pages for those, which are quicker to fill and to read."""
+    try:
+        free = _free.pop()
+    except IndexError:
+        free = np.empty(0, np.uint8)
+    if len(free) < shades.size:
+        free = np.empty(_BLOCK_BYTES, np.uint8)
+    kept = free[: shades.size].reshape(shades.shape)
+    kept[...] = shades
+    _free.append(free[shades.size :])
+    return kept
+
+
+_free: list[Image] = []
+"""The unused ends of blocks. One is taken off the list while it is written to, so that no two threads share it."""
+_shared_shades: dict[tuple[tuple[int, ...], int], Image] = {}
 _standard = cache(_draw)
 _odd = lru_cache(maxsize=64)(_draw)

@@ -266,9 +266,8 @@ class RavenDiscreteTask(RavenChoiceTask, DiscreteTask[Any, ChoiceAnswer]):
 
     def observation(self, episode: Episode) -> Image:
         if "stack" not in episode.drawn:
-            side = self.settings.image_size
-            stack = drawing.draw_panels([*episode.puzzle.shown_context, *episode.puzzle.shown_choices])
-            episode.drawn["stack"] = resize(stack.reshape(-1, SIDE), side, len(stack) * side).reshape(-1, side, side)
+            panels = [*episode.puzzle.shown_context, *episode.puzzle.shown_choices]
+            episode.drawn["stack"] = drawing.draw_panels(panels, self.settings.image_size)
         return episode.drawn["stack"].copy()
 
     def picture_of(self, observation: Image) -> Image:

@@ -1,15 +1,19 @@
 import hashlib
 import math
+import subprocess
+import sys
+from itertools import product
 
 import numpy as np
 import pytest
 
 import avr_gym
 from avr_gym.families.raven import render_panel, sprites
-from avr_gym.families.raven.drawing import MATRIX_CELLS, draw_matrix, draw_panel
+from avr_gym.families.raven.drawing import MATRIX_CELLS, draw_matrix, draw_panel, draw_panels
 from avr_gym.families.raven.layouts import GREYS, LAYOUTS
 from avr_gym.families.raven.panels import Item, Panel, size_value
 from avr_gym.families.raven.task import random_panel
+from avr_gym.imaging.images import resize
 
 
 def test_every_official_panel_hash_matches(official):
@@ -61,6 +65,43 @@ def test_an_inner_object_hides_nothing_of_the_outer_one_but_what_its_ink_covers(
         outer, *inner = random_panel(rng, layout).objects
         panel = Panel(layout, (outer._replace(color=0 if number % 8 else 4), *inner))
         assert np.array_equal(draw_panel(panel), plainly_drawn(panel))
+
+
+def test_objects_share_their_pixels_only_if_they_are_equal(monkeypatch):
+    slots = {slot for layout in LAYOUTS.values() for slot in layout.slots}
+    shared = {(slot, *form): sprites.sprite(slot, *form) for slot, form in product(slots, sprites.FORMS)}
+    monkeypatch.setattr(sprites, "FORMS", {})
+    for (slot, *form), drawn in shared.items():
+        alone = sprites._draw(*sprites.centre(slot), slot.width, *form)
+        assert drawn.region == alone.region
+        assert np.array_equal(drawn.shades, alone.shades)
+
+
+def test_panels_shrink_one_by_one_as_they_do_in_one_column():
+    noise = np.random.default_rng(0).integers(0, 256, (16, 160, 160), np.uint8)
+    for side in range(36, 161):
+        column = resize(noise.reshape(-1, 160), side, 16 * side)
+        assert np.array_equal(draw_panels(list(noise), side).reshape(-1, side), column), side
+
+
+THREADS_STARTED = """
+import os, cv2, avr_gym
+cv2.setNumThreads(1)
+before = len(os.listdir("/proc/self/task"))
+cv2.setNumThreads(4)
+for env_id in avr_gym.FAMILIES["raven"].tasks:
+    env = avr_gym.make(env_id)
+    for index in range(20):
+        env.reset(options={"index": index})
+        env.step(env.action_space.sample_answer() if hasattr(env.action_space, "sample_answer") else 0)
+print(len(os.listdir("/proc/self/task")) - before)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_an_episode_wakes_none_of_opencvs_threads():
+    """The pool starts its threads at the first call that shares out its work."""
+    assert int(subprocess.check_output([sys.executable, "-c", THREADS_STARTED])) == 0
 
 
 def test_any_finite_angle_is_drawn():
