@@ -1,4 +1,7 @@
-"""Resets and episodes, on puzzles that are new on every run."""
+"""Resets and episodes of Raven and odd-one-out, on puzzles that are new on every run.
+
+The section `interfaces` times every family, in smaller numbers.
+"""
 
 import json
 import secrets
@@ -59,7 +62,7 @@ def episode_rate(env, count):
 
 
 def single_rows():
-    variants = [(env_id, {}) for env_id in avr_gym.ENV_IDS]
+    variants = [(env_id, {}) for name in ("raven", "odd_one_out") for env_id in avr_gym.FAMILIES[name].tasks]
     variants += [("RavenFair-v0", {"split": "test"}), ("RavenFair-v0", {"view": "text"})]
     for env_id, settings in variants:
         ready, cold = ("", "") if settings else [*fresh_process(env_id)][:2]
@@ -72,7 +75,7 @@ def single_rows():
             ready and f"{ready:.2f} s",
             cold and against_peer(cold),
             *resets,
-            against_peer(episode_rate(env, 3000)),
+            against_peer(episode_rate(env, 2000)),
         )
 
 
