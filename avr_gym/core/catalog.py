@@ -251,6 +251,14 @@ class Draws:
             self._catalog, self._unplayed = catalog, chance.permutation(catalog.size).tolist()
         return self._unplayed.pop()
 
+    @staticmethod
+    def upcoming(chance: np.random.Generator, count: int) -> list[int]:
+        """The indices of generated puzzles that `index` will draw next. It leaves `chance` as it was."""
+        state = chance.bit_generator.state
+        shares = chance.random(count).tolist()
+        chance.bit_generator.state = state
+        return [int(share * INDICES) for share in shares]
+
 
 def _rebuild(task: Task, puzzle_id: str, at_hand: Generated | None = None) -> tuple[str, Any]:
     if puzzle_id.startswith(f"{task.name}/file/"):

@@ -5,7 +5,7 @@ import operator
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.family import default_env_id
 from avr_gym.core.ids import bare_id
 from avr_gym.core.ladder import LadderControls
+from avr_gym.core.lookahead import Lookahead
 from avr_gym.core.loop import Loop
 from avr_gym.core.messages import actions_in
 from avr_gym.core.prompts import without_protocol
@@ -81,7 +82,7 @@ class PuzzleEnv(gym.Env[Any, Any]):
         self.loop = Loop(self.task, self.settings, self._shown(task))
         self.observation_space, self.action_space = self._spaces()
         self._episode: Episode | None = None
-        self._draws = Draws()
+        self._draws, self._lookahead = Draws(), Lookahead()
 
     @property
     def spec(self) -> EnvSpec | None:
@@ -273,8 +274,12 @@ class PuzzleEnv(gym.Env[Any, Any]):
                 raise UserError("give index or puzzle_id, not both")
             return self.catalog.find(bare_id(str(puzzle_id)))
         if index is None:
-            return self.catalog.get(self._draws.index(self.catalog, self.np_random))
-        return self.catalog.get(checked_index(index))
+            chance = self.np_random
+            return self._lookahead.get(
+                self.catalog, self._draws.index(self.catalog, chance), partial(Draws.upcoming, chance)
+            )
+        index = checked_index(index)
+        return self._lookahead.get(self.catalog, index, lambda count: range(index + 1, index + 1 + count))
 
 
 class DiscreteEnv(PuzzleEnv):

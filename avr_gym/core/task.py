@@ -124,6 +124,8 @@ class Task(ABC, Generic[P, A]):
     controls_type: ClassVar[type[Controls]] = Controls
     """Which puzzles are posed."""
     ladder: ClassVar[Ladder[Any] | None] = None
+    made_ahead: ClassVar[int] = 0
+    """How many puzzles an env may make before they are asked for. It pays if one takes less time than its picture."""
     tools: ClassVar[tuple[str | type[Tool], ...]] = ("zoom", "canny", "color", "reflect")
     """Those that are on by default: the names of common ones, and classes of its own."""
     submit_names: ClassVar[tuple[str, ...]] = (SUBMIT,)

@@ -60,6 +60,7 @@ class _Raven(Task[Any, A]):
     controls_type = RavenControls
     tools: ClassVar[tuple[str | type[Tool], ...]] = ("zoom", "canny", Greys, "reflect")
     ladder = LADDER
+    made_ahead = 7  # More at once would set off Python's garbage collector.
     reasoning_request = wording.REASONING_REQUEST
     plain_words = wording.PLAIN_WORDS
     export_formats = (FolderFormat("npz", official_writer.files, "layout"), "jsonl", "jsonl.gz", "parquet", "verl")
