@@ -133,7 +133,7 @@ def _draw(x: int, y: int, width: float, shape: int, level: float, angle: float) 
     sources = sources[top - first_row : bottom - first_row, left - first_column : right - first_column]
     # Rotation is linear, so one rotation serves all ten colours. As one long row, it wakes none of OpenCV's threads.
     layer, row = _trace(x, y, unit, shape, size), sources.reshape(1, -1, 2)
-    turned = cv2.remap(layer, row, None, cv2.INTER_LINEAR).reshape(sources.shape[:2])  # type: ignore[call-overload]
+    turned = cv2.remap(layer, row, None, cv2.INTER_LINEAR).reshape(sources.shape[:2])
     dx, dy, width_px, height_px = cv2.boundingRect((turned > 0).view(np.uint8))
     packed = turned[dy : dy + height_px, dx : dx + width_px].astype(np.int32)
     if (shape, level, angle) not in FORMS:
