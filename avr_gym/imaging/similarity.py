@@ -35,7 +35,7 @@ def ssim(a: Image, b: Image) -> float:
     return 1.0 - (whole.size - float(np.add.reduce(whole, None, np.float64))) / windows
 
 
-def _scores(a: Image, b: Image, difference: Image) -> np.ndarray:
+def _scores(a: Image, b: Image, difference: np.ndarray) -> np.ndarray:
     """The SSIM of each window, in the order of `_window_sums`.
 
     In the images' difference d, it is (1 - mean(d)² / (mean(a)² + mean(b)² + C1)) (1 - var(d) / (var(a) + var(b) +
