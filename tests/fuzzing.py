@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections import Counter
 
 SPECIAL = "<|image_pad|>"
@@ -116,7 +117,18 @@ def retyped(rng, value):
 
 
 class Tally(Counter):
-    """What became of the inputs. `pytest -rP` shows it."""
+    """What became of the inputs, and the CPU time that they took. `pytest -rP` shows it."""
+
+    def __init__(self):
+        super().__init__()
+        self._start, self._last, self._slowest = None, None, 0.0
+
+    def __setitem__(self, outcome, count):
+        now = time.process_time()
+        self._slowest = max(self._slowest, now - (self._last or now))
+        self._start, self._last = self._start or now, now
+        super().__setitem__(outcome, count)
 
     def report(self, name):
-        print(f"fuzzed {name}: {self.total()} inputs, {dict(sorted(self.items()))}")
+        seconds = f"{self._last - self._start:.2f} s, the slowest {self._slowest:.3f} s"
+        print(f"fuzzed {name}: {self.total()} inputs in {seconds}, {dict(sorted(self.items()))}")

@@ -12,6 +12,7 @@ from avr_gym.core.episode import Step
 from avr_gym.core.errors import needs_extra
 from avr_gym.core.limits import MAX_REQUEST_BYTES
 from avr_gym.imaging.png import png_base64
+from avr_gym.integrations.request_limit import TOO_MANY_VALUES, has_too_many_values
 
 with needs_extra("mcp"):
     from mcp import types
@@ -125,9 +126,13 @@ def serve(run: Run, tool_schemas: list[dict[str, Any]]) -> None:
 
 
 async def _requests() -> AsyncIterator[str]:
-    """The lines of standard input. One that is past the limit ends the connection."""
+    """The lines of standard input. One that is past a limit ends the connection."""
     while line := await asyncio.to_thread(sys.stdin.buffer.readline, MAX_REQUEST_BYTES + 1):
         if len(line) > MAX_REQUEST_BYTES:
             print(f"error: a request is over the limit of {MAX_REQUEST_BYTES:,} bytes", file=sys.stderr)
             return
-        yield line.decode(errors="replace")
+        request = line.decode(errors="replace")
+        if has_too_many_values(request):
+            print(f"error: {TOO_MANY_VALUES}", file=sys.stderr)
+            return
+        yield request

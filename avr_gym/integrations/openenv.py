@@ -15,6 +15,7 @@ from avr_gym.core.errors import needs_extra, unknown
 from avr_gym.core.limits import MAX_NAME_CHARS, MAX_REQUEST_BYTES
 from avr_gym.imaging.png import png_base64
 from avr_gym.integrations.puzzles import Puzzles
+from avr_gym.integrations.request_limit import TOO_MANY_VALUES, has_too_many_values
 from avr_gym.replies import cut_off
 
 # OpenEnv imports both libraries, which would else report to their makers.
@@ -73,8 +74,9 @@ class PuzzleEnvironment(Environment):
         numbers = [value for value in (seed, index, difficulty) if value is not None]
         if not all(type(value) is int and 0 <= value < 2**64 for value in numbers):
             raise UserError("seed, index and difficulty are whole numbers from 0 and below 2**64")
-        if episode_id is not None and not (isinstance(episode_id, str) and len(episode_id) <= MAX_NAME_CHARS):
-            raise UserError(f"episode_id is a text of at most {MAX_NAME_CHARS} characters")
+        is_name = isinstance(episode_id, str) and len(episode_id) <= MAX_NAME_CHARS and episode_id.isprintable()
+        if episode_id is not None and not is_name:
+            raise UserError(f"episode_id is a text of at most {MAX_NAME_CHARS} printable characters")
         level = {} if difficulty is None else {"difficulty": difficulty}
         env = Puzzles(self._env_id, {**self._settings, **level}, training=True).env
         if seed is not None:
@@ -127,9 +129,17 @@ def create_app(env_id: str, settings: Mapping[str, Any], max_episodes: int = 256
         if scope["type"] == "websocket" and b"origin" in dict(scope["headers"]):
             await send({"type": "websocket.close"})
         else:
-            await app(scope, receive, send)
+            await app(scope, partial(_within_limit, receive), send)
 
     return without_browsers
+
+
+async def _within_limit(receive: Any) -> Any:
+    """The next event of a connection. OpenEnv tells the client of an error that is raised here, and closes."""
+    event = await receive()
+    if has_too_many_values(event.get("text") or ""):
+        raise UserError(TOO_MANY_VALUES)
+    return event
 
 
 def serve(app: Any, listener: socket.socket) -> None:

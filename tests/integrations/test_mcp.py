@@ -6,20 +6,23 @@ import re
 import signal
 import subprocess
 import sys
+from itertools import takewhile
 
 import pytest
-from fuzzing import ATOMS, Tally, garbled, restructured, tries
+from fuzzing import ATOMS, Tally, garbled, mutated, restructured, tries
 from games import FAMILIES, digest, games
 from manual import PATH, ROOT, run_page
 from mcp import Client, StdioServerParameters
-from plain_answers import check_pay, check_text, fuzzed_answer
+from plain_answers import check_pay, check_text, fuzzed_answer, random_pieces
 
 import avr_gym
 from avr_agents.runs.reader import Run
-from avr_gym.core.limits import MAX_REQUEST_BYTES
+from avr_gym.core.limits import MAX_REQUEST_BYTES, MAX_REQUEST_VALUES
 from avr_gym.integrations.mcp import NEXT, Player
 
 pytestmark = pytest.mark.usefixtures("offline")
+
+HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}}
 
 
 def command(env_id, out, *more):
@@ -77,11 +80,10 @@ def test_a_host_that_leaves_and_comes_back_gets_no_step_back(tmp_path):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_host_that_ends_the_process_gets_the_verdicts(tmp_path, number):
-    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}}
     calls = [{"name": name, "arguments": given} for name, given in calls_of(games("ZoomSearch-v0")[0])]
     arguments = [sys.executable, *command("ZoomSearch-v0", tmp_path / "run")]
     with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
-        for place, (method, given) in enumerate([("initialize", hello), *(("tools/call", call) for call in calls)]):
+        for place, (method, given) in enumerate([("initialize", HELLO), *(("tools/call", call) for call in calls)]):
             request = {"jsonrpc": "2.0", "id": place, "method": method, "params": given}
             print(json.dumps(request), file=server.stdin, flush=True)
             assert "result" in json.loads(server.stdout.readline())
@@ -90,11 +92,42 @@ def test_a_host_that_ends_the_process_gets_the_verdicts(tmp_path, number):
     assert [record["reward"] for record in Run(tmp_path / "run").episodes()] == [1]
 
 
-def test_a_request_past_the_limit_ends_the_connection(tmp_path):
+@pytest.mark.parametrize(
+    ("piece", "count", "limit"),
+    [(b" ", MAX_REQUEST_BYTES + 1, b"16,000,000 bytes"), (b"[],", MAX_REQUEST_VALUES + 1, b"100,000 JSON values")],
+)
+def test_a_request_past_a_limit_ends_the_connection(tmp_path, piece, count, limit):
     arguments = [sys.executable, *command("ZoomSearch-v0", tmp_path / "run")]
-    done = subprocess.run(arguments, input=b" " * (MAX_REQUEST_BYTES + 9), capture_output=True, timeout=60)
-    assert b"over the limit of 16,000,000 bytes" in done.stderr
+    done = subprocess.run(arguments, input=piece * count, capture_output=True, timeout=60)
+    assert b"over the limit of " + limit in done.stderr
     assert done.stdout == b""
+
+
+def test_the_server_outlives_fuzzed_lines_and_pays_nothing_for_them(tmp_path):
+    def ask(method, given, before=b""):
+        """The answers to a line, which are those that come before that to a request after it."""
+        request = {"jsonrpc": "2.0", "id": "after", "method": method, "params": given}
+        server.stdin.write(before + json.dumps(request).encode() + b"\n")
+        server.stdin.flush()
+        answers = iter(lambda: json.loads(server.stdout.readline()), None)
+        return list(takewhile(lambda answer: answer.get("id") != "after", answers))
+
+    rng, tally = random.Random(0), Tally()
+    settings = ["--episodes", 1000, "--set", "view=text", "--set", "difficulty=0"]
+    arguments = [sys.executable, *command("Zendo-v0", tmp_path / "run", *settings)]
+    with subprocess.Popen(
+        arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as server:
+        ask("initialize", HELLO)
+        for number in range(tries(0.005, usually=40_000)):
+            call = {"name": NEXT if number % 5 == 0 else "test", "arguments": {"scene": random_pieces(rng, 2)}}
+            request = {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": call}
+            line = json.dumps(restructured(rng, request) if rng.random() < 0.5 else request).encode()
+            answers = ask("ping", {}, (mutated(rng, line) if rng.random() < 0.3 else line) + b"\n")
+            tally["played" if any("result" in answer for answer in answers) else "not played"] += 1
+    assert server.returncode == 0
+    assert {record["reward"] for record in Run(tmp_path / "run").episodes()} == {0}
+    tally.report("lines to an MCP server")
 
 
 class InMemory:

@@ -11,14 +11,14 @@ from urllib.request import urlopen
 
 import pytest
 import websockets
-from fuzzing import ATOMS, Tally, restructured, tries
+from fuzzing import ATOMS, Tally, garbled, restructured, tries
 from games import FAMILIES, digest, games, in_words
 from manual import ROOT, run_page
 from plain_answers import check_pay, check_text, fuzzed_reply
 from pydantic import ValidationError
 
 import avr_gym
-from avr_gym.core.limits import MAX_REQUEST_BYTES
+from avr_gym.core.limits import MAX_REQUEST_BYTES, MAX_REQUEST_VALUES
 from avr_gym.integrations.openenv import PuzzleAction, PuzzleEnvironment
 
 pytestmark = pytest.mark.usefixtures("offline")
@@ -132,6 +132,9 @@ def test_large_requests_web_pages_and_stateless_routes_are_refused(url):
             with pytest.raises(websockets.ConnectionClosed):  # noqa: PT012
                 await connection.send(" " * (MAX_REQUEST_BYTES + 1))
                 await connection.recv()
+        async with socket_of(url) as connection:
+            await connection.send(json.dumps({"type": "step", "data": {"reply": [[]] * MAX_REQUEST_VALUES}}))
+            assert "over the limit of 100,000 JSON values" in await connection.recv()
         with pytest.raises(websockets.InvalidStatus, match="403"):
             await socket_of(url, origin="http://localhost:1")
 
@@ -142,7 +145,9 @@ def test_large_requests_web_pages_and_stateless_routes_are_refused(url):
     assert "reply" in json.load(urlopen(f"{url}/schema"))["action"]["properties"]
 
 
-@pytest.mark.parametrize("given", [{"index": 10**40}, {"seed": -1}, {"episode_id": 3}, {"episode_id": "x" * 251}])
+@pytest.mark.parametrize(
+    "given", [{"index": 10**40}, {"seed": -1}, {"episode_id": 3}, {"episode_id": "x" * 251}, {"episode_id": "\ud83d"}]
+)
 def test_a_bad_argument_of_reset_is_named(given):
     with pytest.raises(avr_gym.UserError, match=next(iter(given))):
         PuzzleEnvironment("ZoomSearch-v0", {}).reset(**given)
@@ -186,6 +191,41 @@ def test_fuzzed_requests_are_played_fairly_or_refused():
         assert not result.done or server.step(action).reward == 0
     tally.report("requests of OpenEnv")
     assert min(tally["right"], tally["wrong"], tally["refused"]) > 0
+
+
+def test_the_server_answers_every_fuzzed_message_and_pays_nothing_for_it():
+    rng, tally = random.Random(0), Tally()
+    call = {"name": "test", "arguments": {"scene": ["a1 small red circle"]}}
+    reset = {"type": "reset", "data": {"index": 0}}
+    requests = [
+        reset,
+        {"type": "state"},
+        *({"type": "step", "data": {"reply": one}} for one in (call, json.dumps(call))),
+    ]
+
+    async def play_until_closed(connection):
+        """OpenEnv closes the connection after a message that is no JSON object."""
+        while tally.total() < tries(0.005, usually=40_000):
+            request = rng.choice(requests)
+            text = json.dumps(restructured(rng, request) if rng.random() < 0.5 else request)
+            await connection.send(
+                (garbled(rng, text) if rng.random() < 0.3 else text).encode(errors="replace"), text=True
+            )
+            answer = json.loads(await connection.recv())
+            assert not answer["data"].get("reward")
+            tally[answer["type"]] += 1
+            if answer["data"].get("code") == "SESSION_ERROR":
+                return
+
+    async def main(url):
+        while tally.total() < tries(0.005, usually=40_000):
+            async with socket_of(url) as connection:
+                await play_until_closed(connection)
+
+    with serving("Zendo-v0", "--set", "view=text", "--set", "difficulty=0") as address:
+        asyncio.run(main(address))
+    tally.report("messages to an OpenEnv server")
+    assert min(tally["observation"], tally["error"]) > tally.total() / 10
 
 
 def test_the_page(tmp_path):
