@@ -193,9 +193,13 @@ def _rows(path: Path) -> Iterator[tuple[int, bytes, None]]:
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         if any(group.total_byte_size > MAX_PUZZLE_BYTES * max(group.num_rows, 1) for group in groups):
             raise UserError(f"a row is over the limit of {MAX_PUZZLE_BYTES:,} bytes")
-        batches = file.iter_batches(256, columns=["puzzle"])
+        # Few rows at a time, since equal cells are stored once and may each be near the limit.
+        batches = file.iter_batches(32, columns=["puzzle"], use_threads=False)
         for number, cell in enumerate((cell for batch in batches for cell in batch.column(0).to_pylist()), 1):
-            yield number, str(cell).encode(), None
+            line = str(cell)[: MAX_PUZZLE_BYTES + 1].encode()
+            if len(line) > MAX_PUZZLE_BYTES:
+                raise UserError(f"row {number} is over the limit of {MAX_PUZZLE_BYTES:,} bytes")
+            yield number, line, None
 
 
 def _load(task: Task, where: str, name: str, split: Split | None, stored: bytes | tuple[Path, int, int]) -> Any:

@@ -68,8 +68,9 @@ class Finder:
             rf"<(?P<tag>(?i:answer|{tags}|tool_call(?!>\s*+<(?:function|invoke)))|CANNY|ROI|COLOR)>|{_INVOKE}"
         )
         self._in_prose = re.compile(
-            # Nothing starts inside a word or on the space after one, and to say so first saves most of the time.
-            r"(?!(?<=[a-z])[a-z ])(?:"
+            # Nothing starts inside a word, on the space after one or inside a list of numbers. To say so first saves
+            # most of the time.
+            r"(?!(?<=[a-z])[a-z ]|[\],]|\[(?!t)|\d(?:[\],]|\s\d))(?:"
             rf"(?:{_BEFORE_ANY_NAME})(?P<named>[\w.-]{{1,60}}+){_AFTER_NAME}(?=\{{)"
             rf"|{_BEFORE_KNOWN_NAME}(?P<known>{names}){_AFTER_NAME}(?=\{{)"
             r"|\b(?P<elements>\w{1,60}+)\s*+(?=<\w{0,12}?arg_key>)"

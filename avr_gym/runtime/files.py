@@ -44,6 +44,8 @@ class blame:
     def __exit__(self, _: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, _UNREADABLE) and not isinstance(error, DataError):
             cause = describe(error) if isinstance(error, ValidationError) else " ".join(str(error).split())
+            if isinstance(error, MemoryError):
+                cause = "it takes more memory than there is"
             if self._kind and not isinstance(error, UserError):
                 cause = f"cannot be read as {self._kind}: {cause}"
             raise DataError(self._where, cause) from None

@@ -1,4 +1,8 @@
-"""Reads a large JSON file one value at a time, since a whole one takes ten times its size in memory."""
+"""Reads a large JSON file one value at a time, since a whole one takes ten times its size in memory.
+
+The standard library decodes each value. ijson streams too, but has no limit on a value's size or depth: 100 kB of
+opening brackets take it more than 1 GB.
+"""
 
 import json
 import re
@@ -8,10 +12,10 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from avr_gym.core.errors import UserError
-from avr_gym.core.limits import MAX_NAME_CHARS, MAX_PUZZLE_BYTES, MAX_TABLE_BYTES, check_size
+from avr_gym.core.limits import MAX_NAME_CHARS, MAX_TABLE_BYTES, MAX_TASK_CHARS, check_size
 from avr_gym.runtime.files import blame
 
-_READ_AHEAD = MAX_PUZZLE_BYTES + 400_000
+_READ_AHEAD = MAX_TASK_CHARS + 400_000
 _SPACE = re.compile(r"[ \t\r\n]*+")
 
 
@@ -27,13 +31,15 @@ def read_members(path: Path, kind: str) -> Iterator[tuple[str, Any]]:
         with path.open("rb") as start:
             encoding = json.detect_encoding(start.read(4))
         with path.open(encoding=encoding) as file:
-            yield from _members(_Window(file))
+            yield from _members(_Window(file, path.stat().st_size))
 
 
 class _Window:
     """The part of a file that is being read. It is long enough for any value within the limit, and little longer."""
 
-    def __init__(self, file: TextIO) -> None:
+    def __init__(self, file: TextIO, file_bytes: int) -> None:
+        # `read` takes the memory for all that it is asked for, which is slow in a folder of many small files.
+        self._length = min(_READ_AHEAD, file_bytes + 1)
         self._file, self._text, self._at, self._lines_before, self._has_all = file, "", 0, 0, False
 
     def take(self, mark: str) -> bool:
@@ -45,7 +51,7 @@ class _Window:
     def peek(self) -> str:
         """The next character that is no space, or nothing at the end of the file."""
         while True:
-            if not self._has_all and len(self._text) - self._at <= MAX_PUZZLE_BYTES:
+            if not self._has_all and len(self._text) - self._at <= MAX_TASK_CHARS:
                 self._move_on()
             if self._text[self._at : self._at + 1] not in (" ", "\t", "\r", "\n"):
                 return self._text[self._at : self._at + 1]
@@ -68,14 +74,14 @@ class _Window:
         return ValueError(f"{problem} in line {line}")
 
     def _check_length(self, end: int) -> None:
-        if end - self._at > MAX_PUZZLE_BYTES:
-            raise self.fault(f"the limit of {MAX_PUZZLE_BYTES:,} characters is passed by the value that starts")
+        if end - self._at > MAX_TASK_CHARS:
+            raise self.fault(f"the limit of {MAX_TASK_CHARS:,} characters is passed by the value that starts")
 
     def _move_on(self) -> None:
         self._lines_before += self._text.count("\n", 0, self._at)
         rest = self._text[self._at :]
-        self._text, self._at = rest + self._file.read(_READ_AHEAD - len(rest)), 0
-        self._has_all = len(self._text) < _READ_AHEAD
+        self._text, self._at = rest + self._file.read(self._length - len(rest)), 0
+        self._has_all = len(self._text) < self._length
 
 
 def _members(window: _Window) -> Iterator[tuple[str, Any]]:

@@ -5,12 +5,15 @@ import json
 import random
 from functools import cache
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from fuzzing import Tally, mutated, nudged, restructured, retyped, tries
 from plain_answers import PLAIN, without_pictures
 
 import avr_gym
 from avr_gym import DataError
+from avr_gym.core.sources import natural_key
 from avr_gym.export import export
 
 ENCODINGS = ["utf-8"] * 4 + ["utf-8-sig", "utf-16"]
@@ -55,6 +58,10 @@ def arc_task(rng):
     return {part: [{"input": grid(), "output": grid()} for _ in range(rng.randint(1, 2))] for part in ("train", "test")}
 
 
+def without_outputs(task):
+    return task | {"test": [{"input": test["input"]} for test in task["test"]]}
+
+
 def cells(grid):
     return tuple(bytes(int(float(cell)) for cell in row) for row in grid)
 
@@ -67,15 +74,17 @@ def test_a_damaged_arc_file_gives_what_it_says_or_is_refused_by_name(layout, tmp
     for _ in range(tries(0.04)):
         tasks = rng.choice(originals)
         if layout == "solutions apart":
-            path.write_text(json.dumps(tasks))
-            outputs = {name: [test["input"] for test in task["test"]] for name, task in tasks.items()}
+            path.write_text(json.dumps({name: without_outputs(task) for name, task in tasks.items()}))
+            outputs = {name: [test["output"] for test in task["test"]] for name, task in tasks.items()}
             apart.write_bytes(damaged(rng, outputs))
         else:
             path.write_bytes(damaged(rng, tasks["a"] if layout == "one task" else tasks))
         if not (puzzles := opened(env, path, tally)):
             continue
         said, expected = json.loads(path.read_bytes()), []
-        for name, task in ({"": said} if "train" in said else said).items():
+        for name, task in sorted(
+            ({"": said} if "train" in said else said).items(), key=lambda item: natural_key(item[0])
+        ):
             examples = tuple((cells(pair["input"]), cells(pair["output"])) for pair in task["train"])
             outputs = json.loads(apart.read_bytes())[name] if apart.exists() else [t["output"] for t in task["test"]]
             expected += [(examples, cells(t["input"]), cells(o)) for t, o in zip(task["test"], outputs, strict=True)]
@@ -162,4 +171,10 @@ def test_json_lines_in_utf_16_are_refused_for_their_encoding(tmp_path):
 def test_a_line_past_a_limit_is_refused(tmp_path, line, cause):
     (tmp_path / "a.jsonl").write_text(json.dumps(line))
     with pytest.raises(DataError, match=f"a.jsonl, line 1: .*{cause}"):
+        avr_gym.make("Zendo-v0", source=tmp_path)
+
+
+def test_a_row_of_parquet_past_the_limit_is_refused_among_short_ones(tmp_path):
+    pq.write_table(pa.table({"puzzle": ['{"split": "test"}', "{}".ljust(4_000_001), "{}"]}), tmp_path / "a.parquet")
+    with pytest.raises(DataError, match=r"a\.parquet: row 2 is over the limit of 4,000,000 bytes"):
         avr_gym.make("Zendo-v0", source=tmp_path)

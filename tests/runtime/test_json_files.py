@@ -12,7 +12,7 @@ from avr_gym.runtime.json_files import read_members
 @pytest.fixture
 def small_window(monkeypatch):
     """So that a small file makes the window move, with values across its edge."""
-    monkeypatch.setattr(json_files, "MAX_PUZZLE_BYTES", 40)
+    monkeypatch.setattr(json_files, "MAX_TASK_CHARS", 40)
     monkeypatch.setattr(json_files, "_READ_AHEAD", 47)
 
 

@@ -9,9 +9,9 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
 
 from avr_gym.core.errors import DataError, UserError
-from avr_gym.core.limits import MAX_PUZZLE_BYTES
+from avr_gym.core.limits import MAX_TASK_CHARS
 from avr_gym.core.randomness import Split, split_of, stable_hash
-from avr_gym.core.sources import Entry, SourceFile
+from avr_gym.core.sources import Entry, SourceFile, natural_key
 from avr_gym.families.arc import drawing
 from avr_gym.families.arc.answers import LONGEST_SIDE
 from avr_gym.families.arc.puzzle import ArcPuzzle, Pair, content_of
@@ -98,6 +98,8 @@ def read_task(data: object, name: str, split: Split | None, solutions: list[Grid
     for number, (test, output) in enumerate(zip(task.test, outputs), 1):
         if not output:
             raise UserError(f"test {number} has no output, here or in a file of solutions, so it cannot be scored")
+        if test.output and _grid(test.output) != output:
+            raise UserError(f"test {number} has one output here, and another in the file of solutions")
         puzzle = ArcPuzzle(split, examples, _grid(test.input), output, name)
         panels = drawing.panels_of(puzzle)
         cells = sum(len(grid) * len(grid[0]) for panel in panels for grid in panel.grids)
@@ -122,19 +124,20 @@ def list_file(file: SourceFile) -> list[Entry]:
     first = list(islice(members, 1))
     if not any(_looks_like_task(value) and name not in ("train", "test") for name, value in first):
         with blame(path):
-            if path.stat().st_size > MAX_PUZZLE_BYTES:
-                limit = f"is over the limit of {MAX_PUZZLE_BYTES:,} bytes for a single task"
+            if path.stat().st_size > MAX_TASK_CHARS:
+                limit = f"is over the limit of {MAX_TASK_CHARS:,} bytes for a single task"
                 raise UserError(f"it does not hold tasks by name in the format of ARC-AGI, and {limit}")
             return _entries(read_task(dict(chain(first, members)), file.name, file.split))
     partner = _partner(path)
     solutions = _read_solutions(partner) if partner else {}
-    entries = []
+    puzzles = {}
     for name, task in chain(first, members):
         if partner and name not in solutions:
             raise DataError(f"{partner}, task {name[:40]!r}", "it has no solutions for this task")
         with blame(f"{path}, task {name[:40]!r}"):
-            entries += _entries(read_task(task, f"{file.name}:{name}", file.split, solutions.get(name)))
-    return entries
+            puzzles[name] = read_task(task, f"{file.name}:{name}", file.split, solutions.get(name))
+    # As in a folder, so that a sample is the same whichever program wrote the file.
+    return [entry for name in sorted(puzzles, key=natural_key) for entry in _entries(puzzles[name])]
 
 
 def _looks_like_task(value: object) -> bool:

@@ -58,6 +58,21 @@ def test_challenges_with_their_solutions_apart(tmp_path, encoding):
             loaded(tmp_path)
 
 
+def test_an_output_that_contradicts_its_solution_is_refused(tmp_path):
+    write(tmp_path / "challenges.json", {"a": task(3, 4)})
+    write(tmp_path / "solutions.json", {"a": [[[3, 1]], [[4, 2]]]})
+    with pytest.raises(DataError, match="task 'a': test 2 has one output here, and another in the file of solutions"):
+        loaded(tmp_path)
+
+
+def test_tasks_in_one_file_come_in_the_order_of_those_in_a_folder(tmp_path):
+    tasks = {"b": task(2), "a10": task(3), "a9": task(4)}
+    for name, one in tasks.items():
+        write(tmp_path / f"folder/{name}.json", one)
+    for source in (tmp_path / "folder", write(tmp_path / "all.json", tasks)):
+        assert [one.test for one in loaded(source)] == [(b"\4",), (b"\3",), (b"\2",)]
+
+
 def with_input(rows):
     return task() | {"test": [{"input": rows, "output": [[0]]}]}
 
@@ -69,7 +84,7 @@ def with_input(rows):
         (b'{"train": ' + b"[" * 100_000, "cannot be read as JSON"),
         (b'{"train": [], "test": [{"output": [[1]], "output": [[2]]}]}', "'output' occurs twice"),
         (json.dumps(task(1)).encode() * 2, "More follows the file's one object in line 1"),
-        (task(1) | {"a": " " * 3_000_000, "b": " " * 3_000_000}, "limit of 4,000,000 bytes for a single task"),
+        (task(1) | {"a": " " * 1_000_000, "b": " " * 1_000_000}, "limit of 2,000,000 bytes for a single task"),
         (task(*[1] * 101), "at most 100"),
         (task(1) | {"train": task()["train"] * 11}, "at most 20"),
         ({"rpm": []}, "not a task in the format of ARC-AGI"),
