@@ -26,6 +26,7 @@ _UNREADABLE = (
     BadZipFile,
     zlib.error,
 )
+_LONGEST_CAUSE = 600
 _TRAINING_RECORD = re.compile(rb'\{\s*"format": \d+,')
 
 
@@ -46,6 +47,9 @@ class blame:
             cause = describe(error) if isinstance(error, ValidationError) else " ".join(str(error).split())
             if isinstance(error, MemoryError):
                 cause = "it takes more memory than there is"
+            elif len(cause) > _LONGEST_CAUSE:
+                # It quotes the file, and what is wrong may stand before or after that.
+                cause = f"{cause[: _LONGEST_CAUSE // 2]} ... {cause[-_LONGEST_CAUSE // 2 :]}"
             if self._kind and not isinstance(error, UserError):
                 cause = f"cannot be read as {self._kind}: {cause}"
             raise DataError(self._where, cause) from None

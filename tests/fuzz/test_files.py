@@ -174,6 +174,13 @@ def test_a_line_past_a_limit_is_refused(tmp_path, line, cause):
         avr_gym.make("Zendo-v0", source=tmp_path)
 
 
+def test_a_message_quotes_only_the_ends_of_a_long_value(tmp_path):
+    (tmp_path / "a.jsonl").write_text(json.dumps({"id": f"zendo-v0/test/0?{'x' * 5000}=1", "split": "test"}))
+    (entry,) = avr_gym.make("Zendo-v0").task.open(tmp_path)
+    with pytest.raises(DataError, match=r"unknown setting 'x{1,300} \.\.\. x{1,300}'; the valid ones are"):
+        entry.load()
+
+
 def test_a_row_of_parquet_past_the_limit_is_refused_among_short_ones(tmp_path):
     pq.write_table(pa.table({"puzzle": ['{"split": "test"}', "{}".ljust(4_000_001), "{}"]}), tmp_path / "a.parquet")
     with pytest.raises(DataError, match=r"a\.parquet: row 2 is over the limit of 4,000,000 bytes"):
