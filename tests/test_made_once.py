@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+import avr_gym
 from avr_agents import Run, evaluate
 from avr_gym.core import catalog
 from avr_gym.core.generation import LadderGenerator
@@ -34,3 +35,12 @@ def test_repeated_runs_and_their_replays_share_a_puzzle(made, tmp_path):
     for record in run.episodes():
         assert [step.reply for step in run.replay(record).steps] == [step["reply"] for step in record["steps"]]
     assert max(made.values()) <= 2
+
+
+def test_a_group_of_replies_is_scored_on_one_puzzle(made):
+    first, second = (avr_gym.Session(ENV, index, difficulty=0) for index in (70, 71))
+    right = [session.env.task.solution(session.episode.puzzle) for session in (first, second)]
+    made.clear()
+    paid = [avr_gym.score(session.puzzle_id, [given]) == 1 for session in (first, second) for given in right]
+    assert paid == [True, False, False, True]
+    assert list(made.values()) == [1, 1]

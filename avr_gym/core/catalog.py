@@ -81,6 +81,7 @@ class Generated:
         self._prefix, self._suffix = f"{task.name}/{self.split}/", f"?{query}" if query else ""
         self.key: Hashable = task.name, self.split, query
         """Equal for catalogs that hold the same puzzles."""
+        self._last_found: tuple[str, Any] | None = None
 
     def narrowed(self, controls: Controls) -> "Generated":
         return Generated(self.task, self.split, controls)
@@ -121,7 +122,11 @@ class Generated:
         return puzzle_id, self._generate(puzzle_id)
 
     def find(self, puzzle_id: str) -> tuple[str, Any]:
-        return _rebuild(self.task, puzzle_id, self)
+        """The latest is kept, since a trainer scores a group of replies to one puzzle in a row."""
+        found = self._last_found
+        if found is None or found[0] != puzzle_id:
+            found = self._last_found = _rebuild(self.task, puzzle_id, self)
+        return found
 
 
 class Stored:

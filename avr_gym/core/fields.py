@@ -1,5 +1,6 @@
 """Building blocks for the typed models that declare tools and answers."""
 
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
@@ -80,7 +81,7 @@ class Arguments(BaseModel):
     @classmethod
     def parameters(cls) -> dict[str, Any]:
         """The JSON schema, with references written out, since several APIs and chat templates do not follow them."""
-        schema = cls.model_json_schema()
+        schema = dict(_json_schema(cls))
         definitions = schema.pop("$defs", {})
 
         def inline(node: Any) -> Any:
@@ -103,6 +104,12 @@ class Arguments(BaseModel):
 
         schema.pop("description", None)
         return inline(schema)
+
+
+@lru_cache(maxsize=256)
+def _json_schema(model: type[Arguments]) -> dict[str, Any]:
+    """Pydantic's, which takes longer than all else in making an environment. `parameters` hands out copies."""
+    return model.model_json_schema()
 
 
 def _no_bool(value: Any) -> Any:

@@ -50,7 +50,7 @@ def check_frame(trial: Trial) -> None:
             require(
                 fits, f"the picture{at_level(level)} is {picture.dtype} {picture.shape}, and `frame` needs uint8 {size}"
             )
-            seen = [obs, *(returned[0] for returned in _random_play(env, 4))]
+            seen = [obs, *(returned[0] for returned in _random_play(trial.sharing(env), 4))]
             require(
                 all(obs in env.observation_space for obs in seen),
                 f"an observation{at_level(level)} is not in its space",

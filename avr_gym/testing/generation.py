@@ -146,7 +146,8 @@ def check_export(trial: Trial) -> None:
         settings: dict[str, Any] = trial.settings | {"split": split}
         with tempfile.TemporaryDirectory() as folder:
             export(trial.env_id, Path(folder, "out"), format=name, size=trial.puzzles, **settings)
-            original, read = make(trial.env_id, **settings), make(trial.env_id, source=Path(folder, "out"), **shown)
+            original = trial.sharing(make(trial.env_id, **settings))
+            read = make(trial.env_id, source=Path(folder, "out"), **shown)
             copies = [Session(read, index) for index in range(read.num_puzzles or 0)]
             require(len(copies) == trial.puzzles, f"{trial.puzzles} were written as {name}, and {len(copies)} read")
             for before in (Session(original, index) for index in range(trial.puzzles)):

@@ -25,11 +25,14 @@ class Trial:
     _kept: dict[str, Any] = field(default_factory=dict)
 
     def by_level(self, settings: dict[str, Any]) -> Iterator[tuple[Level, PuzzleEnv]]:
-        """An environment for each level. All checks share their puzzles, since a proof can take seconds."""
-        for level, env in by_level(self.env_id, settings):
-            if isinstance(env.catalog, Generated):
-                env.catalog = env.catalog.remembering(self._kept)
-            yield level, env
+        """An environment for each level."""
+        return ((level, self.sharing(env)) for level, env in by_level(self.env_id, settings))
+
+    def sharing(self, env: PuzzleEnv) -> PuzzleEnv:
+        """The environment, which now shares its puzzles with the other checks, since a proof can take seconds."""
+        if isinstance(env.catalog, Generated):
+            env.catalog = env.catalog.remembering(self._kept)
+        return env
 
     def anew(self) -> "Trial":
         """The same, with no puzzle generated yet."""

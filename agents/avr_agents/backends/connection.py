@@ -3,9 +3,11 @@
 import asyncio
 import importlib
 import json
+import os
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 from pydantic import Field
@@ -46,6 +48,12 @@ class _Call(Generic[T]):
 
 
 _call: ContextVar[_Call[Any]] = ContextVar("call")
+
+
+@cache
+def _tls_context(*_variables: str | None) -> Any:
+    """The default of httpx, made once for each value of the variables it reads, since loading certificates is slow."""
+    return importlib.import_module("httpx2").create_ssl_context()
 
 
 class Connection:
@@ -119,6 +127,7 @@ class Connection:
             # Episodes bound the number of requests. A redirect would take the puzzle, or the key, to another host.
             limits=self._http.Limits(max_connections=None, max_keepalive_connections=None),
             follow_redirects=False,
+            verify=_tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")),
             # No transport of its own means no proxy, whatever HTTP_PROXY says.
             mounts={f"all://{self.endpoint.host}": None} if self.endpoint.on_this_machine else {},
             event_hooks={"request": [self._before], "response": [self._after]},

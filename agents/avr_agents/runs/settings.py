@@ -3,8 +3,9 @@
 import json
 import platform
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -66,7 +67,7 @@ def describe_run(
         **{name: value for name, value in optional.items() if value},
         "notes": list(notes),
         "avr_gym_version": avr_gym.__version__,
-        "versions": {"python": platform.python_version(), **dict(_installed())},
+        "versions": {"python": platform.python_version(), **_installed()},
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
     }
     return json.loads(json.dumps(settings, default=_plain))
@@ -160,7 +161,7 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def _installed() -> Iterator[tuple[str, str]]:
-    for name in _LIBRARIES:
-        if found := next(iter(metadata.distributions(name=name)), None):
-            yield name, found.version
+@cache
+def _installed() -> dict[str, str]:
+    found = {name: next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES}
+    return {name: distribution.version for name, distribution in found.items() if distribution}

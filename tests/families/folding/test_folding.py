@@ -40,7 +40,7 @@ def fold_pixels(layers, words, size):
     side = size * DOTS
     if words.startswith("Turn"):
         return np.rot90(layers, 2 if "half" in words else 1 if "anticlockwise" in words else -1, axes=(1, 2))
-    y, x = np.indices(layers.shape[1:]) - side
+    y, x = np.ogrid[-side : 2 * side, -side : 2 * side]
     way, number = words.split()[1], int(re.search(r"-?\d+", words)[0])
     if "rows" in words:
         beyond, mirrored = y + 0.5 - number * DOTS, shifted(layers[:, ::-1], 2 * number * DOTS - side, 0)
@@ -59,7 +59,7 @@ def fold_pixels(layers, words, size):
 
 def flat_pixels(size):
     side = size * DOTS
-    return np.pad(np.arange(1, side * side + 1).reshape(side, side), side)[None]
+    return np.pad(np.arange(1, side * side + 1, dtype=np.int16).reshape(side, side), side)[None]
 
 
 def punch_pixels(layers, punches, size):
@@ -101,9 +101,13 @@ def explains(layers, evidence, size):
     return set(evidence.holes) <= tested if evidence.kind == "patched" else set(evidence.holes) == tested
 
 
+_made = {}
+
+
 def puzzles(count, **settings):
     env = avr_gym.make("Folding-v0", **{"split": "test"} | settings)
-    return env.task, [env.catalog.get(index)[1] for index in range(count)]
+    catalog = env.catalog.remembering(_made)
+    return env.task, [catalog.get(index)[1] for index in range(count)]
 
 
 def judged(task, puzzle, holes):
