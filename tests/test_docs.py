@@ -3,12 +3,20 @@
 import re
 
 import pytest
-from manual import BLOCK, PAGES, ROOT, name_of, run, run_page, runnable_blocks
+import warm
+from manual import BLOCK, PAGES, ROOT, name_of, needs_torch, run, run_page, runnable_blocks
 
 NEED_A_MODEL = ("compare-models.md", "do-tools-help.md")
 """test_walkthroughs.py runs these against a scripted server."""
+
+
+def grouped(path, code):
+    return pytest.param(path, marks=[pytest.mark.xdist_group(warm.TRAINING_GROUP)] if needs_torch(code) else [])
+
+
+EXAMPLES = [grouped(path, path.read_text(encoding="utf-8")) for path in sorted((ROOT / "examples").glob("*.py"))]
 RUN_HERE = [
-    page
+    grouped(page, "".join(code for _, code in runnable_blocks(page)))
     for page in PAGES
     if page.parent.name != "integrations" and page.name not in NEED_A_MODEL and any(runnable_blocks(page))
 ]
@@ -21,7 +29,7 @@ def test_the_blocks_of_a_page_run_in_order(page, tmp_path):
 
 
 @pytest.mark.extras
-@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
 def test_an_example_runs(example, tmp_path):
     run(example, tmp_path)
 

@@ -85,7 +85,7 @@ def check_determinism(trial: Trial) -> None:
 
 
 def check_splits(trial: Trial) -> None:
-    seen: dict[str, set[str]] = {split: set() for split in SPLITS}
+    seen: dict[str, set[str | int]] = {split: set() for split in SPLITS}
     for split in SPLITS:
         for level, env in trial.by_level(trial.settings | {"split": split}):
             drawn = [env.catalog.get(index)[1] for index in range(trial.sample)]
@@ -98,7 +98,7 @@ def check_splits(trial: Trial) -> None:
                 f"only {len(digests)} of {trial.sample} puzzles differ{at_level(level)}",
             )
             # A digest that holds the id or the split would hide a shared puzzle, and a picture does not.
-            seen[split] |= digests | {short_hash(env.task.picture(puzzle).tobytes()) for puzzle in drawn}
+            seen[split] |= digests | {hash(env.task.picture(puzzle).tobytes()) for puzzle in drawn}
     for one, other in combinations(SPLITS, 2):
         require(
             not seen[one] & seen[other], f"{one} and {other} share a puzzle: take the split from `split_of(content)`"

@@ -13,7 +13,7 @@ import warm
 from avr_gym import UserError
 from avr_training import recipes
 
-pytestmark = [pytest.mark.extras, pytest.mark.xdist_group("two_processes")]
+pytestmark = [pytest.mark.extras, pytest.mark.xdist_group(warm.TRAINING_GROUP)]
 TEXT_ROW = {"env": "RavenFair-v0", "settings": {"view": "text"}}
 
 
