@@ -14,10 +14,12 @@ from avr_gym.testing.trial import Trial, at_level, require
 
 
 def check_gymnasium(trial: Trial) -> None:
-    for settings in trial.views():
+    for place, settings in enumerate(trial.views()):
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            check_env(make(trial.env_id, **settings))
+            env = make(trial.env_id, **settings)
+            # The checker compares repeated resets, so in the first view each of them generates its puzzle.
+            check_env(trial.sharing(env) if place else env)
         require(not caught, f"Gymnasium's checker warns: {[str(warning.message) for warning in caught]}")
 
 
