@@ -131,4 +131,4 @@ def _table(channels: list[np.ndarray]) -> Image:
 
 def _mapped(image: np.ndarray, table: Image) -> Image:
     """OpenCV shares rows out among its threads, which costs more than it saves. One long row stays in this thread."""
-    return np.asarray(cv2.LUT(image.reshape(1, -1, *image.shape[2:]), table)).reshape(image.shape)
+    return np.asarray(cv2.LUT(image.reshape(1, -1, *image.shape[2:]), table), np.uint8).reshape(image.shape)

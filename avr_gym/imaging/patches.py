@@ -39,7 +39,7 @@ def traced(image: Image, operation: Callable[[Image], Image]) -> Image:
     """
     ground, (height, width, _) = _ground(image), image.shape
     inked, result = _inked_words(image, ground), np.zeros((height, width), np.uint8)
-    bands = [(rows, _spans(inked[rows].any(axis=0), width)) for rows in _spans(inked.any(axis=1), height)]
+    bands = [(rows, _spans(inked[rows].any(axis=0), width)) for rows in _spans(np.asarray(inked.any(axis=1)), height)]
     if not bands:
         return result
     packed_width, moves, bottom = max(sum(map(_length, spans)) for _, spans in bands), [], 0
