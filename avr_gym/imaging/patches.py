@@ -39,7 +39,7 @@ def traced(image: Image, operation: Callable[[Image], Image]) -> Image:
     """
     ground, (height, width, _) = _ground(image), image.shape
     inked, result = _inked_words(image, ground), np.zeros((height, width), np.uint8)
-    bands = [(rows, _spans(inked[rows].any(axis=0), width)) for rows in _spans(np.asarray(inked.any(axis=1)), height)]
+    bands = [(rows, _spans(inked[rows].any(axis=0), width)) for rows in _spans(inked.any(axis=1), height)]
     if not bands:
         return result
     packed_width, moves, bottom = max(sum(map(_length, spans)) for _, spans in bands), [], 0
@@ -75,9 +75,9 @@ def _blocks(image: Image) -> NDArray[np.void]:
     return image.reshape(-1).view(f"V{3 * BLOCK}")
 
 
-def _spans(inked: np.ndarray, pixels: int) -> list[slice]:
+def _spans(inked: NDArray[np.bool_] | np.bool_, pixels: int) -> list[slice]:
     """The stretches of ink, with their margins, along a line of rows or of words that is so many pixels long."""
-    ends = ([end * pixels / len(inked) for end in found.span()] for found in _INK.finditer(inked.tobytes()))
+    ends = ([end * pixels / inked.size for end in found.span()] for found in _INK.finditer(inked.tobytes()))
     return [slice(max(int(start) - MARGIN, 0), min(math.ceil(stop) + MARGIN, pixels)) for start, stop in ends]
 
 
