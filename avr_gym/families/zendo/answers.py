@@ -88,7 +88,7 @@ class RuleAnswer(Arguments):
 
     @classmethod
     def tidied(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """A rule may stand alone, without the key `rule`."""
+        """What is marked as the answer needs no key `rule`."""
         is_bare = "rule" not in given and not given.keys().isdisjoint({"kind", "not", "and", "or", "odd"})
         return {"rule": given} if is_bare else given
 
