@@ -235,10 +235,10 @@ def test_a_missing_damaged_or_foreign_model_is_named(tmp_path):
 
 def test_the_regime_table_tests_each_network_on_its_own_regime_and_resumes(tmp_path):
     pairs = [f"--set={name}={json.dumps(value)}" for name, value in SPY.items()]
-    command = ["regimes", "cpu-supervised", "--out", tmp_path, "--episodes", 5, *pairs, "--regime", "color"]
-    command(*command)
+    arguments = ["regimes", "cpu-supervised", "--out", tmp_path, "--episodes", 5, *pairs, "--regime", "color"]
+    command(*arguments)
     Spy.seen.clear()
-    output = command(*command, "--regime", "size")
+    output = command(*arguments, "--regime", "size")
     assert len(learned_from()) == 4
     assert [line.split()[0] for line in output.splitlines()[-5:-2]] == ["regime", "color", "size"]
     rows = list(csv.DictReader((tmp_path / "regimes.csv").read_text().splitlines()))
