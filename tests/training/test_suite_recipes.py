@@ -36,16 +36,17 @@ def test_the_gpu_recipe_trains_on_all_nine_families(tmp_path):
     assert all(0 < loss < math.inf for loss in losses.values())
 
 
-def test_the_grpo_recipe_plays_levels_above_0_and_keeps_the_other_families(folder, tmp_path):
+def test_the_grpo_recipe_plays_new_levels_beside_level_0_and_keeps_every_family(folder, tmp_path):
     from avr_training import grpo
 
     sizes = {"max_steps": 1, "logging_steps": 1, "per_device_train_batch_size": 2, "max_completion_length": 4}
     changes = {f"grpo.{name}": value for name, value in sizes.items()}
     grpo.train(recipes.load("cpu-grpo-suite", changes | {"model": str(folder)}), tmp_path)
     logged = json.loads((tmp_path / "log.json").read_text())[0]
-    shares = {name for name in logged if name.endswith("/share")}
-    assert shares == {f"family/RavenFair-v0/level_{level}/share" for level in (1, 2, 3)}
-    assert len(json.loads((tmp_path / "avr_gym.json").read_text())["rows"]) == 5
+    shares = {tuple(name.split("/")[1:3]) for name in logged if name.endswith("/share")}
+    rehearsed = {(row, "level_0") for row in ("RavenFair-v0.2", "Folding-v0", "LongMatrix-v0")}
+    assert shares == {("RavenFair-v0", f"level_{level}") for level in (1, 2, 3)} | rehearsed
+    assert len({row["env"] for row in json.loads((tmp_path / "avr_gym.json").read_text())["rows"]}) == 5
 
 
 def test_a_model_whose_patches_leave_an_edge_plays(folder, tmp_path):

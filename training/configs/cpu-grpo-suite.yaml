@@ -1,16 +1,23 @@
 # GRPO on levels that cpu-sft-suite never showed. Above level 0, only on Raven are some of that model's rollouts of a
-# puzzle right and some wrong. This layout has the most successes and the shortest replies. The gain is small, and the
-# model forgets much of the other layouts: see docs/results.md.
+# puzzle right and some wrong, and `singleton_center` has the most successes and the shortest replies. The other rows
+# rehearse level 0, which the model would forget without them. The gain is small: see docs/results.md.
 model: runs/suite
 mixture:
   - env: RavenFair-v0
-    settings: {layouts: singleton_center, prompt: Give the missing panel., max_steps: 1}
+    weight: 10
+    settings: {layouts: singleton_center, difficulty: [1, 3], prompt: Give the missing panel.}
+  - env: RavenFair-v0
+    weight: 4
+    settings: {difficulty: 0, prompt: Give the missing panel.}
+  - env: Folding-v0
+    settings: {difficulty: 0, prompt: Unfold the sheet.}
+  - env: LongMatrix-v0
+    settings: {difficulty: 0, prompt: Give the missing values.}
 env_settings:
   tools: []
+  max_steps: 1
   exact_prompt: true
-curriculum:
-  kind: adaptive # `--set curriculum=uniform` gives the same levels equal shares.
-  lowest: 1
+curriculum: adaptive # `--set curriculum=uniform` gives the same levels equal shares.
 freeze: vision_tower
 optimizer: muon
 grpo:
@@ -18,7 +25,7 @@ grpo:
   num_generations: 8
   per_device_train_batch_size: 32
   gradient_accumulation_steps: 4
-  max_completion_length: 56 # A whole reply has 53 tokens.
+  max_completion_length: 216 # Enough for a 3x3 grid.
   temperature: 1.5 # The model is sure of its wrong answers, and at 1 it seldom tries another.
   bf16: auto
   learning_rate: 1.0e-3
