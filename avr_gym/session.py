@@ -161,11 +161,11 @@ class Session:
         )
 
     def restarted(self) -> Self:
-        """A new session on the same puzzle, which shares this one's drawing of it."""
+        """A new session on the same puzzle, which shares this one's drawing of it, and its episode's `details`."""
         twin, first = copy.copy(self), self.episode
         twin.episode = Episode(first.task, first.puzzle, first.puzzle_id, first.conditions, first.prompt)
         if first.task.shows_image:
-            twin.episode.picture = first.picture
+            twin.episode.picture, twin.episode.details = first.picture, first.details
         return twin
 
     def retrace(self, steps: Iterable[Step]) -> None:

@@ -19,7 +19,7 @@ from benchmarks.tables import table
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
-GRPO_STEPS = 4
+GRPO_STEPS = 12
 BRIEFLY = {
     "sft.max_steps": 100,
     "sft.per_device_train_batch_size": 8,

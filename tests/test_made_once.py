@@ -44,3 +44,15 @@ def test_a_group_of_replies_is_scored_on_one_puzzle(made):
     paid = [avr_gym.score(session.puzzle_id, [given]) == 1 for session in (first, second) for given in right]
     assert paid == [True, False, False, True]
     assert list(made.values()) == [1, 1]
+
+
+def test_sessions_that_share_details_draw_a_region_once_and_show_the_same(monkeypatch):
+    first = avr_gym.Session("ZoomSearch-v0", 3, difficulty=2)
+    zooms = [{"name": "zoom", "arguments": {"bbox": [100, 300, side, side + 200]}} for side in (300, 400, 300)]
+    alone = [first.restarted().reply(zoom).image for zoom in zooms]
+    task, drawn = first.episode.task, []
+    detail = task.detail
+    monkeypatch.setattr(task, "detail", lambda *given: drawn.append(given[-1]) or detail(*given))
+    first.episode.details = {}
+    assert all((first.restarted().reply(zoom).image == image).all() for zoom, image in zip(zooms, alone))
+    assert len(drawn) == len(set(drawn)) == 2

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from avr_gym.core.boxes import Region
 from avr_gym.core.task import Judgement, Task
 from avr_gym.imaging.images import Image
 
@@ -70,11 +71,22 @@ class Episode:
     metrics: dict[str, float] = field(default_factory=dict)
     drawn: dict[str, Image] = field(default_factory=dict, repr=False, compare=False)
     """Images that the task keeps for later steps, so as not to draw them again."""
+    details: dict[Region, Image] | None = field(default=None, repr=False, compare=False)
+    """The regions that have been drawn. Set it to a dict where several episodes on one puzzle should share them."""
 
     @cached_property
     def picture(self) -> Image:
         """The first image. It is drawn in the text view too, if asked for."""
         return self.task.picture(self.puzzle)
+
+    def detail(self, region: Region) -> Image:
+        """A region of the first image, at the size of the whole. It may be shared, so do not write into it."""
+        if region == self.task.frame.whole:
+            return self.picture
+        known = {} if self.details is None else self.details
+        if region not in known:
+            known[region] = self.task.detail(self.puzzle, self.picture, region)
+        return known[region]
 
     @property
     def latest_image(self) -> Image:

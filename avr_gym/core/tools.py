@@ -62,10 +62,8 @@ class RegionTool(Tool):
     def run(self, episode: Episode) -> Shown:
         frame = episode.task.frame
         region = self.region(frame)
-        whole = region == frame.whole
-        image = episode.picture if whole else episode.task.detail(episode.puzzle, episode.picture, region)
         shown = [round(side) for side in frame.from_pixels(region)]
-        return Shown(f"{self.caption} {shown}.{self.remark}", self.process(image))
+        return Shown(f"{self.caption} {shown}.{self.remark}", self.process(episode.detail(region)))
 
     def placebo(self, episode: Episode) -> Shown:
         return _blank(RegionTool.run(self, episode))

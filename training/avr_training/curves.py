@@ -66,10 +66,10 @@ def plot_families(series: Series, figure: str, folder: Path, x_label: str) -> No
 
 def _by_row(series: Series, figure: str) -> dict[str, dict[int | None, Sequence[tuple[float, float]]]]:
     rows: dict[str, dict[int | None, Sequence[tuple[float, float]]]] = {}
-    for name in sorted(series):
+    for name in series:
         if parts := re.fullmatch(rf"{BY_ROW}([^/]+)/(?:level_(\d+)/)?{figure}", name):
             rows.setdefault(parts[1], {})[int(parts[2]) if parts[2] else None] = series[name]
-    return rows
+    return dict(sorted(rows.items()))
 
 
 def _line(axes: Any, points: Sequence[tuple[float, float]], **style: Any) -> None:
