@@ -46,7 +46,7 @@ def test_the_grpo_recipe_plays_new_levels_beside_level_0_and_keeps_every_family(
     shares = {tuple(name.split("/")[1:3]) for name in logged if name.endswith("/share")}
     rehearsed = {(row, "level_0") for row in ("RavenFair-v0.2", "Folding-v0", "LongMatrix-v0")}
     assert shares == {("RavenFair-v0", f"level_{level}") for level in (1, 2, 3)} | rehearsed
-    assert len({row["env"] for row in json.loads((tmp_path / "avr_gym.json").read_text())["rows"]}) == 5
+    assert len({row["env_id"] for row in json.loads((tmp_path / "avr_gym.json").read_text())["rows"]}) == 5
 
 
 def test_a_model_whose_patches_leave_an_edge_plays(folder, tmp_path):
