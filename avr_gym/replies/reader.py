@@ -36,7 +36,7 @@ _EXPLANATION = re.compile(
     r"|,(?= (?:the|an?|which|as|since|because|with)\b))"
 )
 _MORE_NUMBERS = re.compile(r"(?<=\d)[ \t,]*+\n\s*+-?\d++(?![.)]\s)")
-_NUMBERED_LIST = re.compile(r"[\s*]*?\n[\s*]*+1[.)] ++\S|[\s*]*+1[.)] .*?\s2[.)] ", re.S)
+_NUMBERED_LIST = re.compile(r"(?=[\s*]*?\n)[\s*]*+1[.)] ++\S|[\s*]*+1[.)] .*?\s2[.)] ", re.S)
 
 
 class Parsed(NamedTuple):
@@ -130,11 +130,14 @@ class Parser:
     def _plain_json(self, text: str) -> Call | None:
         if not (text.startswith("{") and text.endswith("}")):
             return None
+        if len(text) > MAX_ACTION_CHARS:
+            if lenient_json.object_end(text, 0, len(text)) == (len(text), True):
+                lenient_json.check_length(text)
+            return None  # It is several objects, perhaps with prose between them.
         try:
             found = lenient_json.strict_loads(text)
         except ValueError:
             return None
-        lenient_json.check_length(text)
         if found.keys() == self._plain_keys:
             return Call(SUBMIT, self._as_answer(found))
         return self._from_json(found) if "name" in found or not self._required.isdisjoint(found) else None

@@ -33,6 +33,9 @@ _LABEL = (
     r"|(?:答案|答え|正解|정답)(?:应该|應該)?(?:[是为為は은][:：]?|\s?[:：])"
     r"|\b(?:respuesta|resposta|réponse|antwort|risposta|ответ)(?: finale?| correct[ae])?(?: ?:| (?:es|é|est|ist|è)\b)"
 )
+# A statement starts at a word that is not in a list of numbers, at a line that is not empty, or at one of a few marks.
+# To say so first saves most of the time.
+_MAY_START = r"(?!(?<=[a-z])[a-z ])(?=\b(?!\d[\],]|\d\s\d)\w|^.|[>{▁答正정]|\[TOOL|\\[a-z]|<\|begin|```|answer|call▁)"
 _ABOUT_THE_ANSWER = re.compile(r"\s?(?:based|consistent|derived|supported|determined|found|obtained|correct|in)\b")
 
 
@@ -68,9 +71,7 @@ class Finder:
             rf"<(?P<tag>(?i:answer|{tags}|tool_call(?!>\s*+<(?:function|invoke)))|CANNY|ROI|COLOR)>|{_INVOKE}"
         )
         self._in_prose = re.compile(
-            # Nothing starts inside a word, on the space after one or inside a list of numbers. To say so first saves
-            # most of the time.
-            r"(?!(?<=[a-z])[a-z ]|[\],]|\[(?!t)|\d(?:[\],]|\s\d))(?:"
+            rf"{_MAY_START}(?:"
             rf"(?:{_BEFORE_ANY_NAME})(?P<named>[\w.-]{{1,60}}+){_AFTER_NAME}(?=\{{)"
             rf"|{_BEFORE_KNOWN_NAME}(?P<known>{names}){_AFTER_NAME}(?=\{{)"
             r"|\b(?P<elements>\w{1,60}+)\s*+(?=<\w{0,12}?arg_key>)"

@@ -24,7 +24,7 @@ class _Pattern:
 
 def _any(words: str, *anywhere: str) -> _Pattern:
     """A search for whole words, and for patterns that need no boundary, as in scripts without spaces."""
-    return _Pattern("|".join([rf"\b(?:{words})(?!\w)", *anywhere]), re.I)
+    return _Pattern("|".join([rf"\b(?=\w)(?:{words})(?!\w)", *anywhere]), re.I)
 
 
 _MARKUP = _Pattern(
@@ -186,7 +186,9 @@ _OWNS_A_GUESS = _Pattern(
     r"(?:I (?:could not|couldn['’]t|did not|didn['’]t|was (?:unable|not able) to) (?:\w+ly )?"
     r"(?:verify|confirm|find|determine|identify|derive) (?:the|a|every|all|each)(?: \w++){0,3}? "
     r"(?:rule|example|pattern)s?(?:, so |\. ))?"
-    r"(?:this|that|it) is (?:only |just )?(?:my|a) best guess(?:\.|\s*+\Z)",
+    r"(?:this|that|it) is (?:only |just )?(?:my|a) best guess(?:\.|\s*+\Z)"
+    # Blank lines are stepped over at once, or each of them would start a search through the rest.
+    r"|(?<=[.\n])(?P<blank>\s{2,}+)",
     re.I,
 )
 _OPENS_AN_EXPLANATION = _Pattern(
@@ -336,7 +338,7 @@ def ends_the_reply(after: str) -> bool:
 
 def without_caveat(after: str) -> str:
     """To call an answer one's best guess, since no rule was found, is to stand by it."""
-    return _OWNS_A_GUESS.sub("", after)
+    return _OWNS_A_GUESS.sub(r"\g<blank>", after)
 
 
 def only_explains(after: str, stated: str) -> bool:

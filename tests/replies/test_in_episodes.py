@@ -92,6 +92,14 @@ def test_floods_end_and_earn_nothing(piece):
         assert len(obs["text"]) < 300
 
 
+@pytest.mark.parametrize("piece", ["\n", "\r\n", "*\n"], ids=ascii)
+def test_a_flood_of_blank_lines_around_an_answer_changes_nothing(piece):
+    """A search that was quadratic would take minutes."""
+    flood = piece * (200_000 // len(piece))
+    for reply in (f"Answer: 3.{flood}It fits.", f"Answer:{flood}3"):
+        assert avr_gym.Session("RavenFairChoice-v0", view="text").reply(reply).arguments == {"choice": 3}
+
+
 def test_a_long_note_does_not_come_back():
     env = avr_gym.make("RavenFair-v0")
     env.reset(seed=0)

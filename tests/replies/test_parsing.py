@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avr_gym.core.limits import MAX_REPLY_CHARS
+from avr_gym.core.limits import MAX_ACTION_CHARS, MAX_REPLY_CHARS
 from avr_gym.families.raven.answers import ChoiceAnswer
-from avr_gym.replies import Call, Parser, closed, format_action, lenient_json
+from avr_gym.replies import Call, Parser, closed, format_action, lenient_json, statements
 
 parse = Parser(ChoiceAnswer, ["zoom", "canny"]).parse
 ONE, TWO = '{"choice": 1}', '{"choice": 2}'
@@ -158,3 +158,24 @@ def test_the_short_ways_to_a_tagged_answer_read_what_the_long_way_does():
     for lead, body, end in product(leads, bodies, ["", "\n", " Wait, no.", " is wrong"]):
         reply = f"{lead}<answer>{body}</answer>{end}"
         assert parse(reply) == long_way.parse(reply), reply
+
+
+def test_an_overlong_object_is_refused_undecoded_and_prose_between_two_is_no_object(monkeypatch):
+    padding = " " * MAX_ACTION_CHARS
+    assert parse(f"{ONE}{padding}no: {TWO}").call == Call("submit", {"choice": 2})
+    monkeypatch.delattr(lenient_json, "strict_loads")
+    assert "longer than the limit" in parse(f'{{"choice": 2,{padding}"note": "<answer>1</answer>"}}').problem
+
+
+def test_skipping_the_places_where_no_statement_starts_finds_the_same(monkeypatch):
+    quick = statements.Finder(["choice"], ["zoom"])
+    monkeypatch.setattr(statements, "_MAY_START", "")
+    plain = statements.Finder(["choice"], ["zoom"])
+    starts = ["to=a{}", "functions.a{}", "[TOOL_CALLS]a{}", "call:a{}", "▁sep｜>a{}", "call▁begin｜>a{}", "zoom{}"]
+    starts += [' "zoom": {}', ">zoom{}", "use zoom{}", "1<arg_key>", "zoom(1)", "7({})", "\\boxed{1}", "\\a{b: 1}", ONE]
+    starts += ["<|begin_of_box|>", "```\n1```", "answer:", "final:", "my choice is", "# Answer", "**answer**", "I pick"]
+    starts += ["best fit is option 1", "option 1 is correct", "答案是", "正解は", "정답은", "réponse :", "ответ:"]
+    for start in starts:
+        assert list(quick.in_prose(start, 0, len(start))) or start == "\\a{b: 1}"
+        for text in (before + start for before in [*"\n _*1[,>▁是", "1 ", "a ", "a_"]):
+            assert list(quick.in_prose(text, 0, len(text))) == list(plain.in_prose(text, 0, len(text))), text
