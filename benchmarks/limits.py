@@ -50,6 +50,11 @@ def of_cells(cells):
     return task(listed(example, cells // 5000), f"[{pair(listed(listed(1, cells % 5000), 1))}]")
 
 
+def of_grids(grids):
+    """Tasks of four grids of one cell each."""
+    return "{" + ",".join(f'"{number}": {TASK}' for number in range(-(-grids // 4))) + "}"
+
+
 def matrix(side=3, values=3, number=1):
     panel = {"Type": number, "Size": 1, "Color": 1} | {f"c{more}": 1 for more in range(values - 3)}
     rules = json.dumps([dict.fromkeys(("Type", "Size", "Color"), "Constant")])
@@ -136,6 +141,8 @@ CASES = {
     "ARC: characters of a task": (2_000_000, 40_000_000, lambda n: arc(f'{{"a": {TASK}, "b": {of_lists(n)}}}')),
     "ARC: characters of solutions": (2_000_000, 40_000_000, lambda n: solutions(f'{{"a": {of_lists(n)}}}')),
     "ARC: characters of a name": (250, 40_000_000, lambda n: arc(f'{{"{"a" * n}": {TASK}}}')),
+    "ARC: grids of a file": (1_000_000, 7_800_000, lambda n: arc(of_grids(n))),
+    "ARC: grids of solutions": (1_000_000, 33_000_000, lambda n: solutions(f'{{"a": {listed("[[1]]", n - 4)}}}')),
     "ARC: examples": (20, 55_000, lambda n: arc(task(train=listed(PAIR, n)))),
     "ARC: tests": (100, 55_000, lambda n: arc(task(test=listed(PAIR, n)))),
     "ARC: rows": (100, 490_000, lambda n: arc(task(f"[{pair(listed('[1]', n))}]"))),

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
 
 from avr_gym.core.errors import DataError, UserError
-from avr_gym.core.limits import MAX_TASK_CHARS
+from avr_gym.core.limits import MAX_TABLE_BYTES, MAX_TASK_CHARS, check_size
 from avr_gym.core.randomness import Split, split_of, stable_hash
 from avr_gym.core.sources import Entry, SourceFile, natural_key
 from avr_gym.families.arc import drawing
@@ -22,11 +22,14 @@ from avr_gym.runtime.json_files import read_members
 MOST_EXAMPLES, MOST_TESTS = 20, 100
 MOST_CELLS = 20_000
 """In the examples and one test input together. It keeps the text view within the limit on an observation's text."""
+MOST_GRIDS = 1_000_000
+"""In a file of many tasks and its solutions together. The puzzles of a file are all held in memory."""
 FROM_FILE = "file"
 """The `group` of an entry that was not generated here."""
 
 _KIND = "a task in the format of ARC-AGI"
 _ROLE = re.compile(r"challenges|solutions", re.IGNORECASE)
+_BYTES_AT_ONCE = 1_000_000
 
 
 def _rectangular(rows: list[list[int]]) -> list[list[int]]:
@@ -61,7 +64,8 @@ class _Task(BaseModel):
 
 
 _SOLUTIONS = TypeAdapter(
-    Annotated[list[_Rows], Field(max_length=MOST_TESTS, fail_fast=True)], config=ConfigDict(defer_build=True)
+    Annotated[list[_Rows], Field(min_length=1, max_length=MOST_TESTS, fail_fast=True)],
+    config=ConfigDict(defer_build=True),
 )
 
 
@@ -129,6 +133,9 @@ def list_file(file: SourceFile) -> list[Entry]:
                 raise UserError(f"it does not hold tasks by name in the format of ARC-AGI, and {limit}")
             return _entries(read_task(dict(chain(first, members)), file.name, file.split))
     partner = _partner(path)
+    if (grids := sum(map(_count_grids, filter(None, (path, partner))))) > MOST_GRIDS:
+        whose = "it and its solutions hold" if partner else "it holds"
+        raise DataError(path, f"{whose} {grids:,} grids, over the limit of {MOST_GRIDS:,}; split it into several files")
     solutions = _read_solutions(partner) if partner else {}
     puzzles = {}
     for name, task in chain(first, members):
@@ -154,6 +161,19 @@ def _partner(path: Path) -> Path | None:
         return None
     wanted = {"challenges": "solutions", "solutions": "challenges"}[role].join(path.name.lower().rsplit(role, 1))
     return next((other for other in sorted(path.parent.iterdir()) if other.name.lower() == wanted), None)
+
+
+def _count_grids(path: Path) -> int:
+    """Each grid ends in `]]`. To count those takes a small part of the time that reading the tasks does."""
+    count, unpaired = 0, b""
+    with blame(path, "JSON"), path.open("rb") as file:
+        check_size(path, MAX_TABLE_BYTES)
+        while part := file.read(_BYTES_AT_ONCE):
+            # UTF-16 has a zero beside each of these characters.
+            text = unpaired + part.translate(None, b" \t\r\n\0")
+            count += text.count(b"]]")
+            unpaired = b"]" if (len(text) - len(text.rstrip(b"]"))) % 2 else b""
+    return count
 
 
 def _read_solutions(path: Path) -> dict[str, list[Grid]]:

@@ -6,6 +6,7 @@ import avr_agents
 import avr_gym
 from avr_gym.core.errors import DataError
 from avr_gym.export import export
+from avr_gym.families.arc import formats
 from avr_gym.families.arc.perception import perceive
 
 
@@ -62,6 +63,22 @@ def test_an_output_that_contradicts_its_solution_is_refused(tmp_path):
     write(tmp_path / "challenges.json", {"a": task(3, 4)})
     write(tmp_path / "solutions.json", {"a": [[[3, 1]], [[4, 2]]]})
     with pytest.raises(DataError, match="task 'a': test 2 has one output here, and another in the file of solutions"):
+        loaded(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("bytes_at_once", [1, 7, 1000])
+def test_the_grids_of_a_file_and_its_solutions_are_counted_before_they_are_read(
+    tmp_path, monkeypatch, encoding, bytes_at_once
+):
+    monkeypatch.setattr(formats, "_BYTES_AT_ONCE", bytes_at_once)
+    write(tmp_path / "challenges.json", {"a": task(3, 4), "b": task(5)}, encoding)
+    write(tmp_path / "solutions.json", {"a": [[[3, 1]], [[4, 1]]], "b": [[[5, 1]]]}, encoding)
+    monkeypatch.setattr(formats, "MOST_GRIDS", 17)
+    assert len(loaded(tmp_path)) == 3
+    monkeypatch.setattr(formats, "MOST_GRIDS", 16)
+    monkeypatch.delattr(formats, "read_task")
+    with pytest.raises(DataError, match=r"challenges\.json: it and its solutions hold 17 grids, over the limit of 16"):
         loaded(tmp_path)
 
 
