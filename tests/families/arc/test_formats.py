@@ -53,7 +53,11 @@ def test_challenges_with_their_solutions_apart(tmp_path, encoding):
     solutions = write(tmp_path / "arc-agi_evaluation_solutions.json", {"a": [[[3, 1]], [[4, 1]]]}, encoding)
     for source in (tmp_path, challenges):
         assert [(one.split, one.output) for one in loaded(source)] == [("test", (b"\3\1",)), ("test", (b"\4\1",))]
-    for content, cause in (({"a": [[[3, 1]]]}, "2 tests, but 1 solutions"), ({"b": []}, "no solutions for this task")):
+    for content, cause in (
+        ({"a": [[[3, 1]]]}, "2 tests, but 1 solutions"),
+        ({"b": [[[3, 1]]]}, "no solutions for this task"),
+        ({"b": []}, "task 'b': .*at least 1"),
+    ):
         write(solutions, content)
         with pytest.raises(DataError, match=cause):
             loaded(tmp_path)
