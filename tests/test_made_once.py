@@ -9,6 +9,7 @@ from avr_agents import Run, evaluate
 from avr_gym.core import catalog
 from avr_gym.core.generation import LadderGenerator
 from avr_gym.core.teacher import Habits
+from avr_gym.export import export
 from avr_training.traces.pipeline import make_traces
 
 ENV = "LogicMatrix-v0"
@@ -56,3 +57,13 @@ def test_sessions_that_share_details_draw_a_region_once_and_show_the_same(monkey
     first.episode.details = {}
     assert all((first.restarted().reply(zoom).image == image).all() for zoom, image in zip(zooms, alone))
     assert len(drawn) == len(set(drawn)) == 2
+
+
+def test_a_group_of_replies_is_scored_on_one_puzzle_of_a_source(made, tmp_path):
+    export(ENV, tmp_path / "p.jsonl", size=2, difficulty=0)
+    session = avr_gym.Session(ENV, 1, source=tmp_path / "p.jsonl")
+    right = session.env.task.solution(session.episode.puzzle)
+    made.clear()
+    assert session.env.max_steps == session.episode.conditions.max_steps
+    assert [avr_gym.score(session.puzzle_id, given, source=tmp_path / "p.jsonl") for given in (right, "?")] == [1, 0]
+    assert made.total() == 1

@@ -6,8 +6,10 @@ puzzle from a file is `<task>/file/<relative path>#<content hash>`.
 
 import time
 import warnings
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from avr_gym.core.errors import DataError, UserError, unknown
+from avr_gym.core.ladder import LadderControls
 from avr_gym.core.randomness import SPLITS, Split, stable_hash
 from avr_gym.core.settings import Controls
 from avr_gym.core.sources import MIXTURE_MANIFEST, Entry, parse_generated_id
@@ -28,6 +31,7 @@ INDICES = 2**53
 """Generated puzzles are drawn from so many."""
 
 _SLOW_SECONDS, _MOST_REMEMBERED = 0.002, 4096
+_LATEST_KEPT = 8
 
 
 def evaluated_split(settings: Mapping[str, Any]) -> str:
@@ -69,7 +73,31 @@ def _spread(number: int, size: int) -> int:
     return start
 
 
-class Generated:
+def _levels_played(task: Task, split: Split, controls: Controls) -> dict[int, Any]:
+    """By difficulty, the levels that puzzles are generated with."""
+    return task.ladder.played(controls, split) if task.ladder and isinstance(controls, LadderControls) else {0: None}
+
+
+class _Catalog(ABC):
+    _latest: tuple[tuple[str, Any], ...] = ()
+
+    def find(self, puzzle_id: str) -> tuple[str, Any]:
+        """The latest few are kept, since a trainer scores, and a report replays, several episodes of one puzzle."""
+        found = next((kept for kept in self._latest if kept[0] == puzzle_id), None)
+        if found is None:
+            found = self._find(puzzle_id)
+            self._latest = (found, *self._latest)[:_LATEST_KEPT]
+        return found
+
+    @abstractmethod
+    def _find(self, puzzle_id: str) -> tuple[str, Any]: ...
+
+    @abstractmethod
+    def levels(self) -> list[Any]:
+        """Every level that one of the puzzles may have, from the lowest. None stands for a task without levels."""
+
+
+class Generated(_Catalog):
     """Endless puzzles, each a pure function of its id."""
 
     size = None
@@ -81,7 +109,6 @@ class Generated:
         self._prefix, self._suffix = f"{task.name}/{self.split}/", f"?{query}" if query else ""
         self.key: Hashable = task.name, self.split, query
         """Equal for catalogs that hold the same puzzles."""
-        self._last_found: tuple[str, Any] | None = None
 
     def narrowed(self, controls: Controls) -> "Generated":
         return Generated(self.task, self.split, controls)
@@ -121,15 +148,14 @@ class Generated:
         puzzle_id = self.id_of(index)
         return puzzle_id, self._generate(puzzle_id)
 
-    def find(self, puzzle_id: str) -> tuple[str, Any]:
-        """The latest is kept, since a trainer scores a group of replies to one puzzle in a row."""
-        found = self._last_found
-        if found is None or found[0] != puzzle_id:
-            found = self._last_found = _rebuild(self.task, puzzle_id, self)
-        return found
+    def _find(self, puzzle_id: str) -> tuple[str, Any]:
+        return _rebuild(self.task, puzzle_id, self)
+
+    def levels(self) -> list[Any]:
+        return list(_levels_played(self.task, self.split, self.controls).values())
 
 
-class Stored:
+class Stored(_Catalog):
     """The puzzles of a data set, loaded when they are played."""
 
     def __init__(self, task: Task, source: Path, split: str | None, controls: Controls) -> None:
@@ -199,7 +225,29 @@ class Stored:
         self._check(index)
         return self._load(self.entries[index])
 
-    def find(self, puzzle_id: str) -> tuple[str, Any]:
+    def levels(self) -> list[Any]:
+        """A puzzle that was generated may be slow to load, so its id tells which levels it may have."""
+        if type(self.task).level is Task.level:
+            return [None]
+        origins: dict[tuple[Split, str], None] = {}
+        found: dict[Any, int] = {}
+        for entry in self.entries:
+            if parts := parse_generated_id(self.task.name, entry.generated_id):
+                origins[parts[0], parts[2]] = None
+                continue
+            with suppress(UserError):  # A faulty puzzle is named when it is played.
+                found[self.task.level(entry.load())] = 0
+        asked = self.controls.difficulty if isinstance(self.controls, LadderControls) else None
+        for split, query in origins:
+            with suppress(UserError):
+                for number, level in _levels_played(
+                    self.task, split, self.task.controls_type.from_query(query)
+                ).items():
+                    if asked is None or asked[0] <= number <= asked[1]:
+                        found.setdefault(level, number)
+        return sorted(found, key=found.__getitem__) or [None]
+
+    def _find(self, puzzle_id: str) -> tuple[str, Any]:
         prefix = f"{self.task.name}/file/"
         if not puzzle_id.startswith(prefix):
             return _rebuild(self.task, puzzle_id)

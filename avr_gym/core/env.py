@@ -3,7 +3,7 @@
 import json
 import operator
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Integral
@@ -20,7 +20,6 @@ from avr_gym.core.episode import Conditions, Episode
 from avr_gym.core.errors import UserError, unknown
 from avr_gym.core.family import default_env_id
 from avr_gym.core.ids import bare_id
-from avr_gym.core.ladder import LadderControls
 from avr_gym.core.lookahead import Lookahead
 from avr_gym.core.loop import Loop
 from avr_gym.core.messages import actions_in
@@ -82,6 +81,7 @@ class PuzzleEnv(gym.Env[Any, Any]):
         self.loop = Loop(self.task, self.settings, self._shown(task))
         self.observation_space, self.action_space = self._spaces()
         self._episode: Episode | None = None
+        self._by_catalog: dict[Hashable, tuple[list[Conditions], dict[str, int]]] = {}
         self._draws, self._lookahead = Draws(), Lookahead()
 
     @property
@@ -113,15 +113,17 @@ class PuzzleEnv(gym.Env[Any, Any]):
     @property
     def conditions(self) -> list[Conditions]:
         """The prompts and budgets of the levels that can be played, from the lowest, each once."""
-        ladder, controls = self.task.ladder, self.catalog.controls
-        levels = [None]
-        if ladder and isinstance(controls, LadderControls):
-            if isinstance(self.catalog, Generated):
-                levels = [*ladder.played(controls, self.catalog.split).values()]
-            else:
-                levels = [None, *ladder.rows]
-        found = [self.loop.conditions(level) for level in levels]
-        return [conditions for place, conditions in enumerate(found) if conditions not in found[:place]]
+        return list(self._of_all_levels()[0])
+
+    def _of_all_levels(self) -> tuple[list[Conditions], dict[str, int]]:
+        """`conditions` and `tools`. They are kept, since finding the levels of a source takes a pass over it."""
+        key = self.catalog.key
+        if key not in self._by_catalog:
+            found = [self.loop.conditions(level) for level in self.catalog.levels()]
+            found = [conditions for place, conditions in enumerate(found) if conditions not in found[:place]]
+            tools = {name: max(level.limits.get(name, 0) for level in found) for name in self.loop.toolbox.tools}
+            self._by_catalog[key] = found, tools
+        return self._by_catalog[key]
 
     @property
     def prompt(self) -> str:
@@ -149,8 +151,7 @@ class PuzzleEnv(gym.Env[Any, Any]):
     @property
     def tools(self) -> dict[str, int]:
         """The tools that are on, each with the most calls that an episode of any level has."""
-        limits = [conditions.limits for conditions in self.conditions]
-        return {name: max(level.get(name, 0) for level in limits) for name in self.loop.toolbox.tools}
+        return dict(self._of_all_levels()[1])
 
     @property
     def tool_types(self) -> dict[str, type[Tool]]:

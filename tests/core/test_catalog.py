@@ -86,3 +86,31 @@ def test_every_beginning_of_a_sample_is_spread_over_the_source():
 def test_a_sample_does_not_fall_into_step_with_a_source_that_cycles(size, period):
     kinds = Counter(_spread(number, size) % period for number in range(500))
     assert all(abs(kinds[kind] - 500 / period) < 4 * (500 / period) ** 0.5 for kind in range(period))
+
+
+@pytest.mark.parametrize(
+    ("env_id", "settings"),
+    [
+        ("ZoomSearch-v0", {"difficulty": [1, 2], "chain": 30}),
+        ("ZoomSearch-v0", {"difficulty": [1, 2], "regime": "longer_chains", "split": "test"}),
+        ("Zendo-v0", {"difficulty": [0, 1], "slack": 8}),
+    ],
+)
+def test_a_source_has_the_conditions_that_its_puzzles_were_made_with(tmp_path, env_id, settings):
+    export(env_id, tmp_path / "p.jsonl", size=6, **{"split": "train"} | settings)
+    env, made = avr_gym.make(env_id, source=tmp_path / "p.jsonl"), avr_gym.make(env_id, **settings)
+    assert (env.conditions, env.max_steps, env.tools) == (made.conditions, made.max_steps, made.tools)
+    assert all(avr_gym.Session(env, index).episode.conditions in env.conditions for index in range(6))
+    env.reset(options={"difficulty": 1})
+    assert env.conditions == [env.episode.conditions]
+
+
+def test_a_faulty_line_is_named_when_it_is_played_and_not_before(tmp_path):
+    export("ZoomSearch-v0", tmp_path / "p.jsonl", size=1, split="test", difficulty=0)
+    with (tmp_path / "p.jsonl").open("a") as file:
+        file.write('{"id": "zoom-v0/test/0?chain=99", "a": 1}\n{"split": "test"}\n')
+    env = avr_gym.make("ZoomSearch-v0", source=tmp_path / "p.jsonl")
+    assert env.conditions == [avr_gym.Session(env, 0).episode.conditions]
+    for index in (1, 2):
+        with pytest.raises(UserError, match=f"line {index + 1}"):
+            avr_gym.Session(env, index)

@@ -7,7 +7,6 @@ So the tools here only supply observations, and the reward comes from replaying 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache, partial
 from itertools import cycle, islice
-from operator import attrgetter
 from typing import Any
 
 from avr_gym import Episode, Session, Turn, to_messages
@@ -171,7 +170,6 @@ class EpisodeReward:
         columns = {name: value for name, value in others.items() if isinstance(value, list)}
         rewards, self.correct = [], []
         replayed = cache(_replayed)  # A group's rollouts are often the same.
-        tools_of = cache(attrgetter("tools"))
         for number, completion in enumerate(completions):
             row = {name: column[number] for name, column in columns.items()}
             env, puzzle_id = _env_of(row, self._env), row["puzzle_id"]
@@ -180,7 +178,7 @@ class EpisodeReward:
             if was_cut and completion[-1]["role"] == "assistant":
                 replies[-1] = cut_off(replies[-1])
             episode = replayed(env, puzzle_id, *replies)
-            for name, value in _metrics(env, tools_of(env), episode, row.get("settings_id")).items():
+            for name, value in _metrics(env, episode, row.get("settings_id")).items():
                 log_metric(name, value)
             rewards.append(episode.reward)
             self.correct.append(episode.correct)
@@ -214,13 +212,13 @@ def _env_of(row: Mapping[str, Any], default: PuzzleEnv) -> PuzzleEnv:
     return env
 
 
-def _metrics(env: PuzzleEnv, tools: Iterable[str], episode: Episode, made_by: str | None) -> dict[str, float]:
+def _metrics(env: PuzzleEnv, episode: Episode, made_by: str | None) -> dict[str, float]:
     """Each figure over all rollouts and for the episode's row, and the accuracy and the reward also for its level."""
     overall = {
         "episode/accuracy": float(episode.correct),
         "episode/answered": float(episode.answer is not None),
         **{f"episode/{name}": value for name, value in episode.metrics.items()},
-        **{f"calls/{tool}": float(episode.calls(tool)) for tool in tools},
+        **{f"calls/{tool}": float(episode.calls(tool)) for tool in env.tools},
         **{f"reward_terms/{name}": value for name, value in episode.reward_terms.items()},
     }
     row = made_by.rpartition("/")[0] if made_by else env.task.name

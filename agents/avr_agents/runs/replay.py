@@ -4,7 +4,6 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,6 @@ from pydantic import ValidationError
 from avr_agents.runs.records import Record, RunSettings
 from avr_gym import Episode, Session, UserError
 from avr_gym.core import references
-from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.episode import Step
 from avr_gym.core.errors import ActionError
 from avr_gym.core.fields import Arguments
@@ -70,7 +68,7 @@ def import_recorded(reference: str, run: RunSettings, folder: Path) -> None:
 
 def replay_record(record: Record, env_id: str, env_settings: dict[str, Any]) -> Episode:
     """The episode with its puzzle and pictures. Its steps and its verdict are the recorded ones."""
-    session = _begun(record["puzzle_id"], shared_env(env_id, env_settings)).restarted()
+    session = Session.from_id(record["puzzle_id"], env=shared_env(env_id, env_settings))
     episode = session.episode
     for stored in record["steps"]:
         step = Step(stored["reply"], stored["action"], stored.get("arguments", {}), stored["status"], stored["text"])
@@ -87,12 +85,6 @@ def replay_record(record: Record, env_id: str, env_settings: dict[str, Any]) -> 
         judged = episode.judgement or Judgement(False, 0.0, metrics=record["metrics"])
         episode.judgement = judged._replace(correct=record["correct"], mistakes=tuple(record["mistakes"]))
     return episode
-
-
-@lru_cache(maxsize=8)
-def _begun(puzzle_id: str, env: PuzzleEnv) -> Session:
-    """A report replays one puzzle for each of its runs in turn, and need make and draw it only once."""
-    return Session.from_id(puzzle_id, env=env)
 
 
 def _with_arguments(step: Step, record: Record, session: Session) -> Step:

@@ -109,3 +109,9 @@ def test_the_solver_answers_the_official_sample(reference, view):
 def test_puzzles_come_in_the_order_of_their_ids(tmp_path):
     path = saved(tmp_path, {seed: official(seed) for seed in (10, 2, 1)})
     assert [puzzle.answer["A"] for puzzle in loaded(path)] == [31, 32, 40]
+
+
+def test_the_conditions_of_a_file_are_those_of_its_puzzles(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps({"0": official(0), "1": official(1, side=10, confounders=3)}))
+    env = avr_gym.make(ENV, source=tmp_path / "a.json")
+    assert env.conditions == [avr_gym.Session(env, index).episode.conditions for index in (0, 1)]
