@@ -29,18 +29,11 @@ import sys
 import gymnasium as gym, avr_gym
 envs = gym.make_vec(sys.argv[1], int(sys.argv[2]))
 obs, _ = envs.reset()
-pictures = 0
-for _ in range(4):
+for _ in range(8):
     obs, *_ = envs.step(envs.action_space.sample())
-    kept = (
-        image
-        for episode in envs.get_attr("episode")
-        for image in (vars(episode).get("picture"), *(step.image for step in episode.steps))
-    )
-    pictures = max(pictures, sum(image.nbytes for image in kept if image is not None))
 with open("/proc/self/status") as status:
     peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
-print(peak * 1024 / 1e6, (obs["image"] if isinstance(obs, dict) else obs).nbytes / 1e6, pictures / 1e6)
+print(peak * 1024 / 1e6, (obs["image"] if isinstance(obs, dict) else obs).nbytes / 1e6)
 """
 
 
@@ -101,15 +94,15 @@ def speed_row(env_id):
 def memory_row(env_id):
     """A loop holds two batches at its peak: the one that it has, and the one that `step` makes."""
     printed = subprocess.check_output([sys.executable, "-c", MEMORY, env_id, str(MANY_COPIES)])
-    peak, batch, pictures = map(float, printed.split())
-    return (f"{size:,.0f} MB" for size in (peak, batch, peak - 2 * batch, pictures))
+    peak, batch = map(float, printed.split())
+    return (f"{size:,.0f} MB" for size in (peak, batch, peak - 2 * batch))
 
 
 def main():
     env_ids = sys.argv[1:] or avr_gym.ENV_IDS
     header = ("episodes", "one env", f"{COPIES} copies", f"{COPIES} copies, same-step autoreset")
     table(header, ((f"`{env_id}`", *speed_row(env_id)) for env_id in env_ids))
-    sizes = ("peak of the process", "a batch of observations", "beyond two batches", "of that, the episodes' pictures")
+    sizes = ("peak of the process", "a batch of observations", "beyond two batches")
     header = (f"{MANY_COPIES} copies", *sizes)
     table(header, ((f"`{env_id}`", *memory_row(env_id)) for env_id in env_ids))
 

@@ -28,7 +28,7 @@ from avr_gym.core.settings import EpisodeSettings, text_of
 from avr_gym.core.spaces import ActionSpace, AnyText, Pixels
 from avr_gym.core.task import DiscreteTask, Task
 from avr_gym.core.tools import Tool
-from avr_gym.imaging.images import Image, fresh_rgb
+from avr_gym.imaging.images import Image, fresh_rgb, rgb_view
 from avr_gym.replies import SUBMIT, format_action
 
 
@@ -45,8 +45,10 @@ class PuzzleEnv(gym.Env[Any, Any]):
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 1}  # noqa: RUF012
     task_type: type[Task]
-    place_for_image: Callable[[Episode], Image] | None = None
-    """Set by a vector env during its step, so that a picture is written straight into the batch."""
+    stand_in: Callable[[Episode], Image] | None = None
+    """Set by a vector env during its step, to give what observations hold in place of `pixels`."""
+    picture_memory: int | None = None
+    """The bytes that the episode's pictures may take between steps. The copies of a vector env share a limit."""
     _spec: EnvSpec | None = None
 
     def __init__(
@@ -225,8 +227,18 @@ class PuzzleEnv(gym.Env[Any, Any]):
     def observe(self, episode: Episode, text: str) -> Any:
         if not self.task.shows_image:
             return {"text": text}
-        image = episode.latest_image
-        return {"image": fresh_rgb(image, self.place_for_image and self.place_for_image(episode)), "text": text}
+        return {"image": (self.stand_in or self.pixels)(episode), "text": text}
+
+    def pixels(self, episode: Episode, out: Image | None = None) -> Image:
+        """The picture of an episode's latest observation, in a new array or in `out`."""
+        pixels = fresh_rgb(episode.latest_image, out)
+        if self.picture_memory is not None:
+            episode.save_memory(self.picture_memory)
+        return pixels
+
+    def shared_pixels(self, episode: Episode) -> Image:
+        """The same, read-only if that saves a copy."""
+        return rgb_view(episode.latest_image)
 
     def actions_in(self, replies: Any) -> list[Any]:
         """The actions in what a program passes, in any of the forms that `step` takes or as a list of them."""
@@ -274,13 +286,13 @@ class PuzzleEnv(gym.Env[Any, Any]):
             if index is not None:
                 raise UserError("give index or puzzle_id, not both")
             return self.catalog.find(bare_id(str(puzzle_id)))
-        if index is None:
-            chance = self.np_random
-            return self._lookahead.get(
-                self.catalog, self._draws.index(self.catalog, chance), partial(Draws.upcoming, chance)
-            )
-        index = checked_index(index)
-        return self._lookahead.get(self.catalog, index, lambda count: range(index + 1, index + 1 + count))
+        given = index is not None
+        index = checked_index(index) if given else self._draws.index(self.catalog, self.np_random)
+        if self.stand_in:  # A vector env makes its copies' puzzles in a row anyway.
+            return self.catalog.get(index)
+        if given:
+            return self._lookahead.get(self.catalog, index, lambda count: range(index + 1, index + 1 + count))
+        return self._lookahead.get(self.catalog, index, partial(Draws.upcoming, self.np_random))
 
 
 class DiscreteEnv(PuzzleEnv):
@@ -293,7 +305,17 @@ class DiscreteEnv(PuzzleEnv):
         return self._replies.index(format_action({"name": SUBMIT, "arguments": answer}))
 
     def observe(self, episode: Episode, text: str) -> Any:
-        return self.task.observation(episode)
+        return (self.stand_in or self.pixels)(episode)
+
+    def pixels(self, episode: Episode, out: Image | None = None) -> Image:
+        pixels = self.task.observation(episode)
+        if out is None:
+            return pixels
+        out[...] = pixels
+        return out
+
+    def shared_pixels(self, episode: Episode) -> Image:
+        return self.pixels(episode)
 
     def actions_in(self, replies: Any) -> list[Any]:
         """Here a list of numbers is a list of actions."""

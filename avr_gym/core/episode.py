@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from avr_gym.core.boxes import Region
 from avr_gym.core.task import Judgement, Task
 from avr_gym.imaging.images import Image
+from avr_gym.imaging.packing import PackedImage, pack, unpack
 
 Status = Literal["tool", "answer", "invalid", "refused", "late"]
 
@@ -31,9 +34,14 @@ class Step(NamedTuple):
     status: Status
     """A tool ran; an answer was given; the action was malformed; the tool was off or used up; no step was left."""
     text: str
-    image: Image | None = None
+    kept_image: Image | PackedImage | None = None
     ignored: int = 0
     """How many other actions the reply held."""
+
+    @property
+    def image(self) -> Image | None:
+        """What the tool showed."""
+        return unpack(self.kept_image) if isinstance(self.kept_image, PackedImage) else self.kept_image
 
 
 class Conditions(NamedTuple):
@@ -91,9 +99,19 @@ class Episode:
     @property
     def latest_image(self) -> Image:
         for step in reversed(self.steps):
-            if step.image is not None:
-                return step.image
+            if (image := step.image) is not None:
+                return image
         return self.picture
+
+    def save_memory(self, most_bytes: int) -> None:
+        """Keep the latest images that fit. The other tools' are packed, and the first picture is drawn when needed."""
+        for place, step in reversed(list(enumerate(self.steps))):
+            if isinstance(step.kept_image, np.ndarray):
+                most_bytes -= step.kept_image.nbytes
+                if most_bytes < 0:
+                    self.steps[place] = step._replace(kept_image=pack(step.kept_image))
+        if "picture" in vars(self) and self.picture.nbytes > most_bytes:
+            del self.picture
 
     @property
     def correct(self) -> bool:

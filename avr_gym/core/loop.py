@@ -76,7 +76,7 @@ class Loop:
         if step.status == "answer":
             episode.answer = self.task.answer_type.model_validate(step.arguments)
         elif step.status == "tool" and step.image is None:
-            step = step._replace(image=self.use(episode, step.action, step.arguments).image)
+            step = step._replace(kept_image=self.use(episode, step.action, step.arguments).image)
         return self._add(episode, step)
 
     def rehearse(self, conditions: Conditions, reply: str) -> Step:

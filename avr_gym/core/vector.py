@@ -5,6 +5,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, cast
 
 import gymnasium as gym
@@ -17,7 +18,10 @@ from avr_gym.core.env import PuzzleEnv, registration
 from avr_gym.core.episode import Episode
 from avr_gym.core.family import ENTRY_POINT
 from avr_gym.core.task import Task
-from avr_gym.imaging.images import Image, rgb_view
+from avr_gym.imaging.images import Image
+
+PICTURE_MEMORY = 256_000_000
+"""The bytes that the episodes of all copies keep as plain pictures."""
 
 
 class _Batches:
@@ -39,9 +43,10 @@ class _Batches:
 
 
 class PuzzleVectorEnv(SyncVectorEnv):
-    """Each step has a new batch, into which the copies write their pictures themselves.
+    """Each step has a new batch, into which the copies draw once all of them have played.
 
-    Few callers look at `final_obs`, so its picture is a read-only view of the ended episode's own.
+    Pictures empty the processor's caches, so judging and generating are quicker with none in between. Few callers
+    look at `final_obs`, so its picture is a read-only view of the ended episode's own.
 
     Args:
         env_fns: Each makes a `PuzzleEnv` whose observations no wrapper changes or keeps.
@@ -60,8 +65,6 @@ class PuzzleVectorEnv(SyncVectorEnv):
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
         with self._new_batch():
-            if options and "reset_mask" in options:
-                self._observe_again()
             return super().reset(seed=seed, options=options)
 
     def step(self, actions: Any) -> Any:
@@ -73,23 +76,23 @@ class PuzzleVectorEnv(SyncVectorEnv):
         batch = self._batches.take()
         is_dict = isinstance(self.single_observation_space, gym.spaces.Dict)
         self._observations = {"image": batch, "text": None} if is_dict else batch
-        for env, row in zip(self._copies, batch):
+        undrawn = dict(zip(self._copies, batch))
 
-            def place(episode: Episode, row: Image = row) -> Image:
-                return rgb_view(episode.latest_image) if finals_apart and episode.done else row
+        def stand_in(env: PuzzleEnv, episode: Episode) -> Image:
+            if episode.steps and not episode.done:  # A tool's picture is drawn already, and may have to be packed.
+                return env.pixels(episode, undrawn.pop(env))
+            return env.shared_pixels(episode) if finals_apart and episode.done else undrawn[env]
 
-            env.place_for_image = place
+        for env in self._copies:
+            env.stand_in = partial(stand_in, env)
         try:
             yield
         finally:
             for env in self._copies:
-                env.place_for_image = None
-
-    def _observe_again(self) -> None:
-        """A copy that is not reset shows its last picture, which lies in a batch that the caller may have changed."""
-        for index, (env, last) in enumerate(zip(self._copies, self._env_obs)):
-            if isinstance(last, dict):
-                self._env_obs[index] = env.observe(env.episode, last["text"])
+                env.stand_in = None
+        for env, row in undrawn.items():
+            if env.task.shows_image:
+                env.pixels(env.episode, row)
 
     def _add_info(self, vector_infos: dict[str, Any], env_info: dict[str, Any], env_num: int) -> dict[str, Any]:
         """Gymnasium's own makes an array for every key of every copy, so it gets only the keys that are new."""
@@ -121,6 +124,7 @@ def create(
 
     def make_copy() -> gym.Env[Any, Any]:
         env = gym.make(spec, task=task, **settings)
+        cast(PuzzleEnv, env.unwrapped).picture_memory = PICTURE_MEMORY // num_envs
         for wrapper in make_vec_wrappers:
             env = wrapper(env)
         return env

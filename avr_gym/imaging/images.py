@@ -21,10 +21,8 @@ def fresh_rgb(image: Image, out: Image | None = None) -> Image:
 
     Args:
         image: Grey or RGB.
-        out: A contiguous array to write into, or `rgb_view(image)`, which has the pixels already.
+        out: A contiguous array to write into.
     """
-    if out is not None and np.may_share_memory(out, image):
-        return out
     rgb = np.empty((*image.shape[:2], 3), np.uint8) if out is None else out
     if image.ndim == 2:
         # OpenCV shares rows out among its threads, which costs more than it saves. One long row stays in this thread.
@@ -36,7 +34,11 @@ def fresh_rgb(image: Image, out: Image | None = None) -> Image:
 
 def rgb_view(image: Image) -> Image:
     """The image as RGB without a copy, and so read-only."""
-    return np.broadcast_to(np.atleast_3d(image), (*image.shape[:2], 3))
+    if image.ndim == 2:
+        return np.broadcast_to(image[..., None], (*image.shape, 3))
+    view = image.view()
+    view.flags.writeable = False
+    return view
 
 
 def fill(image: Image, color: Sequence[int]) -> None:

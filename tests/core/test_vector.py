@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.vector.utils import batch_space
 from gymnasium.wrappers import RecordEpisodeStatistics, vector
 
-import avr_gym  # noqa: F401
+import avr_gym
 from avr_gym.core.spaces import Pixels
 from avr_gym.core.vector import PuzzleVectorEnv
 
@@ -56,6 +56,24 @@ def test_the_default_returns_what_gymnasiums_own_does_and_overwrites_nothing(env
     assert ours.get_attr("puzzle") == plain.get_attr("puzzle")
     assert_same(ours.call("reset", seed=3), plain.call("reset", seed=3))
     assert_same(got, wanted)
+
+
+@pytest.mark.parametrize("pictures", [0, 2])
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@pytest.mark.parametrize("env_id", ["RavenFair-v0", "OddOneOut-v0"])
+def test_copies_that_are_short_of_memory_keep_few_pictures_and_lose_none(env_id, mode, pictures, monkeypatch):
+    share = pictures * avr_gym.Session(env_id, 0).episode.picture.nbytes
+    monkeypatch.setattr("avr_gym.core.vector.PICTURE_MEMORY", COPIES * share)
+    both = pair(env_id, vector_kwargs={"autoreset_mode": mode})
+    zoom = {"name": "zoom", "arguments": {"bbox": [100, 200, 600, 700]}}
+    actions = ["", zoom, {"name": "canny"}, "", {"name": "color"}, zoom, "", "", ""]
+    assert_same(*(envs.reset(seed=0) for envs in both))
+    for action in actions:
+        assert_same(*(envs.step([action] * COPIES) for envs in both))
+        for episode, plain in zip(*(envs.get_attr("episode") for envs in both)):
+            kept = [vars(episode).get("picture"), *(step.kept_image for step in episode.steps)]
+            assert sum(image.nbytes for image in kept if isinstance(image, np.ndarray)) <= share
+            assert_same(*([tuple(turn) for turn in one.turns] for one in (episode, plain)))
 
 
 def test_a_view_keeps_its_batch_and_a_dropped_batch_is_used_again():

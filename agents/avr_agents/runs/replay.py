@@ -100,7 +100,7 @@ def _with_arguments(step: Step, record: Record, session: Session) -> Step:
         with suppress(ActionError, ValidationError):
             text, image = session.peek(step.action, arguments)
             if step.text.startswith(text.partition(". ")[0]):
-                return step._replace(arguments=arguments, image=image)
+                return step._replace(arguments=arguments, kept_image=image)
     return step
 
 
