@@ -91,7 +91,7 @@ class PuzzleVectorEnv(SyncVectorEnv):
             for env in self._copies:
                 env.stand_in = None
         for env, row in undrawn.items():
-            if env.task.shows_image:
+            if row.size:
                 env.pixels(env.episode, row)
 
     def _add_info(self, vector_infos: dict[str, Any], env_info: dict[str, Any], env_num: int) -> dict[str, Any]:
