@@ -31,7 +31,6 @@ INDICES = 2**53
 """Generated puzzles are drawn from so many."""
 
 _SLOW_SECONDS, _MOST_REMEMBERED = 0.002, 4096
-_LATEST_KEPT = 8
 
 
 def evaluated_split(settings: Mapping[str, Any]) -> str:
@@ -79,6 +78,7 @@ def _levels_played(task: Task, split: Split, controls: Controls) -> dict[int, An
 
 
 class _Catalog(ABC):
+    _most_kept = 8
     _latest: tuple[tuple[str, Any], ...] = ()
 
     def find(self, puzzle_id: str) -> tuple[str, Any]:
@@ -86,7 +86,7 @@ class _Catalog(ABC):
         found = next((kept for kept in self._latest if kept[0] == puzzle_id), None)
         if found is None:
             found = self._find(puzzle_id)
-            self._latest = (found, *self._latest)[:_LATEST_KEPT]
+            self._latest = (found, *self._latest)[: self._most_kept]
         return found
 
     @abstractmethod
@@ -157,6 +157,8 @@ class Generated(_Catalog):
 
 class Stored(_Catalog):
     """The puzzles of a data set, loaded when they are played."""
+
+    _most_kept = 1  # A stored puzzle may hold a photo.
 
     def __init__(self, task: Task, source: Path, split: str | None, controls: Controls) -> None:
         if not source.exists():

@@ -5,11 +5,12 @@ Each choice takes the scene with the highest score. Scores are whole numbers, so
 
 import numpy as np
 
+from avr_gym.core.bits import Bits, packed, unpacked
 from avr_gym.core.randomness import Draw
 from avr_gym.families.bongard import proof
 from avr_gym.families.bongard.batches import Batch, Numbers, Truths, noise
 from avr_gym.families.bongard.levels import QUERIES, Level
-from avr_gym.families.bongard.proof import FALSE, TRUE, Bits, Search, packed, unpacked, verdicts
+from avr_gym.families.bongard.proof import FALSE, TRUE, Search, verdicts
 
 # What a scene scores for each of its merits.
 _CHANCE = 32

@@ -4,12 +4,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from avr_gym.core.bits import Bits, packed
 from avr_gym.core.generation import Order
 from avr_gym.core.randomness import Draw, pick, pick_distinct, stream
 from avr_gym.families.bongard.batches import Batch, Numbers, random_pool
 from avr_gym.families.bongard.evidence import Evidence, NoScene, decided_by_each_atom
 from avr_gym.families.bongard.levels import QUERIES, Level
-from avr_gym.families.bongard.proof import FALSE, TRUE, Bits, as_rule, literals_of, packed
+from avr_gym.families.bongard.proof import FALSE, TRUE, as_rule, literals_of
 from avr_gym.families.bongard.puzzle import BongardPuzzle, content_of
 from avr_gym.families.bongard.rules import Language, language_of
 from avr_gym.families.bongard.scenes import VOCABULARY, Board

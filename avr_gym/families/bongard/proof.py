@@ -15,10 +15,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from avr_gym.core.bits import Bits, packed, set_bits
 from avr_gym.families.bongard.batches import Numbers, Truths
 from avr_gym.scene_rules import And, Atom, Not, Or, Rule
 
-Bits = NDArray[np.uint64]
 T = TypeVar("T", bound=np.generic)
 
 A, B, C, INNER, OUTER = range(5)
@@ -41,22 +41,9 @@ def literals_of(atoms: NDArray[T]) -> NDArray[T]:
     return literals
 
 
-def packed(truths: Truths) -> Bits:
-    """Each row as bit masks of 64 columns."""
-    data = np.packbits(truths, axis=-1, bitorder="little")
-    words = np.zeros((*data.shape[:-1], -(-data.shape[-1] // 8) * 8), np.uint8)
-    words[..., : data.shape[-1]] = data
-    return words.view("<u8")
-
-
 def masks_of(truths: Truths) -> Bits:
-    """Each row of at most 64 columns as one mask. `packed` is slow on such short rows."""
+    """Each row of at most 64 columns as one mask, with column 0 as its lowest bit."""
     return np.asarray(np.einsum("ij,j", truths, _COLUMN_BITS[: truths.shape[1]]))
-
-
-def unpacked(masks: Bits, columns: int) -> Truths:
-    """The reverse of `packed`."""
-    return np.unpackbits(masks.view(np.uint8), axis=-1, count=columns, bitorder="little").view(bool)
 
 
 def verdicts(rules: Numbers, literals: Bits) -> Bits:
@@ -151,7 +138,7 @@ class Search:
         case, first = case[strong], firsts[at[strong]]
         seconds = index.literals(true[case], passed[strong])
         row, word = np.divmod(np.flatnonzero(seconds), seconds.shape[1])
-        hit, bit = np.divmod(np.flatnonzero(unpacked(seconds[row, word, None], 64)), 64)
+        hit, bit = set_bits(seconds[row, word])
         return case[row[hit]], first[row[hit]], word[hit] * 64 + bit
 
 

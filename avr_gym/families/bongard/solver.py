@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from avr_gym.core.agent import Agent
+from avr_gym.core.bits import packed, unpacked
 from avr_gym.families.bongard import perception, wording
 from avr_gym.families.bongard.batches import batch_of
 from avr_gym.families.bongard.levels import LADDER, QUERIES
-from avr_gym.families.bongard.proof import Search, literals_of, packed, unpacked, verdicts
+from avr_gym.families.bongard.proof import Search, literals_of, verdicts
 from avr_gym.families.bongard.rules import Language, language_of
 from avr_gym.families.bongard.scenes import ATTRIBUTES, VALUES, Board
 

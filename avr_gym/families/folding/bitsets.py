@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from avr_gym.core.bits import Bits, set_bits
+
 Numbers = NDArray[np.intp]
-Words = NDArray[np.uint64]
-"""Bit sets, one to a row."""
 
 _WORDS_AT_ONCE = 1 << 17
 _HASH_FACTOR = 0x9E3779B97F4A7C15
@@ -52,15 +52,7 @@ def _ranges(starts: Numbers, counts: Numbers) -> tuple[Numbers, Numbers]:
     return which, np.arange(len(which)) + (starts + counts - np.cumsum(counts)).take(which)
 
 
-def packed(flags: np.ndarray) -> Words:
-    """For each row, the bit set of the columns in which it is not 0."""
-    data = np.packbits(flags != 0, axis=1)
-    words = np.zeros((len(data), data.shape[1] // 8 + 1), np.uint64)
-    words.view(np.uint8)[:, : data.shape[1]] = data
-    return words
-
-
-def joined(needs: NDArray[np.integer], sets: Words) -> Iterator[tuple[Numbers, Numbers]]:
+def joined(needs: NDArray[np.integer], sets: Bits) -> Iterator[tuple[Numbers, Numbers]]:
     """In batches, each row of `needs` with each bit that is set in all the rows of `sets` that it names.
 
     Rows that begin alike share the work on that beginning, as the branches of a tree share its trunk. Few words are
@@ -92,5 +84,5 @@ def joined(needs: NDArray[np.integer], sets: Words) -> Iterator[tuple[Numbers, N
                 bits &= sets.take(offsets[depth].take(node) + word)
                 left = np.flatnonzero(bits != 0)
                 node, word, bits = node.take(left), word.take(left), bits.take(left)
-        which, bit = np.divmod(np.flatnonzero(np.unpackbits(bits.view(np.uint8)).view(np.bool_)), 64)
+        which, bit = set_bits(bits)
         yield order[node[which]], 64 * word[which] + bit

@@ -17,8 +17,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from avr_gym.core.bits import packed
 from avr_gym.families.folding import paper
-from avr_gym.families.folding.bitsets import Numbers, grouped, joined, packed
+from avr_gym.families.folding.bitsets import Numbers, grouped, joined
 from avr_gym.families.folding.levels import ONE_OF_EACH
 from avr_gym.families.folding.puzzle import Evidence, Hidden
 from avr_gym.families.folding.rules import (
@@ -208,6 +209,8 @@ def _match_holes(size: int, steps: Steps, evidence: Evidence, limit: float) -> N
     heads = _Heads(size, steps[:middle], evidence.holes)
     tails, reached = _backward(slots[middle:], _numbered(evidence.punches, size))
     found, total = [np.zeros((0, len(slots)), np.intp)], 0
+    if not len(tails):
+        return found[0]
     for head, tail in joined(heads.carried, packed(reached)):
         total += int(heads.counts[head].sum())
         if total > limit:
@@ -225,6 +228,8 @@ def _match_pairs(size: int, steps: Steps, evidence: Evidence, limit: float) -> N
     bridge, every = slots[middle].maps, (1 << len(evidence.punches)) - 1
     heads = _Heads(size, steps[:middle], evidence.holes, _far_enough(size, evidence))
     tails, reached = _backward(slots[middle + 1 :], _numbered(evidence.punches, size))
+    if not len(tails):
+        return np.zeros((0, len(slots)), np.intp)
     tail_groups = grouped(reached.T)
     reached = reached.take(tail_groups.firsts, axis=1)
 

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from avr_gym.core.bits import packed, unpacked
 from avr_gym.families.zendo.board import CELLS, EMPTY, KINDS, NO_PIECES, Board, Scene
-from avr_gym.families.zendo.tables import LETTERS, Code, Pattern, code_of, combine, packed, table_of, unpacked
+from avr_gym.families.zendo.tables import LETTERS, Code, Pattern, code_of, combine, table_of
 from avr_gym.scene_rules import Rule, atoms_of
 
 _FRONT = 4

@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeVar, assert_never
 import numpy as np
 from numpy.typing import NDArray
 
+from avr_gym.core.bits import Bits, packed, unpacked
 from avr_gym.core.randomness import stream
 from avr_gym.families.zendo.board import ATTRIBUTES, CELLS, KINDS, LARGER, LINES, MIRRORS, PIECES, Board, Scene, placed
 from avr_gym.scene_rules import (
@@ -37,8 +38,6 @@ from avr_gym.scene_rules import (
     Rule,
 )
 
-Bits = NDArray[np.uint64]
-"""Truth values, 64 to a number."""
 Whole = TypeVar("Whole", bound=np.integer)
 
 LETTERS = 4
@@ -160,17 +159,6 @@ def combine(rule: Rule, truth_of: Callable[[Atom], NDArray[Whole]]) -> NDArray[W
     return truth_of(rule)
 
 
-def packed(truths: NDArray[np.bool_]) -> Bits:
-    """The last axis as bits, filled up with zeros."""
-    bits = np.zeros((*truths.shape[:-1], -(-truths.shape[-1] // 64) * 8), np.uint8)
-    bits[..., : -(-truths.shape[-1] // 8)] = np.packbits(truths, axis=-1)
-    return bits.view(np.uint64)
-
-
-def unpacked(bits: Bits) -> NDArray[np.uint8]:
-    return np.unpackbits(np.ascontiguousarray(bits).view(np.uint8), axis=-1)
-
-
 def share_of(bits: Bits) -> float:
     """The share of a pool's scenes whose bit is set."""
     return int(np.bitwise_count(bits).sum()) / POOL_SIZE
@@ -195,7 +183,7 @@ class Pool:
     def _atom_truth(self, atom: Atom) -> Bits:
         pattern, first, second = code_of(atom)
         words = self._word(first) + 2 * self._word(second) if second else self._word(first)
-        return np.packbits(table_of(pattern).take(words)).view(np.uint64)
+        return packed(table_of(pattern).take(words))
 
     def _word(self, kinds: int) -> NDArray[np.int64]:
         if kinds not in self._words:

@@ -3,6 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from avr_gym.core.bits import packed, unpacked
 from avr_gym.core.randomness import stream
 from avr_gym.families.bongard import proof
 from avr_gym.families.bongard.batches import batch_of, random_pool
@@ -44,10 +45,10 @@ def test_the_search_finds_just_the_rules_that_plain_enumeration_does():
     for _ in range(120):
         truths, examples = rng.random((9, 40)) < rng.random((9, 1)), int(rng.integers(3, 12))
         labels = np.arange(examples) % 2 == 0
-        search, literals = proof.Search(truths[:, :examples], labels), proof.literals_of(proof.packed(truths))
+        search, literals = proof.Search(truths[:, :examples], labels), proof.literals_of(packed(truths))
         for size, rules in zip((1, 2, 3), plain_rules(set(map(number, truths)), 40)):
             fitting = {rule for rule in rules if rule % 2**examples == number(labels)}
-            assert set(map(number, proof.unpacked(proof.verdicts(search.fitting(size), literals), 40))) == fitting
+            assert set(map(number, unpacked(proof.verdicts(search.fitting(size), literals), 40))) == fitting
             if fitting:
                 sizes.append(size)
                 break
@@ -83,5 +84,5 @@ def test_a_fresh_search_on_the_finished_puzzle_finds_one_answer(puzzles, difficu
         truths = language_of(*level[1:4]).truths(batch_of(puzzle.board.scenes))
         search = proof.Search(truths[:, :-8], np.repeat([True, False], level.examples))
         assert not any(len(search.fitting(size)) for size in range(1, level.atoms))
-        answers = proof.verdicts(search.fitting(level.atoms), proof.literals_of(proof.packed(truths[:, -8:])))
-        assert set(map(tuple, proof.unpacked(answers, 8).tolist())) == {puzzle.labels}
+        answers = proof.verdicts(search.fitting(level.atoms), proof.literals_of(packed(truths[:, -8:])))
+        assert set(map(tuple, unpacked(answers, 8).tolist())) == {puzzle.labels}

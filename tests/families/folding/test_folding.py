@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import avr_gym
+from avr_gym.core.bits import packed
 from avr_gym.families.folding import bitsets, paper, perception, proof, wording
 from avr_gym.families.folding.puzzle import Hidden
 from avr_gym.families.folding.rules import SHAPES, TURNS, Fold, all_folds, index_of, moved, opened
@@ -294,7 +295,7 @@ def test_grouping_halves_changes_no_result(kind):
 def test_joining_rows_that_begin_alike_finds_what_joining_each_row_finds(width):
     rng = np.random.default_rng(width)
     needs, flags = rng.integers(4, size=(300, width)), rng.random((4, 150)) < 0.6
-    found = [pair for rows, bits in bitsets.joined(needs, bitsets.packed(flags)) for pair in zip(rows, bits)]
+    found = [pair for rows, bits in bitsets.joined(needs, packed(flags)) for pair in zip(rows, bits)]
     assert np.array_equal(sorted(found), np.argwhere(flags[needs].all(axis=1)))
 
 

@@ -7,10 +7,11 @@ import pytest
 from plain_zendo import RELATIONS, pieces_of, plainly
 
 import avr_gym
+from avr_gym.core.bits import unpacked
 from avr_gym.core.teacher import answer
 from avr_gym.families.zendo.board import ATTRIBUTES, MIRRORS, NO_PIECES, PIECES, VOCABULARY, Board, Scene, read_scene
 from avr_gym.families.zendo.equivalence import counterexample
-from avr_gym.families.zendo.tables import pool_of, unpacked
+from avr_gym.families.zendo.tables import pool_of
 from avr_gym.scene_rules import holds, rule_from_json
 
 RED, BLUE, SMALL = {"color": "red"}, {"color": "blue"}, {"size": "small"}
