@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from avr_gym.core.bits import Bits, packed, unpacked
 from avr_gym.core.randomness import stream
 from avr_gym.families.zendo.board import CELLS, EMPTY, Board, Scene, deal
 from avr_gym.families.zendo.equivalence import counterexample
 from avr_gym.families.zendo.levels import SOLVER_NEEDS, Language, Level
 from avr_gym.families.zendo.rules import AND, OR, XOR, Atoms, Chains, atoms_in, chain_truths
-from avr_gym.families.zendo.tables import POOL_SIZE, Bits, packed, unpacked
+from avr_gym.families.zendo.tables import POOL_SIZE
 from avr_gym.scene_rules import Rule, holds
 
 _KEPT = 4096
@@ -23,12 +24,17 @@ _SMALLEST_SAMPLE = 96
 _POLLED = 512
 _FIRST_WIDTH = 48
 _ALL = 1 << 40
-_SLOT_BITS = 18
+_SLOT_BITS = 20
+_FIRSTS_AT_ONCE = 256
 _TRUTHS_A_DEAL = 1 << 16
 """So many truths of a literal on a scene are worked out to choose how a deal is completed."""
 _FEWEST_COMPLETIONS = 32
 _LONGEST_INQUIRY = 400
 """Off the ladder, deals of nearly all pieces could keep the solver waiting for one that tells two rules apart."""
+
+Numbers = NDArray[np.intp]
+Batch = tuple[Chains, float | NDArray[np.float64]]
+"""Chains that fit, and how many each of them stands for."""
 
 
 class Example(NamedTuple):
@@ -36,15 +42,63 @@ class Example(NamedTuple):
     follows: bool
 
 
-def _thinned(items: NDArray[np.intp], most: int) -> tuple[NDArray[np.intp], float]:
+def _thinned(items: Numbers, most: int) -> tuple[Numbers, float]:
     """At most so many items, evenly spread, and how many each stands for."""
     if len(items) <= most:
         return items, 1.0
     return items[(2 * np.arange(most) + 1) * len(items) // (2 * most)], len(items) / most
 
 
+def _led_by(first: int | Numbers, join: int, rests: Chains) -> Chains:
+    chains = np.empty((len(rests), rests.shape[1] + 2), np.intp)
+    chains[:, 0], chains[:, 1], chains[:, 2:] = first, join, rests
+    return chains
+
+
+def _keys(columns: Bits) -> Bits:
+    """The first 64 examples."""
+    return columns[0] if len(columns) else np.zeros(columns.shape[1], np.uint64)
+
+
 def _slots(keys: Bits) -> NDArray[np.int64]:
-    return (keys * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _SLOT_BITS)).view(np.int64)
+    """A hash for which the slot of a XOR b is the XOR of their slots."""
+    folded = np.bitwise_xor.reduce([keys >> shift for shift in range(0, 64, _SLOT_BITS)])
+    return np.asarray(folded % 2**_SLOT_BITS, np.int64)
+
+
+class _Index:
+    """Looks up literals by their keys. A table of hashes turns most misses away before the search.
+
+    Attributes:
+        literals: A column for each literal, with a bit for each example.
+        order: The literals, sorted by key.
+    """
+
+    def __init__(self, literals: Bits) -> None:
+        self.literals, self._keys = literals, _keys(literals)
+        self.order = self._keys.argsort(kind="stable")
+        self._distinct, self._counts = np.unique(self._keys, return_counts=True)
+        self._stops, self._taken = self._counts.cumsum(), np.zeros(2**_SLOT_BITS, np.bool_)
+        self._taken[_slots(self._distinct)] = True
+        self._atom_slots = _slots(self._keys[::2])
+
+    def partners(self, starts: Numbers, wanted: Bits) -> tuple[Numbers, Numbers, Numbers, Numbers]:
+        """Each case, with each atom from its start on that some literals complete to the case's key.
+
+        Returns:
+            The case, the atom's literal, where those literals end in `order`, and how many they are.
+        """
+        keys = _keys(wanted)
+        likely = [
+            self._taken.take(self._atom_slots[start // 2 :] ^ slot).nonzero()[0]
+            for start, slot in zip(starts.tolist(), _slots(keys).tolist())
+        ]
+        cases = np.repeat(np.arange(len(starts)), [len(atoms) for atoms in likely])
+        ones = starts[cases] + 2 * np.concatenate(likely)
+        sought = self._keys[ones] ^ keys[cases]
+        at = np.minimum(self._distinct.searchsorted(sought), len(self._distinct) - 1)
+        found = np.flatnonzero(self._distinct[at] == sought)
+        return cases[found], ones[found], self._stops[at[found]], self._counts[at[found]]
 
 
 class _Search:
@@ -64,88 +118,91 @@ class _Search:
         self.whole = True
         """Whether every choice was followed."""
 
-    def chains(self, atoms: int, accept: Bits, refuse: Bits) -> Iterator[tuple[Chains, float]]:
-        """Batches of chains that fit, each with the number of chains that one of them stands for."""
+    def chains(self, atoms: int, accept: Bits, refuse: Bits) -> Iterator[Batch]:
         if atoms == 1:
             fits = ((self._literals & (accept | refuse)[:, None]) == accept[:, None]).all(axis=0)
             yield np.flatnonzero(fits)[:, None], 1.0
             return
         if self._parity:
-            yield from self._sums(atoms, accept, accept | refuse)
+            yield from self._sums(atoms, _Index(self._literals & (accept | refuse)[:, None]), accept)
             return
         # By De Morgan's law, `or` is `and` on the negated literals, whose numbers differ in the last bit.
         for join, passed, stopped in ((AND, accept, refuse), (OR, refuse, accept)):
             covers = ((self._literals & passed[:, None]) == passed[:, None]).all(axis=0)
-            firsts = np.flatnonzero(covers)
-            left = self._literals[:, firsts] & stopped[:, None]
-            let_through = np.bitwise_count(left).sum(axis=0)
+            firsts = covers.nonzero()[0]
+            left = self._literals.take(firsts, axis=1) & stopped[:, None]
+            let_through = np.bitwise_count(left).sum(axis=0, dtype=np.uint16)  # NumPy sorts these in linear time.
             if atoms == 2:
                 # Of two literals that stop every example between them, one stops at least half.
-                strong = int((2 * let_through <= np.bitwise_count(stopped).sum()).sum())
+                strong = np.count_nonzero(let_through <= int(np.bitwise_count(stopped).sum()) // 2)
                 if strong:
                     order = let_through.argsort(kind="stable")
-                    yield from self._pairs(firsts[order] ^ join, join, left[:, order], strong)
+                    yield from self._pairs(firsts[order] ^ join, join, left.take(order, axis=1), int(strong))
                 continue
             for chosen, weight in self._strata(let_through.argsort(kind="stable")):
                 for first, rest in zip(firsts[chosen].tolist(), left.T[chosen]):
                     sides = (passed, rest) if join == AND else (rest, passed)
                     for chains, more in self.chains(atoms - 1, *sides):
-                        yield np.hstack([np.tile([first ^ join, join], (len(chains), 1)), chains]), weight * more
+                        yield _led_by(first ^ join, join, chains), weight * more
 
-    def _sums(self, atoms: int, accept: Bits, known: Bits) -> Iterator[tuple[Chains, float]]:
-        """Chains of XOR, with their atoms in order and only the last perhaps negated."""
-        literals = self._literals & known[:, None]
-        # The first 64 examples are the key, and a table of hashes turns most misses away before the search.
-        keys = literals[0] if len(literals) else np.zeros(literals.shape[1], np.uint64)
-        order = keys.argsort(kind="stable")
-        ranked, taken = keys[order], np.zeros(1 << _SLOT_BITS, np.bool_)
-        taken[_slots(keys)] = True
+    def _sums(self, atoms: int, index: _Index, wanted: Bits, start: int = 0) -> Iterator[Batch]:
+        """Chains of XOR from the literal `start` on, with their atoms in order and only the last perhaps negated."""
+        if atoms == 2:
+            _, pairs, weights = self._last_two(index, np.array([start]), wanted[:, None])
+            yield pairs, weights
+            return
+        firsts, weight = self._thinned(np.arange(start, index.literals.shape[1], 2), self._width)
+        if atoms > 3:
+            for first in firsts.tolist():
+                for chains, more in self._sums(atoms - 1, index, wanted ^ index.literals[:, first], first + 2):
+                    yield _led_by(first, XOR, chains), weight * more
+            return
+        for at in range(0, len(firsts), _FIRSTS_AT_ONCE):
+            some = firsts[at : at + _FIRSTS_AT_ONCE]
+            case, pairs, weights = self._last_two(index, some + 2, wanted[:, None] ^ index.literals[:, some])
+            yield _led_by(some[case], XOR, pairs), weight * weights
 
-        def after(start: int, atoms: int, wanted: Bits) -> Iterator[tuple[Chains, float]]:
-            firsts = np.arange(start, len(keys), 2)
-            if atoms > 2:
-                firsts, weight = self._thinned(firsts, self._width)
-                for first in firsts.tolist():
-                    for chains, more in after(first + 2, atoms - 1, wanted ^ literals[:, first]):
-                        yield np.hstack([np.tile([first, XOR], (len(chains), 1)), chains]), weight * more
-                return
-            sought = keys[start::2] ^ wanted[:1].sum()
-            likely = np.flatnonzero(taken.take(_slots(sought)))
-            firsts, sought = firsts[likely], sought[likely]
-            stops = ranked.searchsorted(sought, "right")
-            ends = (stops - ranked.searchsorted(sought)).cumsum()
-            if not (total := int(ends[-1]) if len(ends) else 0):
-                return
-            size = min(total, 4 * self._width)
-            self.whole &= size == total
-            matches = (2 * np.arange(size) + 1) * total // (2 * size)
-            rows = ends.searchsorted(matches, "right")
-            ones, lasts = firsts[rows], order[stops[rows] - ends[rows] + matches]
-            fit = (lasts > ones + 1) & (literals[:, ones] ^ literals[:, lasts] == wanted[:, None]).all(axis=0)
-            if fit.any():
-                yield np.stack([ones, np.full(size, XOR), lasts], axis=1)[fit], total / size
+    def _last_two(self, index: _Index, starts: Numbers, wanted: Bits) -> tuple[Numbers, Chains, NDArray[np.float64]]:
+        """For several cases, the pairs from the case's start on whose XOR is its column of `wanted`.
 
-        return after(0, atoms, accept)
+        Returns:
+            The case of each pair, the pairs, and how many each stands for. A case with many has an even sample.
+        """
+        cases, ones, stops, counts = index.partners(starts, wanted)
+        totals = np.bincount(cases, counts, len(starts)).astype(np.intp)
+        sizes = np.minimum(totals, 4 * self._width)
+        self.whole &= bool((sizes == totals).all())
+        # The matches of all cases are numbered in one run, and these are the numbers of those that are taken.
+        case = np.repeat(np.arange(len(starts)), sizes)
+        place = np.arange(len(case)) - (sizes.cumsum() - sizes)[case]
+        matches = (totals.cumsum() - totals)[case] + (2 * place + 1) * totals[case] // (2 * sizes[case])
+        ends = counts.cumsum()
+        rows = ends.searchsorted(matches, "right")
+        ones, lasts = ones[rows], index.order[stops[rows] - ends[rows] + matches]
+        fit = (lasts > ones + 1) & (index.literals[:, ones] ^ index.literals[:, lasts] == wanted[:, case]).all(axis=0)
+        case = case[fit]
+        return case, _led_by(ones[fit], XOR, lasts[fit, None]), totals[case] / sizes[case]
 
-    def _pairs(self, literals: NDArray[np.intp], join: int, left: Bits, strong: int) -> Iterator[tuple[Chains, float]]:
+    def _pairs(self, literals: Numbers, join: int, left: Bits, strong: int) -> Iterator[Batch]:
         """The pairs of literals that have no bit of `left` in common, where the earlier is among the first `strong`."""
         others, other_weight = self._thinned(np.arange(len(literals)), 4 * self._width)
         for ones, one_weight in self._strata(np.arange(strong)):
-            fit = ~(left[:, ones, None] & left[:, None, others]).any(axis=0) & (ones[:, None] < others)
-            pairs, weight = self._thinned(np.flatnonzero(fit), 4 * self._width)
-            if len(pairs):
-                rows, columns = np.divmod(pairs, len(others))
-                chains = [literals[ones[rows]], np.full(len(pairs), join), literals[others[columns]]]
-                yield np.stack(chains, axis=1), one_weight * other_weight * weight
+            apart = (left.take(ones, axis=1)[:, :, None] & left.take(others, axis=1)[:, None] == 0).all(axis=0)
+            if not apart.any():
+                continue
+            pairs, weight = self._thinned(np.flatnonzero(apart & (ones[:, None] < others)), 4 * self._width)
+            rows, columns = np.divmod(pairs, len(others))
+            chains = _led_by(literals[ones[rows]], join, literals[others[columns], None])
+            yield chains, one_weight * other_weight * weight
 
-    def _strata(self, ranked: NDArray[np.intp]) -> list[tuple[NDArray[np.intp], float]]:
+    def _strata(self, ranked: Numbers) -> list[tuple[Numbers, float]]:
         """Most chains begin with one of the few literals that stop most examples, so a sample has all of those."""
         half = self._width // 2
         if len(ranked) <= self._width:
             return [(ranked, 1.0)]
         return [(ranked[:half], 1.0), self._thinned(ranked[half:], half)]
 
-    def _thinned(self, items: NDArray[np.intp], most: int) -> tuple[NDArray[np.intp], float]:
+    def _thinned(self, items: Numbers, most: int) -> tuple[Numbers, float]:
         self.whole &= len(items) <= most
         return _thinned(items, most)
 
@@ -229,13 +286,13 @@ class Survivors:
 
 
 @cache
-def _fillings(board: Board, given: int) -> NDArray[np.intp]:
+def _fillings(board: Board, given: int) -> Numbers:
     """Random ways to fill the cells that a deal leaves free."""
     draw, free, rest = stream("zendo fillings"), CELLS - given, Board(max(board.fewest - given, 0), board.most - given)
     return np.array([rest.random_scene(draw, free).cells[:free] for _ in range(POOL_SIZE)])
 
 
-def _completions(board: Board, dealt: Scene) -> NDArray[np.intp]:
+def _completions(board: Board, dealt: Scene) -> Numbers:
     """Random legal scenes that have the dealt pieces, each as a row of kinds."""
     scenes = np.tile(dealt.cells, (POOL_SIZE, 1))
     scenes[:, scenes[0] == EMPTY] = _fillings(board, len(dealt))
@@ -264,13 +321,13 @@ def survivors(language: Language, examples: tuple[Example, ...], width: int = _F
         literals[:, column] = _literals_on(language, example.scene)
     while True:
         search = _Search(np.ascontiguousarray(packed(literals).T), width, language.parity)
-        batches = [(np.empty((0, 2 * language.atoms - 1), np.intp), 1.0)]
+        batches: list[Batch] = [(np.empty((0, 2 * language.atoms - 1), np.intp), 1.0)]
         batches += search.chains(language.atoms, packed(follows), packed(~follows))
         chains = np.concatenate([chains for chains, _ in batches])
         if search.whole:
             chains = chains[atoms.fair(chains)]
             return Survivors(language, examples, chains, len(chains), whole=True)
-        ends = np.repeat([weight for _, weight in batches], [len(chains) for chains, _ in batches]).cumsum()
+        ends = np.concatenate([np.full(len(some), weight) for some, weight in batches]).cumsum()
         if len(chains) >= _POLLED and ends[-1] > _KEPT:
             size = min(len(chains), _KEPT * width // _FIRST_WIDTH)
             sample = chains[ends.searchsorted((np.arange(size) + 0.5) * (ends[-1] / size))]

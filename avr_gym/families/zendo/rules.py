@@ -7,9 +7,10 @@ from itertools import combinations, product
 import numpy as np
 from numpy.typing import NDArray
 
+from avr_gym.core.bits import Bits
 from avr_gym.families.zendo.board import ATTRIBUTES, LARGER, MIRRORS, Board
 from avr_gym.families.zendo.levels import Language
-from avr_gym.families.zendo.tables import PLACE_VALUES, POOL_SIZE, Bits, Pattern, code_of, pool_of, table_of
+from avr_gym.families.zendo.tables import PLACE_VALUES, POOL_SIZE, Pattern, code_of, pool_of, table_of
 from avr_gym.scene_rules import (
     AllDifferent,
     AllEqual,
@@ -129,18 +130,19 @@ class Atoms:
         self.by_word: Bits = np.ascontiguousarray(self.truths.T)
 
     @cached_property
-    def _codes(self) -> tuple[list[Pattern], NDArray[np.intp], NDArray[np.int32]]:
-        """The patterns that occur, and for each atom the number of its pattern and its letters."""
+    def _codes(self) -> tuple[list[Pattern], NDArray[np.intp], NDArray[np.uint8]]:
+        """The patterns that occur, the number of each atom's pattern, and its letters as a column."""
         codes = [code_of(atom) for atom in self.atoms]
         patterns = list(dict.fromkeys(code.pattern for code in codes))
         numbers = np.array([patterns.index(code.pattern) for code in codes])
-        return patterns, numbers, np.array([code.letters() for code in codes], np.int32)
+        return patterns, numbers, np.stack([code.letters() for code in codes], axis=1).astype(np.uint8)
 
     def on(self, scenes: NDArray[np.intp], literals: NDArray[np.intp]) -> NDArray[np.bool_]:
         """A row for each literal, with its truth on each scene. A scene is a row of the kinds in its cells."""
         patterns, numbers, letters = self._codes
-        numbers, letters = numbers[literals // 2], letters[literals // 2]
-        words = np.asarray(sum(letters[:, kinds] * value for kinds, value in zip(scenes.T, PLACE_VALUES.tolist())))
+        numbers, letters = numbers[literals // 2], letters.take(literals // 2, axis=1)
+        by_cell = zip(scenes.T, PLACE_VALUES.tolist())
+        words = np.ascontiguousarray(np.transpose(sum(letters[kinds] * np.int32(value) for kinds, value in by_cell)))
         truths = np.empty(words.shape, np.bool_)
         for number, pattern in enumerate(patterns):
             rows = np.flatnonzero(numbers == number)

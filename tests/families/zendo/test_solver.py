@@ -10,7 +10,7 @@ from avr_gym.core.teacher import answer, call
 from avr_gym.families.zendo import drawing, metrics, wording
 from avr_gym.families.zendo.board import CELL_NAMES, NO_PIECES, read_scene
 from avr_gym.families.zendo.levels import LADDER
-from avr_gym.families.zendo.proof import Example, Survivors, inquiry, survivors
+from avr_gym.families.zendo.proof import Example, Survivors, _Search, inquiry, survivors
 from avr_gym.families.zendo.rules import AND, OR, XOR, atoms_at, chain_truths
 from avr_gym.scene_rules import AtLeast, holds
 from avr_gym.testing import solver_accuracy
@@ -66,6 +66,27 @@ def test_the_search_finds_the_odd_rules_that_a_plain_listing_finds(length, count
     known = survivors(puzzle.level.language, examples, 10**6)
     assert known.whole
     assert sorted(known.chains.tolist()) == sorted(fair) != []
+
+
+@pytest.mark.parametrize("length", [2, 3, 4])
+def test_a_sample_of_odd_rules_is_a_part_of_them_all_and_tells_their_number(monkeypatch, length):
+    monkeypatch.setattr("avr_gym.families.zendo.proof._FIRSTS_AT_ONCE", 3)
+    masks, known = np.random.default_rng(0).integers(8, size=24).tolist(), 7
+    literals = np.array([[mask ^ flip for mask in masks for flip in (0, known)]], np.uint64)
+    fitting = {
+        (*(2 * first for first in firsts), 2 * last + sign)
+        for *firsts, last in combinations(range(len(masks)), length)
+        for sign in (0, 1)
+        if np.bitwise_xor.reduce([masks[atom] for atom in (*firsts, last)]) ^ sign * known == 5
+    }
+    for width in (10**6, 8):
+        search = _Search(literals, width, parity=True)
+        batches = list(search.chains(length, *np.array([[5], [2]], np.uint64)))
+        found = {tuple(chain[::2]) for chains, _ in batches for chain in chains.tolist()}
+        assert found == fitting if search.whole else found < fitting
+        assert search.whole == (width > 8)
+        count = sum(np.full(len(chains), weights).sum() for chains, weights in batches)
+        assert count == pytest.approx(len(fitting), rel=0.3)
 
 
 def test_rules_that_agree_on_the_whole_pool_are_still_told_apart():
