@@ -7,6 +7,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from avr_gym.core.randomness import Draw
 from avr_gym.families.bongard.scenes import ATTRIBUTES, CELLS, SIDE, VALUES, Item, Scene
 
 Masks = NDArray[np.integer]
-"""Of uint32, which the types of NumPy's operators do not keep."""
+"""Of uint32 or uint16, which the types of NumPy's operators do not keep."""
 Numbers = NDArray[np.int64]
 Truths = NDArray[np.bool_]
 
@@ -25,7 +26,9 @@ SHAPE, FILL, SIZE, ANGLE = range(len(ATTRIBUTES))
 _HAS_RIGHT_NEIGHBOUR = 0b011011011
 _HOSTS = np.array([0, 0, 0, 1, 1, 1, 1, 2])
 """How many objects of a scene hold another, each entry as likely as the others."""
-_INK_BY_FILL, _INK_BY_SIZE = (1, 2, 3), (6, 3, 1)
+_INK = np.outer((1, 2, 3), (6, 3, 1)).ravel()
+"""By fill and size."""
+_KEY_WEIGHTS = np.cumprod(np.full(3 * len(ATTRIBUTES) + 2, 0x9E3779B97F4A7C15, np.uint64))
 
 
 class Batch(NamedTuple):
@@ -49,27 +52,27 @@ class Batch(NamedTuple):
     def ink(self) -> Numbers:
         """Roughly how much ink each scene takes."""
         both = np.bitwise_count(self.values[FILL][:, None] & self.values[SIZE]).reshape(-1, len(self.right))
-        return np.outer(_INK_BY_FILL, _INK_BY_SIZE).ravel() @ both
+        return np.asarray(np.einsum("i,ij", _INK, both))
 
     def keys(self) -> NDArray[np.integer]:
         """A number for each scene, which equal scenes share."""
-        rows = np.vstack([self.values.reshape(-1, len(self.right)), self.right, self.down]).astype(np.uint64)
-        return np.cumprod(np.full(len(rows), 0x9E3779B97F4A7C15, np.uint64)) @ rows
+        rows = np.concatenate([self.values.reshape(-1, len(self.right)), [self.right, self.down]], dtype=np.uint64)
+        return np.asarray(np.einsum("i,ij", _KEY_WEIGHTS, rows))
 
     def scenes(self, indices: Sequence[int]) -> tuple[Scene, ...]:
         """Some of the scenes as values."""
-        masks = self.values[:, :, indices].transpose(2, 0, 1)
-        bits = masks[..., None] >> _PLACES & 1
-        looks = (bits * _LOOK_DIGITS).sum(axis=(1, 2)).tolist()
-        return tuple(
-            Scene(tuple([_item(at, look) for at, look in enumerate(row) if look]), _contacts(right, down))
-            for row, right, down in zip(looks, self.right[indices].tolist(), self.down[indices].tolist())
-        )
+        masks = self.values.take(indices, axis=2).reshape(-1, len(indices))
+        present = masks[0] | masks[1] | masks[2]
+        scene, at = np.nonzero(present[:, None] >> _PLACES & 1)
+        looks = _LOOK_DIGITS @ (masks.take(scene, axis=1) >> _PLACES[at] & 1)
+        items = map(_item, at.tolist(), looks.tolist())
+        parts = np.bitwise_count(present).tolist(), self.right.take(indices).tolist(), self.down.take(indices).tolist()
+        return tuple([Scene(tuple(islice(items, count)), _contacts(right, down)) for count, right, down in zip(*parts)])
 
 
 _PLACES = np.array([cell + CELLS * inner for cell in range(CELLS) for inner in (0, 1)], np.uint32)
 """The bits in the order in which a scene lists its objects."""
-_LOOK_DIGITS = (np.arange(1, 4) << 2 * np.arange(len(ATTRIBUTES))[:, None])[..., None]
+_LOOK_DIGITS = (np.arange(1, 4) << 2 * np.arange(len(ATTRIBUTES))[:, None]).ravel()
 """A look is a number with a digit in base 4 for each attribute: its value, from 1."""
 
 
@@ -134,7 +137,8 @@ def random_pool(draw: Draw, pairs: int, attributes: int, objects: tuple[int, int
     twin_looks[at] = (looks[at] + 1 + chance[4, ~moves] % 2) % 3
 
     cells, looks = np.concatenate([cells, twin_cells], axis=1), np.concatenate([looks, twin_looks], axis=2)
-    count, hosts, outer, rightwards, downwards = np.tile([count, hosts, outer, chance[5], chance[6]], 2)
+    shared = np.array([count, hosts, outer, chance[5], chance[6]])
+    count, hosts, outer, rightwards, downwards = np.concatenate([shared, shared], axis=1)
     rank = np.arange(most)[:, None]
     places, is_host = cells[:most], rank < hosts
     if nest:

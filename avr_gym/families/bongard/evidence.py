@@ -3,6 +3,8 @@
 Each choice takes the scene with the highest score. Scores are whole numbers, so every machine makes the same choice.
 """
 
+from functools import cache
+
 import numpy as np
 
 from avr_gym.core.bits import Bits, packed, unpacked
@@ -10,7 +12,7 @@ from avr_gym.core.randomness import Draw
 from avr_gym.families.bongard import proof
 from avr_gym.families.bongard.batches import Batch, Numbers, Truths, noise
 from avr_gym.families.bongard.levels import QUERIES, Level
-from avr_gym.families.bongard.proof import FALSE, TRUE, Search, verdicts
+from avr_gym.families.bongard.proof import FALSE, TRUE, Search, literals_of, masks_of, verdicts
 
 # What a scene scores for each of its merits.
 _CHANCE = 32
@@ -126,21 +128,24 @@ class Evidence:
         partial, near = (unpacked(self._errors(rules), self._size) for rules in self._near_rivals())
         near = near[(near & self._free).any(axis=1)]
         misleading, chosen = self._hints() != self._labels, []
-        owed = np.zeros(len(misleading), np.int64)
+        merits, owed = _HINTS[:, None] * misleading, [0] * len(misleading)
         order = sorted(range(QUERIES), key=lambda _: self._draw())
         for query in order:
             # A coin says whether each hint should mislead. Where no scene can do as it says, the next query makes up.
-            owed += [self._draw() < 0.5 for _ in misleading]
-            scores = self._chance + _refuted(near) + np.where(owed > 0, _HINTS, -_HINTS) @ misleading
-            scores += _NEEDS_AN_UNTESTED_ATOM * partial.any(axis=0)
-            chosen.append(self._take(scores, self._labels == labels[query]))
-            partial, near = partial[~partial[:, chosen[-1]]], near[~near[:, chosen[-1]]]
-            owed -= misleading[:, chosen[-1]]
+            owed = [debt + (self._draw() < 0.5) for debt in owed]
+            scores = self._chance + _refuted(near)
+            for debt, merit in zip(owed, merits):
+                scores = scores + merit if debt > 0 else scores - merit
+            if len(partial):
+                scores += _NEEDS_AN_UNTESTED_ATOM * partial.any(axis=0)
+            chosen.append(scene := self._take(scores, self._labels == labels[query]))
+            partial, near = _unrefuted(partial, scene), _unrefuted(near, scene)
+            owed = [debt - paid for debt, paid in zip(owed, misleading[:, scene].tolist())]
         return [scene for _, scene in sorted(zip(order, chosen))]
 
     def _search(self) -> Search:
         examples = self.positives + self.negatives
-        return Search(self._truths[:, examples], self._labels[examples])
+        return Search(self._truths.take(examples, axis=1), self._labels.take(examples))
 
     def _fitting(self, size: int) -> Numbers:
         while True:
@@ -157,9 +162,8 @@ class Evidence:
         """Add a pair of examples that refutes many of these rules, and return the rest."""
         weighed = rivals[:: len(rivals) // _RIVALS_WEIGHED + 1]
         self._add_pair(unpacked(self._errors(weighed), self._size))
-        added = [self.positives[-1], self.negatives[-1]]
-        on_added = literals_on(self._truths, added)
-        return rivals[verdicts(rivals, on_added) & np.uint64(0b11) == 0b01]
+        on_yes, on_no = (self._truths[:, side[-1]].view(np.uint8) for side in (self.positives, self.negatives))
+        return rivals.compress(verdicts(rivals, literals_of(on_yes + 2 * on_no)) & 0b11 == 0b01, axis=0)
 
     def _twins(self, values: np.ndarray) -> np.ndarray:
         """For each scene, the value of its twin."""
@@ -191,13 +195,13 @@ class Evidence:
             positive = self._take(scores if wrong is None else scores + _refuted(wrong), allowed)
             scores += _PER_OBJECT_APART * self._imbalance(self._objects, positive)
             scores += _PER_INK_APART * self._imbalance(self._ink, positive)
-            negative = self._take(scores if wrong is None else scores + _refuted(wrong[~wrong[:, positive]]), ~labels)
+            negative = self._take(scores if wrong is None else scores + _refuted(_unrefuted(wrong, positive)), ~labels)
         self.positives.append(positive)
         self.negatives.append(negative)
 
     def _imbalance(self, amounts: Numbers, positive: int) -> Numbers:
         """How far the sums of the two sides would differ, with each scene as the next negative example."""
-        return np.abs(amounts[[*self.positives, positive]].sum() - amounts[self.negatives].sum() - amounts)
+        return np.abs(_total(amounts, [*self.positives, positive]) - _total(amounts, self.negatives) - amounts)
 
     def _twin_of(self, scene: int) -> int:
         return (scene + self._size // 2) % self._size
@@ -217,9 +221,9 @@ class Evidence:
         Those are sought among the rule with one literal replaced, single literals, and the rules that fitted until the
         last examples were added.
         """
-        on_examples = literals_on(self._truths, self.positives + self.negatives)
+        on_examples = literals_of(masks_of(self._truths.take(self.positives + self.negatives, axis=1)))
         count, atoms, pairs = len(on_examples), self._level.atoms, len(self.positives)
-        changed = np.tile(self._rule, (atoms + (atoms > 1), count, 1))
+        changed = self._rule[None].repeat((atoms + (atoms > 1)) * count, axis=0).reshape(-1, count, len(self._rule))
         for place in range(atoms):
             changed[place, :, place] = np.arange(count)
         changed[atoms:] = 0, TRUE, FALSE, 0, 0
@@ -232,7 +236,7 @@ class Evidence:
         # Those with more errors than the best eighth would only draw the queries away from the nearest.
         best = ranked[: _NEAR_RIVALS[atoms]]
         best = best[errors[best] <= errors[best[: len(best) // 8 + 1]].max(initial=0)]
-        return np.concatenate(changed[:atoms, TRUE:]), rules[best]
+        return np.concatenate(changed[:atoms, TRUE:]), rules.take(best, axis=0)
 
     def _hints(self) -> Truths:
         """The label that each scene gets from the example with the most similar objects, from ink, and from count."""
@@ -242,18 +246,27 @@ class Evidence:
         distances = (known * known).sum(axis=0) - 2 * self._counts.T.astype(np.float32) @ known.astype(np.float32)
         hints = [distances.argmin(axis=1) < len(self.positives)]
         for amounts in (self._ink, self._objects):
-            yes, no = amounts[self.positives].sum(), amounts[self.negatives].sum()
+            yes, no = _total(amounts, self.positives), _total(amounts, self.negatives)
             hints.append((amounts * len(examples) > yes + no) == (yes > no))
         return np.array(hints)
 
 
-def literals_on(truths: Truths, scenes: list[int]) -> Bits:
-    """For each literal, a mask of those among at most 64 scenes on which it holds."""
-    return proof.literals_of(proof.masks_of(truths[:, scenes]))
+def _total(amounts: Numbers, scenes: list[int]) -> int:
+    return sum(map(amounts.item, scenes))
+
+
+def _unrefuted(wrong: Truths, scene: int) -> Truths:
+    """The rivals that get a scene right."""
+    return wrong.compress(~wrong[:, scene], axis=0) if len(wrong) else wrong
 
 
 def _refuted(wrong: Truths) -> Numbers | int:
     """The score of each scene for the share of these rivals that it refutes. There are fewer than 256 of them."""
     if not len(wrong):
         return 0
-    return wrong.view(np.uint8).sum(axis=0, dtype=np.uint8).astype(np.int64) * _REFUTES_ALL_RIVALS // len(wrong)
+    return _scores_by_count(len(wrong)).take(np.add.reduce(wrong.view(np.uint8), dtype=np.uint8))
+
+
+@cache
+def _scores_by_count(rivals: int) -> Numbers:
+    return np.arange(rivals + 1) * _REFUTES_ALL_RIVALS // rivals

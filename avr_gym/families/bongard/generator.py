@@ -97,5 +97,5 @@ def _joined(draw: Draw, atoms: list[int], level: Level) -> Numbers:
 
 def _needs_each_atom(rule: Numbers, level: Level, literals: Bits, scenes: int) -> bool:
     labels, decided = decided_by_each_atom(rule, level.atoms, literals, scenes)
-    rarest = min((decided & labels).sum(axis=1).min(), (decided & ~labels).sum(axis=1).min())
+    rarest = min(np.count_nonzero(cases) for side in (labels, ~labels) for cases in decided & side)
     return bool(rarest * _RAREST_CASE >= scenes)

@@ -10,7 +10,7 @@ Sets of examples are bit masks.
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +20,12 @@ from avr_gym.families.bongard.batches import Numbers, Truths
 from avr_gym.scene_rules import And, Atom, Not, Or, Rule
 
 T = TypeVar("T", bound=np.generic)
+Mask = TypeVar("Mask", bound=np.unsignedinteger)
 
 A, B, C, INNER, OUTER = range(5)
 TRUE, FALSE = -2, -1
 """The constant literals. They fill the places that a rule of fewer than three atoms leaves empty."""
 _CASES_AT_ONCE = 64
-_COLUMN_BITS = np.uint64(1) << np.arange(64, dtype=np.uint64)
 
 
 class TooManyRules(Exception):
@@ -43,13 +43,17 @@ def literals_of(atoms: NDArray[T]) -> NDArray[T]:
 
 def masks_of(truths: Truths) -> Bits:
     """Each row of at most 64 columns as one mask, with column 0 as its lowest bit."""
-    return np.asarray(np.einsum("ij,j", truths, _COLUMN_BITS[: truths.shape[1]]))
+    filled = np.zeros((len(truths), 64), np.bool_)
+    filled[:, : truths.shape[1]] = truths
+    return np.packbits(filled, bitorder="little").view("<u8")
 
 
-def verdicts(rules: Numbers, literals: Bits) -> Bits:
+def verdicts(rules: Numbers, literals: NDArray[Mask]) -> NDArray[Mask]:
     """Where each rule holds, from where each literal does."""
-    switches: Any = literals[FALSE - rules[:, INNER:].T]
-    return switches[1] ^ (literals[rules[:, C]] | switches[0] ^ (literals[rules[:, A]] & literals[rules[:, B]]))
+    rows = rules.T.copy()
+    np.subtract(FALSE, rows[INNER:], out=rows[INNER:])  # A switch is a constant literal.
+    a, b, c, inner, outer = literals.take(rows, axis=0)
+    return np.asarray(outer ^ (c | inner ^ (a & b)))
 
 
 def as_rule(numbers: Sequence[int], atoms: Sequence[Atom]) -> Rule:
@@ -137,7 +141,7 @@ class Search:
         strong = 2 * np.bitwise_count(passed) <= np.bitwise_count(false)[case]
         case, first = case[strong], firsts[at[strong]]
         seconds = index.literals(true[case], passed[strong])
-        row, word = np.divmod(np.flatnonzero(seconds), seconds.shape[1])
+        row, word = np.divmod(np.flatnonzero(seconds != 0), seconds.shape[1])
         hit, bit = set_bits(seconds[row, word])
         return case[row[hit]], first[row[hit]], word[hit] * 64 + bit
 

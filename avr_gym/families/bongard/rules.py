@@ -4,8 +4,8 @@
 """
 
 from collections.abc import Callable
-from functools import cache
-from itertools import combinations, product
+from functools import cache, partial
+from itertools import accumulate, combinations, pairwise, product
 
 import numpy as np
 
@@ -89,16 +89,22 @@ class Language:
         by_kind = [self._atoms_of(kind) for kind in self.kinds]
         self.atoms = tuple(atom for atoms in by_kind for atom in atoms)
         self.kind_of = np.repeat(np.arange(len(by_kind)), [len(atoms) for atoms in by_kind])
+        self._rows_of_kinds = [slice(*ends) for ends in pairwise([0, *accumulate(map(len, by_kind))])]
         self.details = np.array([len(named_by(atom)) for atom in self.atoms])
         self.natural = np.array([_is_natural(atom) for atom in self.atoms])
 
     def truths(self, batch: Batch) -> Truths:
         """Whether each atom holds in each scene: (atoms, scenes)."""
-        values = np.vstack([batch.values.reshape(-1, len(batch.right)), batch.everything])
-        picked = np.bitwise_and.reduce(values[self._value_rows])
+        values = np.concatenate([batch.values.reshape(-1, len(batch.right)), [batch.everything]])
+        # Without inner objects the masks fit in half the bits, which halves the work on pairs of filters.
+        narrow = np.uint32 if values[-1].max() > ALL_CELLS else np.uint16
+        picked = np.bitwise_and.reduce(values.astype(narrow).take(self._value_rows, axis=0))
         counts = np.bitwise_count(picked)
-        blocks = [self._truths_of(kind, batch, picked, counts) for kind in self.kinds]
-        return np.concatenate([block.reshape(-1, len(batch.right)) for block in blocks])
+        distinct = cache(partial(self._distinct, batch, picked))
+        truths = np.empty((len(self.atoms), len(batch.right)), np.bool_)
+        for kind, rows in zip(self.kinds, self._rows_of_kinds):
+            self._fill(truths[rows], kind, batch, picked, counts, distinct)
+        return truths
 
     def _atoms_of(self, kind: str) -> list[Atom]:
         filters = self._filters
@@ -118,32 +124,50 @@ class Language:
                 return [Mirrored(axis) for axis in AXES]
         return [Related(first, kind, second) for first, second in pairs]
 
-    def _truths_of(self, kind: str, batch: Batch, picked: Masks, counts: np.ndarray) -> Truths:
+    def _distinct(self, batch: Batch, picked: Masks) -> np.ndarray:
+        """By filter and attribute, how many values the picked objects have among them."""
+        values = batch.values[: len(self.attributes)]
+        return np.asarray(sum((picked[:, None] & values[:, value] != 0).view(np.uint8) for value in range(3)))
+
+    def _fill(
+        self,
+        rows: Truths,
+        kind: str,
+        batch: Batch,
+        picked: Masks,
+        counts: np.ndarray,
+        distinct: Callable[[], np.ndarray],
+    ) -> None:
+        """Write the truths of one kind of atom in place, since to copy them would take as long as to work them out."""
+        by_filter = len(picked), -1, rows.shape[1]
         match kind:
             case "at least":
-                return counts[:, None] >= _NUMBERS[:, None]
+                np.greater_equal(counts[:, None], _NUMBERS[:, None], out=rows.reshape(by_filter))
             case "exactly":
-                return np.equal(counts[:, None], _NUMBERS[:, None])
+                np.equal(counts[:, None], _NUMBERS[:, None], out=rows.reshape(by_filter))
             case "even":
-                return np.equal(counts & 1, 0)
+                np.equal(counts & 1, 0, out=rows)
             case "in line":
-                return _HAS_LINE.take(_cells(picked))
-            case "all equal" | "all different":
-                occurs = picked[:, None, None] & batch.values[: len(self.attributes)] != 0
-                distinct = occurs.view(np.uint8).sum(axis=2, dtype=np.uint8)
-                return distinct <= 1 if kind == "all equal" else np.equal(distinct, counts[:, None])
+                rows[:] = _HAS_LINE.take(_cells(picked))
+            case "all equal":
+                np.less_equal(distinct(), 1, out=rows.reshape(by_filter))
+            case "all different":
+                np.equal(distinct(), counts[:, None], out=rows.reshape(by_filter))
             case "every":
-                return ~self._paired(np.bitwise_and, picked, ~picked)
+                self._fill_pairs(rows, np.bitwise_and, picked, ~picked)
+                np.logical_not(rows, out=rows)
             case "more":
-                return self._paired(np.greater, counts, counts)
+                self._fill_pairs(rows, np.greater, counts, counts)
             case "mirrored":
-                return _IS_MIRRORED[:, _cells(batch.everything)]
-        return self._paired(np.bitwise_and, _reached(kind, batch, picked), picked)
+                rows[:] = _IS_MIRRORED.take(_cells(batch.everything), axis=1)
+            case _:
+                self._fill_pairs(rows, np.bitwise_and, _reached(kind, batch, picked).astype(picked.dtype), picked)
 
-    def _paired(self, compare: np.ufunc, firsts: np.ndarray, seconds: np.ndarray) -> Truths:
-        """Where the rows of each pair of filters compare to anything but 0."""
-        blocks = (compare(firsts[some, None], seconds[others]) for some, others in self._pairs)
-        return np.concatenate([block.astype(bool).reshape(-1, firsts.shape[1]) for block in blocks])
+    def _fill_pairs(self, rows: Truths, compare: np.ufunc, firsts: np.ndarray, seconds: np.ndarray) -> None:
+        """True where the rows of a pair of filters compare to anything but 0."""
+        for some, others in self._pairs:
+            block = compare(firsts[some, None], seconds[others]).reshape(-1, rows.shape[1])
+            rows[: len(block)], rows = block, rows[len(block) :]
 
 
 @cache
