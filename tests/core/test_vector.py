@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 from gymnasium.wrappers import RecordEpisodeStatistics, vector
 
 import avr_gym
+from avr_gym.core.family import _SpecKwargs
 from avr_gym.core.spaces import Pixels
 from avr_gym.core.vector import PuzzleVectorEnv
 
@@ -129,6 +130,16 @@ def test_every_argument_of_make_vec_works_with_no_mode_named_and_is_kept_in_the_
     wanted = play(plain)
     assert_same(play(ours), wanted)
     assert_same(play(gym.make_vec(ours.spec)), wanted)
+
+
+def test_gymnasium_offers_the_mode_to_the_spec_before_the_arguments_that_it_would_refuse(monkeypatch):
+    """`_SpecKwargs` rests on this, which Gymnasium does not promise."""
+    offered, pop = [], _SpecKwargs.pop
+    monkeypatch.setattr(_SpecKwargs, "pop", lambda self, *given: offered.append(given) or pop(self, *given))
+    gym.make_vec("OddOneOut-v0", vectorization_mode="sync", wrappers=[Darken], vector_kwargs={"copy": False}, **SMALL)
+    later = offered[offered.index(("vectorization_mode", "sync")) :]
+    assert ("wrappers", [Darken]) in later
+    assert ("vector_kwargs", {"copy": False}) in later
 
 
 def test_the_spec_of_a_wrapped_env_makes_a_vector_env():
