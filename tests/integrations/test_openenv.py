@@ -5,7 +5,7 @@ import re
 import signal
 import subprocess
 import sys
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, contextmanager, suppress
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
@@ -50,6 +50,20 @@ def socket_of(url, **options):
     return websockets.connect(f"ws{url.removeprefix('http')}/ws", **options)
 
 
+async def admitted(url):
+    """A connection that holds a place. The server frees one a moment after its connection has ended."""
+    async with asyncio.timeout(60):
+        while True:
+            connection = await socket_of(url)
+            with suppress(websockets.ConnectionClosed):
+                await connection.send(json.dumps({"type": "reset", "data": {}}))
+            answer = json.loads(await connection.recv())
+            if answer["type"] == "observation":
+                return connection
+            assert answer["data"]["code"] == "CAPACITY_REACHED"
+            await connection.close()
+
+
 @pytest.mark.parametrize("env_id", FAMILIES)
 def test_games_cost_and_pay_what_they_do_in_gymnasium(env_id):
     async def play(url, index, game):
@@ -90,16 +104,10 @@ def test_256_episodes_at_once_and_no_more_and_clients_that_vanish_leave_nothing(
             answers = [session.episode.puzzle.to_dict()["answer"] for session in sessions]
             lasts = await asyncio.gather(*(env.step({"reply": answer}) for env, answer in zip(envs, answers)))
             assert [last.reward for last in lasts] == [1] * 256
-        for _ in range(2):
-            # The server frees a place a moment after its connection has ended.
-            await asyncio.sleep(2)
-            sockets = [await socket_of(url) for _ in sessions]
-            for connection in sockets:
-                await connection.send(json.dumps({"type": "reset", "data": {}}))
-                assert json.loads(await connection.recv())["type"] == "observation"
-            for connection in sockets:
-                connection.transport.abort()
-        await asyncio.sleep(2)
+        for connection in [await admitted(url) for _ in sessions]:
+            connection.transport.abort()
+        for connection in [await admitted(url) for _ in sessions]:
+            await connection.close()
 
     asyncio.run(main())
 
@@ -160,12 +168,18 @@ def test_fuzzed_requests_are_played_fairly_or_refused():
     for _ in range(tries(0.04)):
         if rng.random() < 0.1:
             name = rng.choice(["seed", "index", "difficulty", "episode_id", "source"])
+            value, before = restructured(rng, rng.choice(ATOMS)), server.state
             try:
-                server.reset(**{name: restructured(rng, rng.choice(ATOMS))})
-                tally["reset"] += 1
+                server.reset(**{name: value})
             except avr_gym.UserError:
+                assert server.state == before
                 tally["refused"] += 1
-            assert server.state.step_count >= 0
+            else:
+                assert (server.state.step_count, server.state.episode_id) == (
+                    0,
+                    value if name == "episode_id" else None,
+                )
+                tally["reset"] += 1
             continue
         index = rng.randrange(len(puzzles))
         server.reset(index=index)
@@ -190,7 +204,7 @@ def test_fuzzed_requests_are_played_fairly_or_refused():
         tally[check_pay(env_id, puzzles[index], meant, read, correct, result.reward)] += 1
         assert not result.done or server.step(action).reward == 0
     tally.report("requests of OpenEnv")
-    assert min(tally["right"], tally["wrong"], tally["refused"]) > 0
+    assert min(tally["right"], tally["wrong"], tally["refused"], tally["reset"]) > 0
 
 
 def test_the_server_answers_every_fuzzed_message_and_pays_nothing_for_it():
