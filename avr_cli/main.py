@@ -2,8 +2,10 @@
 
 import gc
 import importlib
+import inspect
 import pkgutil
 import sys
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
@@ -53,11 +55,15 @@ def _options(
     """Gymnasium environments for abstract visual reasoning."""
 
 
-def build_app() -> typer.Typer:
+def build_app(arguments: Sequence[str] | None = None) -> typer.Typer:
+    """The whole command, or only what these arguments need of it, since the options of all are slow to build."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_options)
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name, cls=_Command)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    only_lists = arguments is not None and list(arguments) in ([], ["--help"])
+    for name in [arguments[0]] if arguments and arguments[0] in names else names:
+        command = importlib.import_module(f"{commands.__name__}.{name}").command
+        app.command(name, cls=_Command, help=inspect.getdoc(command))((lambda: None) if only_lists else command)
     return app
 
 
@@ -65,7 +71,7 @@ def main() -> None:
     # Importing an SDK or torch makes many lasting objects, which the default threshold would sweep again and again.
     gc.set_threshold(50_000)
     try:
-        build_app()(prog_name="avr-gym")
+        build_app(sys.argv[1:])(prog_name="avr-gym")
     except OSError as error:
         sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
     except ValueError as error:

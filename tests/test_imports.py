@@ -7,8 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import avr_gym
+from avr_cli.main import build_app
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("avr_gym", "avr_cli", "agents/avr_agents", "training/avr_training")
@@ -80,3 +82,10 @@ def test_a_module_of_a_family_is_the_same_under_both_names():
     assert short.__name__ == short.__spec__.name == "avr_gym.families.raven.formats.json_lines"
     with pytest.raises(ModuleNotFoundError):
         importlib.import_module("avr_gym.raven.nothing")
+
+
+@pytest.mark.parametrize("arguments", [[], ["--help"], ["--help", "eval"], ["eval", "--help"], ["evl"], ["score"]])
+def test_building_only_what_the_arguments_need_prints_the_same(arguments):
+    whole, part = (CliRunner().invoke(app, arguments) for app in (build_app(), build_app(arguments)))
+    assert (part.exit_code, part.output) == (whole.exit_code, whole.output)
+    assert "Usage" in part.output

@@ -1,7 +1,6 @@
 """avr-gym train"""
 
 import importlib
-import json
 import os
 from enum import StrEnum
 from functools import partial
@@ -45,5 +44,7 @@ def command(
 
 def _quoted(pair: str) -> str:
     """Values are YAML, in which `@file` needs quotes."""
+    import json  # `avr-gym --help` imports this module, and needs no JSON.
+
     name, _, value = pair.partition("=")
     return f"{name}={json.dumps(value, ensure_ascii=False)}" if value.startswith("@") else pair

@@ -22,7 +22,8 @@ def installed(group: Group) -> dict[str, str]:
 @cache
 def _entry_points() -> metadata.EntryPoints:
     """Listing them reads a file of every installed package, so it is done once for all groups."""
-    return metadata.EntryPoints(point for package in metadata.distributions() for point in package.entry_points)
+    ours = (one for one in metadata.distributions() if "avr_gym." in (one.read_text("entry_points.txt") or ""))
+    return metadata.EntryPoints(point for package in ours for point in package.entry_points)
 
 
 def load(reference: str) -> Any:

@@ -1,12 +1,12 @@
 """The forms in which models write a call: JSON, XML elements and Python."""
 
 import json
-import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from avr_gym.core.errors import ActionError
 from avr_gym.replies import lenient_json
+from avr_gym.replies.patterns import lazy
 
 SUBMIT = "submit"
 REFLECT = "reflect"
@@ -17,12 +17,12 @@ NAME_KEYS = ("name", "tool_name", "tool", "function", "function_name", "recipien
 _ARGUMENT_KEYS = ("arguments", "parameters", "input", "args", "params", "action_input", "tool_input")
 _ENVELOPES = ("function", "function_call", "functionCall", "tool_call", "tool_calls", "tool_use", "action")
 KEYS = frozenset({*NAME_KEYS, *_ARGUMENT_KEYS, *_ENVELOPES, "type"})
-_ELEMENT = re.compile(
+_ELEMENT = lazy(
     r"<[^<>/=]{0,20}?param(?:eter)?(?:=|\s++name=)[\"']?(?P<key>\w++)[^<>]{0,60}+>"
     r"|<\w{0,12}?arg_key>\s*+(?P<glm_key>\w++)\s*+</\w++>\s*+<\w++>"
 )
-_ELEMENT_END = re.compile(r"</[^<>]{0,20}?(?:param|parameter|arg_value)>")
-_KEYWORD = re.compile(r"\s*+(?:\w++\s*+[=:]|\Z)")
+_ELEMENT_END = lazy(r"</[^<>]{0,20}?(?:param|parameter|arg_value)>")
+_KEYWORD = lazy(r"\s*+(?:\w++\s*+[=:]|\Z)")
 
 
 class Call(NamedTuple):

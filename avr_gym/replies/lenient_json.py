@@ -7,6 +7,7 @@ from typing import Any
 
 from avr_gym.core.errors import ActionError
 from avr_gym.core.limits import MAX_ACTION_CHARS, MAX_JSON_DEPTH
+from avr_gym.replies.patterns import lazy
 
 # Possessive, and content with a missing closing quote, so that no input makes a search quadratic.
 _DOUBLE_QUOTED = r'"(?:[^"\\]++|\\.)*+"?'
@@ -15,24 +16,24 @@ _TOKEN_QUOTED = r'(?:<\|"\|>|<escape>)(?P<text>.*?)(?:<\|"\|>|<escape>|\Z)'
 _COMMENT = r"//[^\n]*+|\#[^\n]*+|/\*.*?(?:\*/|\Z)"
 OBJECT_START = r"""\{(?=\s*+(?:["'“/]|\#\s|\w++\s*+:|\Z))"""
 
-_LOOSE = re.compile(
+_LOOSE = lazy(
     rf"{_TOKEN_QUOTED}|{_DOUBLE_QUOTED}|{_SINGLE_QUOTED}|[“”](?P<curly>[^“”]*+)[“”]|(?P<comment>{_COMMENT})"
     r"|<\|(?:begin_of_box|end_of_box|box_start|box_end)\|>|</?box>|[()，：]"
     r"|\b(?P<key>[A-Za-z_]\w*+)\s*+[:=]|\b(?:True|False|None)\b",
     re.S,
 )
 _SPELLINGS = {"True": "true", "False": "false", "None": "null", "(": "[", ")": "]", "，": ",", "：": ":"}
-_TRAILING_COMMA = re.compile(rf"({_DOUBLE_QUOTED})|,\s*+(?=[\]}}])", re.S)
-_BRACKETS = re.compile(rf"{_DOUBLE_QUOTED}|[\[\]{{}}]", re.S)
-_QUOTES = re.compile(r'\\.|"', re.S)
-_OBJECT_START = re.compile(OBJECT_START)
+_TRAILING_COMMA = lazy(rf"({_DOUBLE_QUOTED})|,\s*+(?=[\]}}])", re.S)
+_BRACKETS = lazy(rf"{_DOUBLE_QUOTED}|[\[\]{{}}]", re.S)
+_QUOTES = lazy(r'\\.|"', re.S)
+_OBJECT_START = lazy(OBJECT_START)
 _STRING = rf"{_TOKEN_QUOTED}|{_DOUBLE_QUOTED}|(?<!\w){_SINGLE_QUOTED}"
-_OBJECT_TOKEN = re.compile(
+_OBJECT_TOKEN = lazy(
     r"""(?P<nested>(?:[\[,]|(?<=["'”])\s*+:|(?:(?<=\{)|,)\s*+\w++\s*+:)(?:\s++|//[^\n{]{0,200}+)*+\{)"""
     rf"|(?P<open>\{{)|(?P<close>\}})|{_STRING}|//[^\n]*+|\#\s[^\n}}]*+|/\*.*?(?:\*/|\Z)|\s++",
     re.S,
 )
-_BRACKET_TOKEN = re.compile(rf"(?P<open>[(\[{{])|(?P<close>[)\]}}])|{_STRING}", re.S)
+_BRACKET_TOKEN = lazy(rf"(?P<open>[(\[{{])|(?P<close>[)\]}}])|{_STRING}", re.S)
 
 
 def _one_value_a_key(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from avr_gym.core.fields import Arguments
 from avr_gym.core.limits import MAX_ACTION_CHARS, MAX_REPLY_CHARS
 from avr_gym.replies import calls, lenient_json, thoughts, wording
 from avr_gym.replies.calls import CUT_OFF, NOT_A_CALL, REFLECT, SUBMIT, Call
+from avr_gym.replies.patterns import lazy
 from avr_gym.replies.statements import ANSWER_TAGS, ANSWER_WRAPPERS, DRAFT_TAGS, PAPER_TAGS, Finder, Statement
 
 _NO_ACTION = "The reply holds no action. Send one tool call or your answer, as JSON."
@@ -23,20 +24,20 @@ _CUT_MARK = "\n<answer>"
 _MOST_WEIGHED = 32
 _MOST_NESTED = 3
 _LONGEST_COMPARED = 60
-_ENDS_ON_ITS_ANSWER = re.compile(r'[^<{]*+(?P<tag><answer>)(?P<body>\s*+(?:\{\s*+"|\d)[^<]*+)</answer>\s*+')
-_LEADING_LIST = re.compile(r"\s*+\[[^\]]*+\]?")
-_LEADING_NAME = re.compile(r"\s*+(?!call:|json\b)([\w.]++)(?!\()\s*+(?:<tool_sep>|:)?")
-_FENCE = re.compile(r"```\w*+")
-_ELEMENT = re.compile(r"<(?!(?:response|output|b|p|strong)>)\w[^<>|]*+>")
-_LATEX_GROUP = re.compile(r"\\(?:text\w*+|math\w++)\s?\{([^{}]*+)\}")
-_NUMBERS = re.compile(r"-?\d[\d \t,\n-]*+")
-_EXPLANATION = re.compile(
+_ENDS_ON_ITS_ANSWER = lazy(r'[^<{]*+(?P<tag><answer>)(?P<body>\s*+(?:\{\s*+"|\d)[^<]*+)</answer>\s*+')
+_LEADING_LIST = lazy(r"\s*+\[[^\]]*+\]?")
+_LEADING_NAME = lazy(r"\s*+(?!call:|json\b)([\w.]++)(?!\()\s*+(?:<tool_sep>|:)?")
+_FENCE = lazy(r"```\w*+")
+_ELEMENT = lazy(r"<(?!(?:response|output|b|p|strong)>)\w[^<>|]*+>")
+_LATEX_GROUP = lazy(r"\\(?:text\w*+|math\w++)\s?\{([^{}]*+)\}")
+_NUMBERS = lazy(r"-?\d[\d \t,\n-]*+")
+_EXPLANATION = lazy(
     r"(?<=\S)(?:[.!](?=\s)|[。！，（\n]|[:;](?=\s)|[ \t]++(?:\(|[-–—] |[✅✓✔]"
     r"|(?=because\b|since\b|as it\b|is (?:the )?correct\b))|—|です|입니다"
     r"|,(?= (?:the|an?|which|as|since|because|with)\b))"
 )
-_MORE_NUMBERS = re.compile(r"(?<=\d)[ \t,]*+\n\s*+-?\d++(?![.)]\s)")
-_NUMBERED_LIST = re.compile(r"(?=[\s*]*?\n)[\s*]*+1[.)] ++\S|[\s*]*+1[.)] .*?\s2[.)] ", re.S)
+_MORE_NUMBERS = lazy(r"(?<=\d)[ \t,]*+\n\s*+-?\d++(?![.)]\s)")
+_NUMBERED_LIST = lazy(r"(?=[\s*]*?\n)[\s*]*+1[.)] ++\S|[\s*]*+1[.)] .*?\s2[.)] ", re.S)
 
 
 class Parsed(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from avr_gym.replies import lenient_json
 from avr_gym.replies.calls import NAME_KEYS, REFLECT
+from avr_gym.replies.patterns import lazy
 
 Form = Literal["tag", "elements", "named", "python", "json", "boxed", "fence", "label"]
 
@@ -36,7 +37,7 @@ _LABEL = (
 # A statement starts at a word that is not in a list of numbers, at a line that is not empty, or at one of a few marks.
 # To say so first saves most of the time.
 _MAY_START = r"(?!(?<=[a-z])[a-z ])(?=\b(?!\d[\],]|\d\s\d)\w|^.|[>{▁答正정]|\[TOOL|\\[a-z]|<\|begin|```|answer|call▁)"
-_ABOUT_THE_ANSWER = re.compile(r"\s?(?:based|consistent|derived|supported|determined|found|obtained|correct|in)\b")
+_ABOUT_THE_ANSWER = lazy(r"\s?(?:based|consistent|derived|supported|determined|found|obtained|correct|in)\b")
 
 
 class Statement(NamedTuple):
@@ -64,13 +65,13 @@ class Finder:
     def __init__(self, answer_keys: Collection[str], tools: Collection[str]) -> None:
         names = "|".join(map(re.escape, sorted(tools)))
         keys = "|".join(map(re.escape, sorted({*answer_keys, *ANSWER_WRAPPERS, *NAME_KEYS, "draft"})))
-        self._action_key = re.compile(rf"""\b(?:{keys})["'”]?\s*+[:：]|\A\{{\s*+"(?:{names})":\s*+\{{""", re.I)
+        self._action_key = lazy(rf"""\b(?:{keys})["'”]?\s*+[:：]|\A\{{\s*+"(?:{names})":\s*+\{{""", re.I)
         # In lower case, <color> is more often a word than a call.
         tags = "|".join(map(re.escape, sorted({*ANSWER_TAGS, *DRAFT_TAGS, *tools} - {*PAPER_TAGS, *answer_keys})))
-        self._tag = re.compile(
+        self._tag = lazy(
             rf"<(?P<tag>(?i:answer|{tags}|tool_call(?!>\s*+<(?:function|invoke)))|CANNY|ROI|COLOR)>|{_INVOKE}"
         )
-        self._in_prose = re.compile(
+        self._in_prose = lazy(
             rf"{_MAY_START}(?:"
             rf"(?:{_BEFORE_ANY_NAME})(?P<named>[\w.-]{{1,60}}+){_AFTER_NAME}(?=\{{)"
             rf"|{_BEFORE_KNOWN_NAME}(?P<known>{names}){_AFTER_NAME}(?=\{{)"
@@ -154,8 +155,8 @@ class Finder:
                 yield Statement("label", start, position, "", match[0], label=start)
 
 
-_SENTENCE_ENDED = re.compile(r"[.!?。](?:\s|\Z)|[^:\s][ \t]*+\n(?<!json\n)(?<!```\n)")
-_BARE_IN_FENCE = re.compile(r"\s*+(?:\[\s*+(?:[\[\d\"'-].*)|[\d\s,.-]++)", re.S)
+_SENTENCE_ENDED = lazy(r"[.!?。](?:\s|\Z)|[^:\s][ \t]*+\n(?<!json\n)(?<!```\n)")
+_BARE_IN_FENCE = lazy(r"\s*+(?:\[\s*+(?:[\[\d\"'-].*)|[\d\s,.-]++)", re.S)
 
 
 def _can_hold(outer: str, inner: re.Match[str]) -> bool:

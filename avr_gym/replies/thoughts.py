@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from avr_gym.replies.patterns import lazy
+
 _NAME = r"(?:\w{1,12}:)?(?:think(?:ing)?|thoughts?|reason(?:ing)?|analysis|scratch_?pad|reflection|inner_monologue)"
 _OPENS = (
     rf"<{_NAME}>(?!`| (?:tags?|blocks?)\b)|\[THINK\]|◁think▷|<\|channel>thought|<unused94>"
@@ -15,12 +17,12 @@ _CLOSES = (
 )
 # These end a message of any kind, so they close a thought only if one is open.
 _MESSAGE_ENDS = ("<|end|>", "<|eom|>", "<|end_message|>", "<|start|>")
-_MARKER = re.compile("|".join([_OPENS, _CLOSES, *map(re.escape, _MESSAGE_ENDS)]), re.I)
-_CLOSER = re.compile(_CLOSES, re.I)
+_MARKER = lazy("|".join([_OPENS, _CLOSES, *map(re.escape, _MESSAGE_ENDS)]), re.I)
+_CLOSER = lazy(_CLOSES, re.I)
 # Granite marks its thought in words, and so do gpt-oss and Gemma once a server has dropped their special tokens.
-_OPENS_IN_WORDS = re.compile(r"\s*+(?:analysis(?![a-z :,])|thought\n|Here (?:is|are) my (?:thought|reasoning) \w++:)")
-_CLOSES_IN_WORDS = re.compile(r"assistantfinal|assistant(?=commentary| to=|analysis to=)|Here is my response:")
-_ASIDE = re.compile(
+_OPENS_IN_WORDS = lazy(r"\s*+(?:analysis(?![a-z :,])|thought\n|Here (?:is|are) my (?:thought|reasoning) \w++:)")
+_CLOSES_IN_WORDS = lazy(r"assistantfinal|assistant(?=commentary| to=|analysis to=)|Here is my response:")
+_ASIDE = lazy(
     r"<verify>(?!`| (?:tags?|blocks?|step)\b).*?(?:</verify>|\Z)"
     r"|`<\w++>`|<\w++>(?= (?:tags?|blocks?|step)\b)|<(\w++)>\s*+\{?(?:\.\.\.|…|and)?\}?\s*+</\1>(?=[ ,.]\s*+\w)"
     r"|<(\w++)>\s*+\{?(?:\.\.\.|…)\}?\s*+</\2>",

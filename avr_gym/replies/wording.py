@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
+from avr_gym.replies.patterns import lazy
 from avr_gym.replies.vocabulary import DESCRIBING, LINKING, all_known
 
 _LOOK_AROUND = 300
@@ -11,28 +11,17 @@ _SHORT_SENTENCE_WORDS = 6
 _HEADING_WORDS = 3
 
 
-class _Pattern:
-    """A regular expression that is compiled when it is first used. Replies in JSON need none of them."""
-
-    def __init__(self, pattern: str, flags: int = 0) -> None:
-        self._source = pattern, flags
-
-    def __getattr__(self, name: str) -> Any:
-        self.__dict__[name] = getattr(re.compile(*self._source), name)
-        return self.__dict__[name]
-
-
-def _any(words: str, *anywhere: str) -> _Pattern:
+def _any(words: str, *anywhere: str) -> re.Pattern[str]:
     """A search for whole words, and for patterns that need no boundary, as in scripts without spaces."""
-    return _Pattern("|".join([rf"\b(?=\w)(?:{words})(?!\w)", *anywhere]), re.I)
+    return lazy("|".join([rf"\b(?=\w)(?:{words})(?!\w)", *anywhere]), re.I)
 
 
-_MARKUP = _Pattern(
+_MARKUP = lazy(
     r"<[|｜][^<>\n]{1,40}+>|</?[\w:]{1,30}+\|?>|</[^<>\n]{1,30}+>|\[(?:TOOL_CALLS|END FINAL RESPONSE)\]|```\w*+"
     r"|\\(?:text\w*+|math\w++|displaystyle|left|right|[()\[\],;! ])|[*$`]"
 )
-_SENTENCE_END = _Pattern(r"(?<=[.!?])(?<!\be\.g\.)(?<!\.\.)\s|(?<=[。！？])|\n")
-_LIST_NUMBER = _Pattern(r"^[ \t]*+\d++[.)] (?=\S)", re.M)
+_SENTENCE_END = lazy(r"(?<=[.!?])(?<!\be\.g\.)(?<!\.\.)\s|(?<=[。！？])|\n")
+_LIST_NUMBER = lazy(r"^[ \t]*+\d++[.)] (?=\S)", re.M)
 
 _CORRECTIONS = (
     r"wait|actually|oops|sorry|correction|corrected(?=:)"
@@ -70,7 +59,7 @@ _SUPPOSES = _any(
     r"^\W*+(?:is|are|should|shall|can|had|does|do|what about|how about|why)\b",
     "如果|假如|假设|若|可能|也许|或许|もし|たぶん|만약|아마",
 )
-_DENIES = _Pattern(
+_DENIES = lazy(
     r"(?:(?:\b(?:not|never|cannot|no way|wrong|incorrect|reject\w*|rul\w+ out|eliminat\w+|exclud\w+|except|unlike"
     r"|instead of|rather than|doubt|false|unlikely|runner-up|nicht|pas|no es|não|не)\b|n['’]t\b)[^,，\n]{0,40}+"
     r"|不[是选会要能].{0,12}+|(?:\b(?:or|nor|vs|oder|ou|или)\b|或者?)\W*+)\Z",
@@ -90,13 +79,13 @@ _NAMES_THE_OUTCOME = _any(
     r"|respuesta|resposta|réponse|antwort|risposta|ответ",
     r"答案|答え|정답|所以|因此|最终|, then\s*+\Z",
 )
-_HANDS_OVER = _Pattern(
+_HANDS_OVER = lazy(
     r"(?:[^\w\s]|[^\0-ɏ]|\b(?:is|are|be|by|gives|get|leaves|so|thus|hence|therefore|then|finally"
     r"|submit|es|é|est|ist|è))"
     r"\s*+\Z",
     re.I,
 )
-_OPENS_WITH_A_REASON = _Pattern(
+_OPENS_WITH_A_REASON = lazy(
     r"\W*+(?:since|because|as|given|based|after|from|according"
     r"|(?:look|compar|follow|combin|consider|analy[sz]|hav|apply)ing)\b",
     re.I,
@@ -108,16 +97,14 @@ _A_PART = _any(
 _AN_ATTRIBUTE = _any(r"(?:count|number|size|shade|sum|difference)(?: of \w++)?(?= is\W*+\Z)|number of|how many")
 _GIVES_GROUNDS = _any(r"since|because")
 _NARROWS = _any(r"only|just|(?:case|part|question|sub-\w++)\b.*+", r"\A\W*+(?:for|by (?!elim))")
-_LABEL_WORDS = _Pattern(
-    rf"(?:\b(?:the|my|our|la|die|ma|mi|meine|окончательный)\b)?(?:\s*+\b(?:{_RANKS}))*+\s*+\Z", re.I
-)
+_LABEL_WORDS = lazy(rf"(?:\b(?:the|my|our|la|die|ma|mi|meine|окончательный)\b)?(?:\s*+\b(?:{_RANKS}))*+\s*+\Z", re.I)
 _BELIEVES = _any(r"(?:I|we) (?:think|believe|conclude|meant?)|I(?: am|['’]m) (?:confident|sure)|.*\band(?=\W*+\Z)")
-_OPENS_A_CASE = _Pattern(r"\W*+(?:suppos|assum|imagin|pretend|what if|let['’]s (?:say|suppose|assume)|sub-?q)", re.I)
+_OPENS_A_CASE = lazy(r"\W*+(?:suppos|assum|imagin|pretend|what if|let['’]s (?:say|suppose|assume)|sub-?q)", re.I)
 _ASKS_FOR_THE_ANSWER = _any(r"which (?:option|choice|candidate|panel|one)|missing|answer|odd")
-_NUMBERED = _Pattern(r"\d|\b(?:one|two|three):", re.I)
-_LETTER = _Pattern(r"[^\W\d_]")
-_PLANS_A_DRAFT = _Pattern(r"(?:let me|let's|'ll|will|going to|call\w*|us(?:e|ing))\b.{0,60}\b(?:reflect|draft)", re.I)
-_OWNS_THE_LABEL = _Pattern(
+_NUMBERED = lazy(r"\d|\b(?:one|two|three):", re.I)
+_LETTER = lazy(r"[^\W\d_]")
+_PLANS_A_DRAFT = lazy(r"(?:let me|let's|'ll|will|going to|call\w*|us(?:e|ing))\b.{0,60}\b(?:reflect|draft)", re.I)
+_OWNS_THE_LABEL = lazy(
     r"(?:\A|[^\w\s\"“'>-]|\s-|\A-|[^\0-ɏ]|\b(?:the|my|our|so|thus|hence|therefore|and|but|then|now|wait|no|meant?|la"
     r"|die|ma|mi|meine|actually|finally|instead|окончательный))"
     rf"(?:\s*+\b(?:{_RANKS}))*+\s*+\Z",
@@ -125,15 +112,15 @@ _OWNS_THE_LABEL = _Pattern(
 )
 
 # After a statement.
-_GOES_ON_PLAINLY = _Pattern(
+_GOES_ON_PLAINLY = lazy(
     r"[\s)\]}\"'”,，]*+(?:\Z|[.!。！;(（:—–]|- |[^\w\s,?？+\-/^=~<>&|…]|です|입니다"
     r"|(?:fits|matches|completes|because|since|as|with|which|the|an?|is (?:my|the|correct|right|it))\b)",
     re.I,
 )
-_JOINS_ANOTHER = _Pattern(r"[ ,]*+(?:and )?(?:\{|\\boxed)")
-_REMARK = _Pattern(r"\A\s*+\([^()]*+\)")
-_QUALIFIES = _Pattern(r"\W*+(?:\d|and\b)|(?:(?![.!?]\s).)*?\b(?:but|or|though|although|however|except|if)\b")
-_TALKS_ABOUT_IT = _Pattern(r" *+(?:is(?! (?:my|the|correct|right)\b)|isn|was|would|could|seems|looks|does|doesn|can)\b")
+_JOINS_ANOTHER = lazy(r"[ ,]*+(?:and )?(?:\{|\\boxed)")
+_REMARK = lazy(r"\A\s*+\([^()]*+\)")
+_QUALIFIES = lazy(r"\W*+(?:\d|and\b)|(?:(?![.!?]\s).)*?\b(?:but|or|though|although|however|except|if)\b")
+_TALKS_ABOUT_IT = lazy(r" *+(?:is(?! (?:my|the|correct|right)\b)|isn|was|would|could|seems|looks|does|doesn|can)\b")
 _DOUBTS = _any(
     rf"{_CORRECTIONS}|hm+|maybe|perhaps|might|could (?:also )?be|may be|possibl[ey]|equally|also (?:fits|works)|unless"
     r"|alternative\w*|better|unsure|uncertain|unclear|not (?:so |entirely |quite |at all )?(?:sure|certain|final)"
@@ -156,32 +143,32 @@ _FINDS_FAULT = _any(
     r"|(?:not|cannot|\w+n['’]t) (?:quite |really )?(?:it|be|right|correct|fit|work|match|hold|the (?:answer|one))"
 )
 # An explanation speaks of the puzzle. A model that goes on to speak of itself is still making up its mind.
-_FIRST_PERSON = _Pattern(
+_FIRST_PERSON = lazy(
     r"\bI\b(?! (?:hope|have submitted|chose|picked|selected|found|used|noticed|compared|can explain)"
     r"|(?: am|['’]m) (?:\w+ly )?(?:confi|sure))"
 )
-_ARRIVES_AT = _Pattern(r"\b(?:be|is|it['’]s|number|gives|leaves|get|means|points to) (\w++)(?=\W*+\Z| as\b|,)", re.I)
+_ARRIVES_AT = lazy(r"\b(?:be|is|it['’]s|number|gives|leaves|get|means|points to) (\w++)(?=\W*+\Z| as\b|,)", re.I)
 _OFFERS = _any(
     r"correct|right|best|answer|the one|fits|it is \d+|it['’]s \d+|(?:should|must) be \d+|go with|choose|pick"
 )
 _ABOUT_OTHERS = _any(r"others?|rest|remaining|else|distractors?")
-_NAMED_NUMBER = _Pattern(
+_NAMED_NUMBER = lazy(
     r"(?:\A\W*+|(?:option|choice|candidate|answer|it is|it['’]s|with|choose|pick)s? \W?)(\d++)(?!\.\d)", re.I
 )
-_FOREIGN = _Pattern(r"[^\W\d_\0-\x7f][^\W\d_]|[a-z][^\W\d_\0-\x7f]")
-_WORD = _Pattern(r"[a-z]{2,}+", re.I)
+_FOREIGN = lazy(r"[^\W\d_\0-\x7f][^\W\d_]|[a-z][^\W\d_\0-\x7f]")
+_WORD = lazy(r"[a-z]{2,}+", re.I)
 _ENGLISH = _any(
     r"the|is|are|was|it|its|this|that|of|to|in|on|by|as|at|and|with|for|from|has|have|each|all|every|both|you|my|I|not"
     r"|because|since|which|across|rows?|columns?|\w{2,}(?:ing|ed|ly)"
 )
 
 # What is harmless after an answer. A sentence that is none of these stops it from being read.
-_COURTESY = _Pattern(
+_COURTESY = lazy(
     r"\W*+(?:(?:I )?hope|let me know|would you|feel free|if you|thanks?|good luck|done\W*+\Z"
     r"|confidence\W++(?:high|[89]\d|100)|I(?: am|['’]m) (?:\w+ly )?(?:confident|sure)|I have submitted)",
     re.I,
 )
-_OWNS_A_GUESS = _Pattern(
+_OWNS_A_GUESS = lazy(
     r"(?:\A|(?<=[.\n]))\s*+(?:Note: )?"
     r"(?:I (?:could not|couldn['’]t|did not|didn['’]t|was (?:unable|not able) to) (?:\w+ly )?"
     r"(?:verify|confirm|find|determine|identify|derive) (?:the|a|every|all|each)(?: \w++){0,3}? "
@@ -191,10 +178,10 @@ _OWNS_A_GUESS = _Pattern(
     r"|(?<=[.\n])(?P<blank>\s{2,}+)",
     re.I,
 )
-_OPENS_AN_EXPLANATION = _Pattern(
+_OPENS_AN_EXPLANATION = lazy(
     r"\W*+(?:[\w'’]++ ){0,2}?(?:explanation|reasons?|reasoning|rationale|justification|why)\s*+(?::|\Z)", re.I
 )
-_APPROVES = _Pattern(
+_APPROVES = lazy(
     r"\W*+(?:(?:because|since|as)\b|(?:(?:it|this|that|which|the|option|choice)(?: (?!only)\w++)?(?: in option \d)? )?"
     r"(?:(?:fits|matches|completes|follows|satisfies|continues|keeps|maintains|preserves|represents|stands out|differs)"
     r"(?=\W*+\Z|,| (?:the|an?|all|both|every|each|its|in|by|from|as|because|perfectly|exactly)\b)"
@@ -208,19 +195,19 @@ _TURNS = _any(
     r";|\bonly\W*+\Z|, an? \w++ (?:that|which)\b",
 )
 # To set the answer against the others explains it. To liken it to them, where the odd one is sought, does not.
-_UNLIKE_THE_OTHERS = _Pattern(
+_UNLIKE_THE_OTHERS = lazy(
     r"\b(?:while|whereas|but|unlike|than|from|and) (?:all )?(?:the )?(?:others?|rest|remaining|surrounding)\b[^,;]*+",
     re.I,
 )
-_THE_OTHERS = _Pattern(r"\W*+(?:(?:all|the|of) )*+(?:others|other \w+s|rest|remaining \w+s|distractors)\b", re.I)
+_THE_OTHERS = lazy(r"\W*+(?:(?:all|the|of) )*+(?:others|other \w+s|rest|remaining \w+s|distractors)\b", re.I)
 _LIKE_THE_OTHERS = _any(
     r"(?:match\w*|like|same as|(?:identical|similar) to) (?:all )?(?:the|its) (?:rest|others|neighbou?rs)"
 )
-_FLAT_OBJECT = _Pattern(r"\{[^{}]*+\}")
-_STAYS = _Pattern(r"\bdo(?:es)? not (?:change|vary)\b|^Check:")
-_REST_OF = _Pattern(r"\brest of\b")
-_CANDIDATE = _Pattern(r"(?:\A\W*+|\b(?:option|choice|candidate|panel|number)s? \W?|#)(\d++)(?!\.\d)", re.I)
-_GIVES_A_REASON = _Pattern(r"\W*+(?:因为|因為|理由|解释|なぜなら|потому|porque|parce|weil|です|입니다)", re.I)
+_FLAT_OBJECT = lazy(r"\{[^{}]*+\}")
+_STAYS = lazy(r"\bdo(?:es)? not (?:change|vary)\b|^Check:")
+_REST_OF = lazy(r"\brest of\b")
+_CANDIDATE = lazy(r"(?:\A\W*+|\b(?:option|choice|candidate|panel|number)s? \W?|#)(\d++)(?!\.\d)", re.I)
+_GIVES_A_REASON = lazy(r"\W*+(?:因为|因為|理由|解释|なぜなら|потому|porque|parce|weil|です|입니다)", re.I)
 
 
 def plain(text: str) -> str:

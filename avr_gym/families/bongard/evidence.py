@@ -264,7 +264,8 @@ def _refuted(wrong: Truths) -> Numbers | int:
     """The score of each scene for the share of these rivals that it refutes. There are fewer than 256 of them."""
     if not len(wrong):
         return 0
-    return _scores_by_count(len(wrong)).take(np.add.reduce(wrong.view(np.uint8), dtype=np.uint8))
+    counts: np.ndarray = np.add.reduce(wrong.view(np.uint8), dtype=np.uint8)
+    return _scores_by_count(len(wrong)).take(counts)
 
 
 @cache

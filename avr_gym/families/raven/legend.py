@@ -5,6 +5,7 @@ The scale is the same on every puzzle, so it tells nothing of one.
 
 from collections.abc import Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from avr_gym.core.boxes import Frame
 from avr_gym.families.raven.drawing import SHEET_CHOICES, SHEET_HEIGHT, SHEET_WIDTH, Drawable, Region, paint
 from avr_gym.families.raven.layouts import GREYS, INNER_GRID, SHAPES, SIZES, Slot
 from avr_gym.families.raven.sprites import SIDE, sprite
-from avr_gym.imaging.canvas import Canvas
 from avr_gym.imaging.images import Image
+
+if TYPE_CHECKING:
+    from avr_gym.imaging.canvas import Canvas
 
 BORDER = 4
 _BLACK = (0, 0, 0)
@@ -37,6 +40,8 @@ def draw(panels: Sequence[Drawable], choices: Sequence[Drawable] = ()) -> Image:
 
 @cache
 def _empty(question_mark: bool, choices: bool) -> Image:
+    from avr_gym.imaging.canvas import Canvas  # Raven needs it for nothing else.
+
     frame = FRAME_WITH_CHOICES if choices else FRAME
     canvas = Canvas(frame.width, frame.height)
     for cells, width in ((MATRIX_CELLS, BORDER), (SHEET_CHOICES if choices else [], BORDER - 1)):
@@ -57,7 +62,7 @@ def _empty(question_mark: bool, choices: bool) -> Image:
     return np.ascontiguousarray(canvas.image[:, :, 0])
 
 
-def _greys(canvas: Canvas, left: int, top: int) -> None:
+def _greys(canvas: "Canvas", left: int, top: int) -> None:
     canvas.text("color", left, top, _TEXT, _BLACK, "left")
     for color, grey in enumerate(GREYS):
         x = left + 44 * color
@@ -66,7 +71,7 @@ def _greys(canvas: Canvas, left: int, top: int) -> None:
         canvas.text(str(color), x + 19, top + 60, _TEXT, _BLACK)
 
 
-def _sizes(canvas: Canvas, left: int, top: int, title: str, slot_width: float, levels: Sequence[int]) -> None:
+def _sizes(canvas: "Canvas", left: int, top: int, title: str, slot_width: float, levels: Sequence[int]) -> None:
     """A row of white circles, each with the very pixels that it has in a slot of this width."""
     canvas.text(title, left, top, _TEXT, _BLACK, "left")
     circles = [sprite(Slot(0.5, 0.5, slot_width), SHAPES.index("circle"), level, 0).shades[0] for level in levels]

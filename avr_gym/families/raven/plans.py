@@ -4,7 +4,7 @@ import math
 from bisect import bisect
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import accumulate, product
+from itertools import accumulate, permutations, product
 from typing import NamedTuple, TypeVar
 
 from avr_gym.core.errors import UserError
@@ -29,8 +29,9 @@ def level_sampler(scale: Levels, rule: Rule) -> Sampler | None:
     """None if the range cannot hold the rule."""
     values = scale.values
     if rule.name == "distribute_three":
-        triples = [distribute(a, b, c, rule.step) for a in values for b in values for c in values if a != b != c != a]
-        return (lambda draw: triples[int(draw() * len(triples))]) if triples else None
+        # There are thousands in all, so they are listed when the first is drawn.
+        triples = cache(lambda: [distribute(a, b, c, rule.step) for a, b, c in permutations(values, 3)])
+        return (lambda draw: pick(draw, triples())) if len(values) >= 3 else None
 
     # The first value is drawn evenly from those that can start a row, and the second from those that can follow it.
     rows = [[(a, b, scale.thirds(a, b)[rule]) for b in values if rule in scale.thirds(a, b)] for a in values]

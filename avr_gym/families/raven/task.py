@@ -1,6 +1,6 @@
 """Raven on the episode loop: the open task, whose answer is a panel, and the one with choices."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -15,13 +15,12 @@ from avr_gym.core.randomness import Split
 from avr_gym.core.rewards import outcome_terms
 from avr_gym.core.settings import Settings, ViewSettings
 from avr_gym.core.sources import Entry, Header
-from avr_gym.core.task import DiscreteTask, FolderFormat, Judgement, Shown, Targets, Task
+from avr_gym.core.task import DiscreteTask, FolderFormat, Judgement, Place, Shown, Targets, Task
 from avr_gym.core.tools import Color, Tool
 from avr_gym.families.raven import drawing, feedback, legend, scoring, targets, verdict, wording
 from avr_gym.families.raven.answers import ChoiceAnswer, PanelAnswer
 from avr_gym.families.raven.choices import CHOICES
 from avr_gym.families.raven.controls import RavenControls
-from avr_gym.families.raven.formats import json_lines, list_puzzles, official_writer
 from avr_gym.families.raven.generator import Generator
 from avr_gym.families.raven.layouts import ANGLES, LAYOUTS
 from avr_gym.families.raven.levels import LADDER
@@ -54,6 +53,12 @@ class Greys(Color):
     remark = " Its greys are changed, so compare them here, but read their values in the first image."
 
 
+def _official_files(task: Any, puzzle: AnyPuzzle, place: Place) -> Mapping[str, bytes]:
+    from avr_gym.families.raven.formats import official_writer  # Generated puzzles need none of the formats.
+
+    return official_writer.files(task, puzzle, place)
+
+
 class _Raven(Task[Any, A]):
     name = "raven-v0"
     settings_type: ClassVar[type[Settings]] = RavenSettings
@@ -63,7 +68,7 @@ class _Raven(Task[Any, A]):
     made_ahead = 7  # More at once would set off Python's garbage collector.
     reasoning_request = wording.REASONING_REQUEST
     plain_words = wording.PLAIN_WORDS
-    export_formats = (FolderFormat("npz", official_writer.files, "layout"), "jsonl", "jsonl.gz", "parquet", "verl")
+    export_formats = (FolderFormat("npz", _official_files, "layout"), "jsonl", "jsonl.gz", "parquet", "verl")
     target_classes = targets.CLASSES
     frame = Frame(drawing.MATRIX_SIDE, drawing.MATRIX_SIDE)
 
@@ -82,15 +87,21 @@ class _Raven(Task[Any, A]):
         return Generator(split, controls)
 
     def open(self, source: Path) -> Sequence[Entry]:
+        from avr_gym.families.raven.formats import list_puzzles
+
         entries = list_puzzles(source, self.list_file, need_descriptions=not self.shows_choices or self.shows_text)
         if self.shows_choices and _lacks_choices(entries):
             raise DataError(source, "its puzzles have no choices, so they can be played in RavenFair-v0 only")
         return entries
 
     def read_header(self, line: bytes) -> Header:
+        from avr_gym.families.raven.formats import json_lines
+
         return json_lines.read_header(line)
 
     def from_dict(self, data: dict[str, Any], split: Split | None) -> RavenPuzzle:
+        from avr_gym.families.raven.formats import json_lines
+
         return json_lines.from_dict(data, split)
 
     def export_groups(self, split: Split, controls: RavenControls) -> tuple[Sequence[str], Callable[[str], str]]:
