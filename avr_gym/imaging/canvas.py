@@ -7,17 +7,15 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from importlib import resources
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Literal
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from avr_gym.core.boxes import Region
-from avr_gym.imaging import raster
-from avr_gym.imaging.images import Image, fill, filled
+from avr_gym.core.boxes import Box, Region
+from avr_gym.imaging.images import Image, filled
+from avr_gym.imaging.raster import Edges
+from avr_gym.imaging.stamps import Color, Paint, Stamp, paint, paint_all
 
-Color = tuple[int, int, int]
 Point = tuple[float, float]
 Path = tuple[Point, ...]
 
@@ -105,13 +103,6 @@ def lettering(words: str, height: float, align: Literal["left", "center", "right
     return Shape(tuple(paths))
 
 
-class Stamp(NamedTuple):
-    """For each pixel of a window around a shape: how much of what lies below is kept, and the ink that is added."""
-
-    keep: Image
-    ink: Image
-
-
 class Canvas:
     """A picture that is drawn in its own pixels, of which `image` shows the whole or an enlarged region.
 
@@ -129,9 +120,23 @@ class Canvas:
         self._left, self._top, self._right, _ = region or (0, 0, width, height)
         self.scale = width / (self._right - self._left)
         self._bottom = self._top + height / self.scale
-        self.image = filled(height, width, ground)
-        # Each zoom has a scale of its own, so its stamps serve no other picture.
-        self._own_stamps: dict[tuple[Shape, Region, Color], Stamp] = {}
+        self._image, self._width, self._height = filled(height, width, ground), width, height
+        # A zoom has a scale of its own, so all its stamps are new. It paints at the end, to make them together.
+        self._waiting: list[tuple[Image, Paint]] | None = [] if self._is_zoom else None
+        self._whole_stamps: dict[tuple[Shape, Color], Stamp] = {}
+        self._cut_stamps: dict[tuple[Stamp, Region], Stamp] = {}
+
+    @property
+    def image(self) -> Image:
+        """What has been drawn. It may be written into or replaced, and what is drawn afterwards shows in it at once."""
+        if self._waiting:
+            paint_all(self._waiting, self.scale)
+        self._waiting = None
+        return self._image
+
+    @image.setter
+    def image(self, image: Image) -> None:
+        self._image, self._width, self._height, self._waiting = image, image.shape[1], len(image), None
 
     def shows(self, x1: float, y1: float, x2: float, y2: float) -> bool:
         """Whether anything drawn within a rectangle could be seen. It saves a zoom from drawing the rest."""
@@ -149,8 +154,10 @@ class Canvas:
     def box(self, x1: float, y1: float, x2: float, y2: float, color: Color) -> None:
         """A filled rectangle with sharp edges."""
         (left, top), (right, bottom) = self.pixel(x1, y1), self.pixel(x2, y2)
-        if right > 0 and bottom > 0 and (target := self.image[max(top, 0) : bottom, max(left, 0) : right]).size:
-            fill(target, color)
+        if left < 0 or top < 0:
+            left, top = max(left, 0), max(top, 0)
+        if right > 0 and bottom > 0 and (target := self._image[top:bottom, left:right]).size:
+            self._paint(target, color)
 
     def border(self, x1: float, y1: float, x2: float, y2: float, color: Color, width: float = 1) -> None:
         """A frame just inside a rectangle."""
@@ -163,8 +170,9 @@ class Canvas:
         rows, columns = colors.shape[:2]
         xs = np.floor((x - self._left + side * np.arange(columns + 1)) * self.scale + 0.5).astype(int)
         ys = np.floor((y - self._top + side * np.arange(rows + 1)) * self.scale + 0.5).astype(int)
-        xs, ys = xs.clip(0, self.image.shape[1]), ys.clip(0, len(self.image))
-        self.image[ys[0] : ys[-1], xs[0] : xs[-1]] = colors.repeat(np.diff(xs), axis=1).repeat(np.diff(ys), axis=0)
+        xs, ys = xs.clip(0, self._width), ys.clip(0, self._height)
+        pixels = colors.repeat(np.diff(xs), axis=1).repeat(np.diff(ys), axis=0)
+        self._paint(self._image[ys[0] : ys[-1], xs[0] : xs[-1]], pixels)
         if lines is not None:
             for column in range(columns + 1):
                 self.box(x + column * side, y, x + column * side + 1, y + rows * side + 1, lines)
@@ -173,21 +181,17 @@ class Canvas:
 
     def draw(self, shape: Shape, x: float, y: float, color: Color) -> None:
         """Put a shape's (0, 0) at (x, y)."""
-        (across, down), (height, width, _) = self.pixel(x, y), self.image.shape
-        x1, y1, x2, y2 = seen = bounds = _bounds(shape, self.scale)
-        if x1 < -across or y1 < -down or x2 > width - across or y2 > height - down:
-            x1, y1, x2, y2 = seen = max(x1, -across), max(y1, -down), min(x2, width - across), min(y2, height - down)
-            if x1 >= x2 or y1 >= y2:
+        across, down = self.pixel(x, y)
+        stamp = self._whole_stamps.get((shape, color)) or self._whole_stamp(shape, color)
+        x1, y1, x2, y2 = stamp.window
+        left, top, right, bottom = across + x1, down + y1, across + x2, down + y2
+        if left < 0 or top < 0 or right > self._width or bottom > self._height:
+            if right <= 0 or bottom <= 0 or left >= self._width or top >= self._height:
                 return
-        if self.scale == 1 and seen == bounds and (x2 - x1) * (y2 - y1) <= _LARGEST_CACHED**2:
-            stamp = _shared_stamp(shape, 1, seen, color)
-        elif (shape, seen, color) in self._own_stamps:
-            stamp = self._own_stamps[shape, seen, color]
-        else:
-            stamp = self._own_stamps[shape, seen, color] = _stamp(shape, self.scale, seen, color)
-        target = self.image[down + y1 : down + y2, across + x1 : across + x2]
-        cv2.multiply(target, stamp.keep, target, 1 / 255)
-        cv2.add(target, stamp.ink, target)
+            left, top, right, bottom = max(left, 0), max(top, 0), min(right, self._width), min(bottom, self._height)
+            window = left - across, top - down, right - across, bottom - down
+            stamp = self._cut_stamps.setdefault((stamp, window), Stamp(stamp.edges, window, color))
+        self._paint(self._image[top:bottom, left:right], stamp)
 
     def text(
         self,
@@ -201,46 +205,46 @@ class Canvas:
         """Write one line whose capitals are `height` high and centred on `y`."""
         self.draw(lettering(words, height, align), x, y, color)
 
+    def _whole_stamp(self, shape: Shape, color: Color) -> Stamp:
+        stamp = None if self._is_zoom else _shared_stamp(shape, color)
+        stamp = self._whole_stamps[shape, color] = stamp or _stamp(shape, self.scale, color)
+        return stamp
+
+    def _paint(self, target: Image, what: Paint) -> None:
+        if self._waiting is None:
+            paint(target, what, self.scale)
+        else:
+            self._waiting.append((target, what))
+
+
+def _stamp(shape: Shape, scale: float, color: Color) -> Stamp:
+    edges, (x1, y1, x2, y2) = _geometry(shape)
+    window = (
+        math.floor(x1 * scale) - 1,
+        math.floor(y1 * scale) - 1,
+        math.ceil(x2 * scale) + 1,
+        math.ceil(y2 * scale) + 1,
+    )
+    return Stamp(edges, window, color)
+
 
 @lru_cache(maxsize=8192)
-def _bounds(shape: Shape, scale: float) -> Region:
-    x1, y1, x2, y2 = _extent(shape)
-    return math.floor(x1 * scale) - 1, math.floor(y1 * scale) - 1, math.ceil(x2 * scale) + 1, math.ceil(y2 * scale) + 1
+def _shared_stamp(shape: Shape, color: Color) -> Stamp | None:
+    """At the picture's own scale, for all canvases. None if it is too large to be kept."""
+    stamp = _stamp(shape, 1, color)
+    x1, y1, x2, y2 = stamp.window
+    return stamp if (x2 - x1) * (y2 - y1) <= _LARGEST_CACHED**2 else None
 
 
 @lru_cache(maxsize=8192)
-def _extent(shape: Shape) -> tuple[float, float, float, float]:
+def _geometry(shape: Shape) -> tuple[Edges, Box]:
+    """A shape's edges, and the box that holds them."""
     points = [point for path in shape.paths for point in path] or [(0, 0)]
     xs, ys, reach = [x for x, _ in points], [y for _, y in points], shape.stroke / 2
-    return min(xs) - reach, min(ys) - reach, max(xs) + reach, max(ys) + reach
+    return _edges(shape), (min(xs) - reach, min(ys) - reach, max(xs) + reach, max(ys) + reach)
 
 
-def _stamp(shape: Shape, scale: float, window: Region, color: Color) -> Stamp:
-    x1, y1, x2, y2 = window
-    samples, lengths = _runs(shape, scale, window)
-    keep, *ink = _shades(color).take(samples, axis=1).repeat(lengths, axis=1).reshape(4, y2 - y1, x2 - x1)
-    return Stamp(np.asarray(cv2.merge([keep] * 3)), np.asarray(cv2.merge(ink)))
-
-
-_shared_stamp = lru_cache(maxsize=8192)(_stamp)
-
-
-@lru_cache(maxsize=64)
-def _runs(shape: Shape, scale: float, window: Region) -> raster.Runs:
-    """Kept for the same shape in other colours."""
-    x1, y1, x2, y2 = window
-    return raster.covered(_edges(shape) * scale - (x1, y1) * 2, x2 - x1, y2 - y1)
-
-
-@lru_cache(maxsize=256)
-def _shades(color: Color) -> Image:
-    """For each number of covered samples: what is kept, and the red, the green and the blue that are added."""
-    cover = np.arange(raster.SAMPLES**2 + 1) * 255 // raster.SAMPLES**2
-    return np.array([255 - cover, *((cover * channel + 127) // 255 for channel in color)], np.uint8)
-
-
-@lru_cache(maxsize=8192)
-def _edges(shape: Shape) -> NDArray[np.float64]:
+def _edges(shape: Shape) -> Edges:
     """Rows of (x1, y1, x2, y2) that bound the shape. A stroke is a band along each piece, and a disc at each point."""
     if not shape.stroke:
         return np.array([(*a, *b) for path in shape.paths for a, b in zip(path, (*path[1:], path[0]))]).reshape(-1, 4)

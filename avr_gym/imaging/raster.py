@@ -1,70 +1,91 @@
-"""How much of each pixel an outline covers, with work that grows with the outline's length and not with its area.
+"""How much of each pixel an outline covers. Only the pixels that it crosses are sampled, for many outlines at once.
 
 OpenCV's own filling differs between its versions.
 """
 
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-SAMPLES = 4
+from avr_gym.core.boxes import Region
+
+_BITS = 2
+SAMPLES = 1 << _BITS
 """Along each side of a pixel."""
 
 Integers = NDArray[np.intp]
+Int32s = NDArray[np.int32]
+Edges = NDArray[np.float64]
+"""Rows of (x1, y1, x2, y2), which make closed paths."""
 
 
 class Runs(NamedTuple):
-    """The pixels of a window in reading order, as stretches of pixels that are covered alike."""
+    """The pixels of one window after another, in reading order, as stretches of pixels that are covered alike."""
 
-    samples: Integers
+    samples: NDArray[np.uint8]
     lengths: Integers
+    firsts: Integers
+    """The first run of each window, and last the number of runs."""
 
 
-def covered(edges: NDArray[np.float64], width: int, height: int) -> Runs:
-    """How many samples of each pixel the edges wind around.
+def covered(outlines: Sequence[Edges], scale: float, windows: Sequence[Region]) -> Runs:
+    """How many samples of each pixel an outline winds around.
 
     Args:
-        edges: Rows of (x1, y1, x2, y2) in pixels, which make closed paths.
-        width: Of the window, whose top left corner is (0, 0).
-        height: Likewise.
+        outlines: One or more.
+        scale: Turns them into pixels.
+        windows: For each outline, the pixels that are asked for.
     """
-    row_length = width * SAMPLES + 1
-    places, turns = _sorted(*_crossings(edges * SAMPLES, width * SAMPLES, height * SAMPLES))
-    # The turns of a row add up to 0, so one sum serves all the rows.
-    winding = turns.cumsum()
-    # A row enters the shape where the winding was 0 before a turn, and leaves it where it is 0 after one.
-    changes = (winding == turns).astype(np.intp) - (winding == 0)
-    (at,) = changes.nonzero()
-    rows, changes = places[at] // row_length, changes[at]
-    columns = places[at] - rows * row_length
-    # The pixel in which that happens gets a part of the change, and the next pixel the rest.
-    pixels, rest = rows // SAMPLES * width + columns // SAMPLES, columns % SAMPLES * changes
-    starts, steps = _sorted(
-        np.minimum(np.concatenate([pixels, pixels + 1, (0, width * height)]), width * height),
-        np.concatenate([SAMPLES * changes - rest, rest, (0, 0)]),
-    )
-    lengths = starts[1:] - starts[:-1]
+    starts = np.array([0, *accumulate((x2 - x1) * (y2 - y1) for x1, y1, x2, y2 in windows)], np.int32)
+    (left, top, right, bottom), sizes = np.array(windows, np.int32).T, [len(edges) for edges in outlines]
+    edges = np.multiply(np.concatenate(outlines).T, scale * SAMPLES, order="C")
+    edges -= (np.array([left, top, left, top], float) * SAMPLES).repeat(sizes, axis=1)
+    frames = np.array([right - left, bottom - top, starts[:-1]]).repeat(sizes, axis=1)
+    pixels, rows, columns, turns = _crossings(edges, *frames)
+
+    # The crossed pixels are put in order by marking them, which is several times as fast as sorting.
+    marks, numbers = np.zeros(starts[-1] + 1, bool), np.empty(starts[-1] + 1, np.int32)
+    marks[pixels] = marks[starts] = True
+    (crossed,) = marks.nonzero()
+    numbers[crossed] = np.arange(len(crossed), dtype=np.int32)
+
+    # The samples of those pixels alone, side by side. The turns of a row add up to 0, so one sum serves all the rows.
+    winding = np.zeros(SAMPLES * len(crossed) * SAMPLES, np.int32)
+    np.add.at(winding, (rows * len(crossed) + numbers.take(pixels)) * SAMPLES + columns, turns)
+    inside = winding.cumsum(out=winding) != 0
+    by_column = inside.view(np.uint8).reshape(SAMPLES, -1, SAMPLES).sum(axis=0, dtype=np.uint8)[:-1].T.copy()
+
+    # A crossed pixel is a run. So are the pixels up to the next one, which are covered like its last column.
+    samples, lengths = np.empty(2 * len(crossed) - 2, np.uint8), np.ones(2 * len(crossed) - 2, np.intp)
+    samples[::2], samples[1::2] = by_column.sum(axis=0, dtype=np.uint8), by_column[-1] * SAMPLES
+    lengths[1::2] = crossed[1:] - crossed[:-1] - 1
     (runs,) = (lengths > 0).nonzero()
-    return Runs(steps.cumsum()[runs], lengths[runs])
+    return Runs(samples.take(runs), lengths.take(runs), runs.searchsorted(2 * numbers.take(starts)))
 
 
-def _crossings(edges: NDArray[np.float64], width: int, height: int) -> tuple[Integers, Integers]:
-    """Where the edges cross the rows of samples, in reading order with a spare column; and 1 for down or -1 for up."""
-    x1, y1, x2, y2 = edges.T
-    start, end = np.minimum(np.maximum(np.ceil(edges.T[1::2] - 0.5), 0), height).astype(np.intp)
-    counts = abs(end - start)
-    rows = (np.minimum(start, end) - counts.cumsum() + counts).repeat(counts)
-    rows += np.arange(len(rows))
+def _crossings(edges: Edges, width: Int32s, height: Int32s, start: Int32s) -> tuple[Integers, Int32s, Int32s, Int32s]:
+    """Where edges cross the rows of samples: the pixel, the row and the column in it, and 1 for down or -1 for up.
+
+    A crossing to the right of its window goes to the first pixel of the next line.
+
+    Args:
+        edges: As columns, in samples from the top left corner of their windows.
+        width: Of each edge's window, in pixels.
+        height: Likewise.
+        start: The number of that window's first pixel.
+    """
+    x1, y1, x2, y2 = edges
+    first, end = np.minimum(np.maximum(np.ceil(edges[1::2] - 0.5), 0), height * SAMPLES).astype(np.int32)
+    counts = abs(end - first).astype(np.intp)
+    whole = [np.minimum(first, end) - counts.cumsum() + counts, width, start, np.sign(end - first)]
+    rows, width, start, turns = np.array(whole, np.int32).repeat(counts, axis=1)
+    rows += np.arange(len(rows), dtype=np.int32)
     x, y, run, rise = np.array([x1, y1, x2 - x1, y2 - y1]).repeat(counts, axis=1)
-    columns = np.minimum(np.maximum(np.ceil(x + (rows + 0.5 - y) * run / rise - 0.5), 0), width).astype(np.intp)
-    return rows * (width + 1) + columns, np.sign(end - start).repeat(counts)
-
-
-def _sorted(places: Integers, steps: Integers) -> tuple[Integers, Integers]:
-    """Both in the order of the places. A step is from -8 to 7, so it is sorted along in four spare bits."""
-    keys = places * 16 + (steps + 8)
-    if keys.max(initial=0) < 2**31:
-        keys = keys.astype(np.int32)  # They are sorted in half the time.
-    keys = np.sort(keys).astype(np.intp)
-    return keys >> 4, (keys & 15) - 8
+    columns = np.ceil(x + (rows + 0.5 - y) * run / rise - 0.5).astype(np.int32)
+    columns = np.minimum(np.maximum(columns, 0), width * SAMPLES)
+    # Shifts and masks, since dividing takes several times as long.
+    pixels = start + (rows >> _BITS) * width + (columns >> _BITS)
+    return pixels.astype(np.intp), rows & (SAMPLES - 1), columns & (SAMPLES - 1), turns

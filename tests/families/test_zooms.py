@@ -22,6 +22,8 @@ def regions(frame, count):
         ("Folding-v0", 5),
         ("LogicMatrix-v0", 5),
         *(("LongMatrix-v0", level) for level in (0, 5, 9)),
+        ("Zendo-v0", 9),
+        ("ZoomSearch-v0", 9),
     ],
 )
 def test_a_canvas_that_is_asked_what_it_shows_loses_nothing(env_id, level, monkeypatch):

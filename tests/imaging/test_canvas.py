@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from avr_gym.imaging import canvas as canvas_module
-from avr_gym.imaging.canvas import BLUE, GREY, INK, RED, Canvas, circle, line, regular
+from avr_gym.imaging.canvas import BLUE, GREY, INK, RED, WHITE, Canvas, circle, line, regular
 
 BLACK = (0, 0, 0)
 
@@ -44,6 +44,28 @@ def test_a_zoom_shows_the_same_picture_with_sharper_edges():
     zoom, part = sample((0, 0, 40, 30)), sample()[:30, :40]
     assert np.abs(zoom.reshape(30, 3, 40, 3, 3).mean(axis=(1, 3)) - part).mean() < 1
     assert (zoom[::3, ::3] != zoom[1::3, 1::3]).any()
+
+
+def test_a_zoom_that_paints_at_the_end_is_one_that_paints_at_once():
+    """The shapes repeat, on equal and on different grounds, and some are cut off."""
+    shapes, colors = [circle(4), circle(4).outlined(1), regular(3, 9), line([(0, 0), (9, 5)], 2)], [BLUE, RED]
+    late, prompt = Canvas(120, 90, (10, 10, 79, 62)), Canvas(120, 90, (10, 10, 79, 62))
+    seen = prompt.image
+    for kind, color, x, y in np.random.default_rng(0).integers(0, (5, 2, 90, 70), (300, 4)).tolist():
+        for canvas in (late, prompt):
+            if kind < len(shapes):
+                canvas.draw(shapes[kind], x, y, colors[color])
+            else:
+                canvas.box(x - 15, y - 15, x + 15, y + 15, (WHITE, GREY)[color])
+    assert np.array_equal(late.image, seen)
+
+
+def test_an_image_that_is_put_in_is_drawn_on():
+    canvas, wanted, picture = Canvas(1, 1), Canvas(30, 20, ground=RED), np.full((40, 50, 3), RED, np.uint8)
+    canvas.image = picture[5:25, 10:40]
+    for each in (canvas, wanted):
+        each.draw(circle(9), 25, 15, BLUE)
+    assert np.array_equal(picture[5:25, 10:40], wanted.image)
 
 
 def test_a_box_is_cut_off_at_every_side():

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -18,19 +20,23 @@ def plain_cover(edges, width, height):
 @pytest.mark.parametrize("grain", [1 / 8, 1 / 1024], ids=["corners on the samples", "corners anywhere"])
 def test_runs_are_the_samples_that_tangled_paths_wind_around(grain):
     rng = np.random.default_rng(0)
-    for _ in range(150):
-        width, height = rng.integers(1, 14, 2).tolist()
-        paths = [(rng.uniform(-5, 18, (corners, 2)) / grain).round() * grain for corners in rng.integers(1, 9, 3)]
-        edges = np.concatenate([np.hstack([path, np.roll(path, -1, axis=0)]) for path in paths])
-        samples, lengths = covered(edges, width, height)
-        assert np.array_equal(samples.repeat(lengths).reshape(height, width), plain_cover(edges, width, height))
+    for _ in range(50):
+        outlines, windows = [], []
+        for left, top, width, height in rng.integers((-3, -3, 1, 1), (4, 4, 14, 14), (3, 4)).tolist():
+            paths = [(rng.uniform(-5, 18, (count, 2)) / grain).round() * grain for count in rng.integers(1, 9, 3)]
+            outlines.append(np.concatenate([np.hstack([path, np.roll(path, -1, axis=0)]) for path in paths]))
+            windows.append((left, top, left + width, top + height))
+        samples, lengths, firsts = covered([edges / 2 for edges in outlines], 2, windows)
+        for edges, (x1, y1, x2, y2), (first, end) in zip(outlines, windows, pairwise(firsts), strict=True):
+            cover = samples[first:end].repeat(lengths[first:end]).reshape(y2 - y1, x2 - x1)
+            assert np.array_equal(cover, plain_cover(edges - (x1, y1) * 2, x2 - x1, y2 - y1))
 
 
 def test_no_edges_cover_nothing():
-    assert [part.tolist() for part in covered(np.empty((0, 4)), 3, 2)] == [[0], [6]]
+    samples, lengths, _ = covered([np.empty((0, 4))], 1, [(0, 0, 3, 2)])
+    assert samples.repeat(lengths).tolist() == [0] * 6
 
 
-def test_a_window_may_have_more_samples_than_32_bits_count():
-    side = 20_000
-    samples, lengths = covered(np.array([[1, 0, 1, side], [3, side, 3, 0]], float), side, side)
-    assert (samples @ lengths, lengths.sum()) == (2 * side * SAMPLES**2, side * side)
+def test_more_pixels_than_32_bits_count_are_refused():
+    with pytest.raises(OverflowError):
+        covered([np.empty((0, 4))] * 2, 1, [(0, 0, 2**15, 2**15)] * 2)

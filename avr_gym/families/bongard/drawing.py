@@ -180,16 +180,22 @@ def _outline(look: Look, cell: int) -> Path:
 def _layers(look: Look, cell: int, inner: bool = False) -> tuple[tuple[Shape, Color], ...]:
     """What to draw for one object. An inner one has a white rim, which sets it off from the fill around it."""
     outline, fill = _outline(look, cell), look[1]
-    body = canvas.polygon(outline)
-    stroke = max(cell / 36, 2)
-    layers = [(body.outlined(stroke + cell / 20), canvas.WHITE)] if inner else []
+    body, edge, rim = _shapes(outline, cell)
+    layers = [(rim, canvas.WHITE)] if inner else []
     layers.append((body, SOLID if fill == "solid" else canvas.WHITE))
     if fill == "striped":
         period = max(cell // 14, 4)
         tops = range(-(cell // period) * period, cell, period)
         bands = [_cut(_cut(outline, top, 1), top + (period + 1) // 2, -1) for top in tops]
         layers.append((Shape(tuple(band for band in bands if band)), STRIPE))
-    return (*layers, (body.outlined(stroke), canvas.INK))
+    return (*layers, (edge, canvas.INK))
+
+
+@lru_cache(maxsize=1024)
+def _shapes(outline: Path, cell: int) -> tuple[Shape, Shape, Shape]:
+    """A body, its edge and its rim. All fills share them, so that a canvas need not compare their points."""
+    body, stroke = canvas.polygon(outline), max(cell / 36, 2)
+    return body, body.outlined(stroke), body.outlined(stroke + cell / 20)
 
 
 def _cut(path: Path, level: float, side: int) -> Path:

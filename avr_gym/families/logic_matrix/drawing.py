@@ -75,21 +75,20 @@ def draw_matrix(matrix: Matrix, draft: Panel | None = None, region: Region | Non
     """
     layout, last = Layout(matrix.lattice, matrix.rows), 3 * matrix.rows - 1
     panels: list[Panel] = [{layer: masks[place] for layer, masks in matrix.panels.items()} for place in range(last)]
-    cells = [
-        (x, y, look)
-        for place, panel in enumerate(panels if draft is None else [*panels, draft])
-        for (x, y), look in zip(layout.corners(place), _looks(panel, matrix.lattice))
-    ]
+    if draft is not None:
+        panels.append(draft)
     pitch = layout.pitch
     if region is not None:
         canvas = _draw_frames(layout, region)
-        for x, y, look in cells:
-            if canvas.shows(x, y, x + pitch, y + pitch):
-                _draw_cell(canvas, x, y, pitch, look)
+        for place, panel in enumerate(panels):
+            for x, y, look in _cells(layout, place, panel) if canvas.shows(*layout.box(place)) else ():
+                if canvas.shows(x, y, x + pitch, y + pitch):
+                    _draw_cell(canvas, x, y, pitch, look)
         return canvas.image
     image = empty_matrix(layout).copy()
-    for x, y, look in cells:
-        image[y : y + pitch, x : x + pitch] = cell_image(pitch, look)
+    for place, panel in enumerate(panels):
+        for x, y, look in _cells(layout, place, panel):
+            image[y : y + pitch, x : x + pitch] = cell_image(pitch, look)
     return image
 
 
@@ -118,6 +117,11 @@ def empty_matrix(layout: Layout) -> Image:
     return _draw_frames(layout, None).image
 
 
+def _cells(layout: Layout, place: int, panel: Panel) -> list[tuple[int, int, int]]:
+    """The left, the top and the look of each cell of a panel."""
+    return [(x, y, look) for (x, y), look in zip(layout.corners(place), _looks(panel, layout.lattice))]
+
+
 def _looks(panel: Panel, lattice: int) -> list[int]:
     looks = [0] * lattice**2
     for layer, mask in panel.items():
@@ -134,7 +138,10 @@ def _draw_frames(layout: Layout, region: Region | None) -> Canvas:
     for place in range(last + 1):
         left, top, right, bottom = layout.box(place)
         color = INK if place == last else GREY
-        canvas.border(left - _BORDER, top - _BORDER, right + _BORDER, bottom + _BORDER, color, _BORDER)
+        if canvas.shows(*(frame := (left - _BORDER, top - _BORDER, right + _BORDER, bottom + _BORDER))):
+            canvas.border(*frame, color, _BORDER)
+    if not canvas.shows(left, top, right, bottom):
+        return canvas
     canvas.box(left, top, right, bottom, PAPER)
     for x, y in layout.corners(last):
         canvas.draw(circle(pitch * 0.06), x + pitch // 2, y + pitch // 2, FAINT)

@@ -9,7 +9,7 @@ from avr_gym.core.boxes import Region
 from avr_gym.families.long_matrix.levels import NAMES, ROWS, Level
 from avr_gym.families.long_matrix.rules import Values
 from avr_gym.imaging import canvas as art
-from avr_gym.imaging.canvas import Canvas, Shape
+from avr_gym.imaging.canvas import Canvas, Color, Shape
 from avr_gym.imaging.images import Image
 
 WIDTH, HEIGHT = 1232, 784
@@ -22,6 +22,9 @@ _OUTLINES = ((48, 1.0, 0.0), (6, 1.04, 30.0), (4, 1.24, 45.0), (8, 1.05, 22.5))
 """The corners, the radius as a share of the token's, and the turn of each regular polygon that a token can be."""
 _DIGIT_WIDTH = art.text_width("0", 1)
 _LARGEST_PICTURED_RANGE = 12
+
+Layer = tuple[Shape, int, int, Color]
+"""A shape, how far it stands across and down from a token's centre, and its colour."""
 
 
 class Layout(NamedTuple):
@@ -74,6 +77,11 @@ class Layout(NamedTuple):
         return round(self.numeral * _DIGIT_WIDTH)
 
     @property
+    def reach(self) -> tuple[int, int]:
+        """How far across and down from its centre a token or its value can have ink."""
+        return self.pitch if self.style == "bare" else (self.radius + self.radius // 8,) * 2
+
+    @property
     def drop(self) -> int:
         """How far a numeral stands below the centre, to leave room for the attribute's letter."""
         return self.radius // 8 if self.style == "tokens" else 0
@@ -110,7 +118,7 @@ def draw_matrix(values: Values, level: Level, region: Region | None = None) -> I
     """The puzzle, or a region of it enlarged."""
     layout = layout_of(level)
     if region is not None:
-        canvas, (wide, high) = _draw_cards(layout, region), layout.pitch
+        canvas, (wide, high) = _draw_cards(layout, region), layout.reach
         for attribute, row, column, x, y in shown_tokens(layout):
             if canvas.shows(x - wide, y - high, x + wide, y + high):
                 _draw_value(canvas, layout, attribute, values[attribute][row][column], x, y)
@@ -150,8 +158,8 @@ def shown_tokens(layout: Layout) -> list[tuple[int, int, int, int, int]]:
     """The attribute, row, column and centre of each token outside the missing panel, in reading order."""
     return [
         (attribute, row, column, left + x, top + y)
-        for row, column, left, top in list(_cards(layout))[:-1]
-        for attribute, (x, y) in enumerate(map(layout.offset, range(layout.tokens)))
+        for row, column, left, top in _cards(layout)[:-1]
+        for attribute, (x, y) in enumerate(_offsets(layout))
     ]
 
 
@@ -193,20 +201,26 @@ def faces_of(layout: Layout, attribute: int) -> Faces:
     return _shared_faces(layout, attribute if layout.style == "pictures" else 0)
 
 
-def _cards(layout: Layout) -> Iterator[tuple[int, int, int, int]]:
-    return ((row, column, *layout.corner(row, column)) for row, column in product(range(ROWS), range(layout.columns)))
+@lru_cache(maxsize=32)
+def _cards(layout: Layout) -> list[tuple[int, int, int, int]]:
+    return [(row, column, *layout.corner(row, column)) for row, column in product(range(ROWS), range(layout.columns))]
+
+
+@lru_cache(maxsize=32)
+def _offsets(layout: Layout) -> list[tuple[int, int]]:
+    return [layout.offset(attribute) for attribute in range(layout.tokens)]
 
 
 def _draw_cards(layout: Layout, region: Region | None) -> Canvas:
     canvas = Canvas(WIDTH, HEIGHT, region)
     for row, column, left, top in _cards(layout):
         _draw_card(canvas, layout, left, top, missing=(row, column) == (ROWS - 1, layout.columns - 1))
-    for attribute in range(layout.tokens):
-        (left, top), (x, y) = layout.corner(ROWS - 1, layout.columns - 1), layout.offset(attribute)
+    left, top = layout.corner(ROWS - 1, layout.columns - 1)
+    keys = [layout.corner(row, -1) for row in range(ROWS)] if layout.style == "bare" else []
+    for attribute, (x, y) in enumerate(_offsets(layout)):
         _draw_value(canvas, layout, attribute, None, left + x, top + y)
-        if layout.style == "bare":
-            for left, top in (layout.corner(row, -1) for row in range(ROWS)):
-                canvas.text(NAMES[attribute], left + x, top + y, layout.numeral, art.BLUE)
+        for key_left, key_top in keys:
+            canvas.text(NAMES[attribute], key_left + x, key_top + y, layout.numeral, art.BLUE)
     return canvas
 
 
@@ -219,9 +233,10 @@ def _draw_card(canvas: Canvas, layout: Layout, left: int, top: int, missing: boo
         return
     canvas.box(*box, art.WHITE if missing else art.PAPER)
     canvas.border(*box, art.INK if missing else art.FAINT, 2)
-    for attribute in range(layout.tokens):
-        x, y = layout.offset(attribute)
-        _draw_token(canvas, layout, attribute, left + x, top + y)
+    wide, high = layout.reach
+    for attribute, (x, y) in enumerate(_offsets(layout)):
+        if canvas.shows(left + x - wide, top + y - high, left + x + wide, top + y + high):
+            _draw_token(canvas, layout, attribute, left + x, top + y)
 
 
 def _is_clock(attribute: int) -> bool:
@@ -229,40 +244,53 @@ def _is_clock(attribute: int) -> bool:
 
 
 def _draw_token(canvas: Canvas, layout: Layout, attribute: int, x: int, y: int) -> None:
+    for shape, across, down, color in _token(layout, attribute):
+        canvas.draw(shape, x + across, y + down, color)
+
+
+def _draw_value(canvas: Canvas, layout: Layout, attribute: int, value: int | None, x: int, y: int) -> None:
+    for shape, across, down, color in _value(layout, attribute if layout.style == "pictures" else 0, value):
+        canvas.draw(shape, x + across, y + down, color)
+
+
+@lru_cache(maxsize=512)
+def _token(layout: Layout, attribute: int) -> list[Layer]:
     """An attribute's outline and letter, with the dial of a clock."""
     radius, color, name = layout.radius, _COLORS[attribute % len(_COLORS)], NAMES[attribute]
     if layout.style == "tokens":
         corners, share, turn = _OUTLINES[attribute % len(_OUTLINES)]
     else:
         corners, share, turn = _OUTLINES[0 if _is_clock(attribute) else 2]
-    canvas.draw(art.regular(corners, radius * share, turn), x, y, color)
-    canvas.draw(art.regular(corners, radius * share * 0.92, turn), x, y, art.WHITE)
+    layers = [
+        (art.regular(corners, radius * share, turn), 0, 0, color),
+        (art.regular(corners, radius * share * 0.92, turn), 0, 0, art.WHITE),
+    ]
     if layout.style == "tokens":
-        canvas.text(name, x, y - round(0.52 * radius), max(8, round(0.3 * radius)), art.GREY)
-        return
+        return [*layers, (art.lettering(name, max(8, round(0.3 * radius))), 0, -round(0.52 * radius), art.GREY)]
     if _is_clock(attribute):
+        height = max(8, round(0.15 * radius))
         for value, (across, down) in enumerate(_dial(layout.range, 0.75 * radius)):
-            canvas.text(str(value), x + round(across), y + round(down), max(8, round(0.15 * radius)), art.GREY)
-    corner = round(0.8 * radius)
-    canvas.draw(art.circle(0.2 * radius), x - corner, y - corner, art.INK)
-    canvas.text(name, x - corner, y - corner, round(0.2 * radius), art.WHITE)
+            layers.append((art.lettering(str(value), height), round(across), round(down), art.GREY))
+    corner = -round(0.8 * radius)
+    badge, letter = art.circle(0.2 * radius), art.lettering(name, round(0.2 * radius))
+    return [*layers, (badge, corner, corner, art.INK), (letter, corner, corner, art.WHITE)]
 
 
-def _draw_value(canvas: Canvas, layout: Layout, attribute: int, value: int | None, x: int, y: int) -> None:
+@lru_cache(maxsize=4096)
+def _value(layout: Layout, attribute: int, value: int | None) -> list[Layer]:
     """A value on its token: a question mark for None, and a cross for a draft's value that is out of range."""
     if value is None or value >= layout.range:
-        canvas.text("?" if value is None else "×", x, y + layout.drop, layout.numeral, art.RED)
-    elif layout.style != "pictures":
-        for digit, left in layout.digits(value):
-            canvas.text(digit, x + left + layout.advance // 2, y + layout.drop, layout.numeral)
-    elif _is_clock(attribute):
-        canvas.draw(_hand(layout.range, layout.radius, value), x, y, art.INK)
-        canvas.draw(art.circle(0.1 * layout.radius), x, y, art.INK)
-    else:
-        step, color = round(0.37 * layout.radius), _COLORS[attribute % len(_COLORS)]
-        mark = art.circle(0.4 * step) if attribute % 4 == 0 else art.regular(4, 0.47 * step)
-        for line, place in (divmod(number, 4) for number in range(value)):
-            canvas.draw(mark, x + place * step - 3 * step // 2, y + (line - 1) * (step + step // 6), color)
+        return [(art.lettering("?" if value is None else "×", layout.numeral), 0, layout.drop, art.RED)]
+    if layout.style != "pictures":
+        middle, drop, digits = layout.advance // 2, layout.drop, layout.digits(value)
+        return [(art.lettering(digit, layout.numeral), left + middle, drop, art.INK) for digit, left in digits]
+    if _is_clock(attribute):
+        hand, hub = _hand(layout.range, layout.radius, value), art.circle(0.1 * layout.radius)
+        return [(hand, 0, 0, art.INK), (hub, 0, 0, art.INK)]
+    step, color = round(0.37 * layout.radius), _COLORS[attribute % len(_COLORS)]
+    mark = art.circle(0.4 * step) if attribute % 4 == 0 else art.regular(4, 0.47 * step)
+    spots = (divmod(number, 4) for number in range(value))
+    return [(mark, place * step - 3 * step // 2, (line - 1) * (step + step // 6), color) for line, place in spots]
 
 
 def _dial(marks: int, radius: float) -> art.Path:

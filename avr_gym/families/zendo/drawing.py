@@ -3,7 +3,7 @@
 from functools import cache
 
 from avr_gym.core.boxes import Region
-from avr_gym.families.zendo.board import CELLS, NO_PIECES, PIECES, SIDE, Scene
+from avr_gym.families.zendo.board import NO_PIECES, PIECES, SIDE, Scene
 from avr_gym.imaging import canvas as paint
 from avr_gym.imaging.canvas import Canvas, Shape
 from avr_gym.imaging.images import Image
@@ -48,9 +48,10 @@ def _draw(scenes: dict[Place, Scene], region: Region | None = None) -> Image:
     for (left, _), scene in scenes.items():
         for cell in scene.taken:
             piece, (x, y) = PIECES[scene.cells[cell]], corner(left, cell)
-            face, edge = _shapes(piece["shape"], piece["size"])
-            canvas.draw(face, x + CELL / 2, y + CELL / 2, COLORS[piece["color"]])
-            canvas.draw(edge, x + CELL / 2, y + CELL / 2, paint.INK)
+            if canvas.shows(x, y, x + CELL, y + CELL):
+                face, edge = _shapes(piece["shape"], piece["size"])
+                canvas.draw(face, x + CELL / 2, y + CELL / 2, COLORS[piece["color"]])
+                canvas.draw(edge, x + CELL / 2, y + CELL / 2, paint.INK)
     return canvas.image
 
 
@@ -68,14 +69,17 @@ def _draw_boards(canvas: Canvas, places: tuple[Place, ...]) -> None:
         if follows is not None:
             canvas.draw(_TICK if follows else _CROSS, start + 9, 28, paint.GREEN if follows else paint.INK)
         canvas.text(caption, start + mark_width, 28, 15, paint.GREY if follows is None else paint.INK, align="left")
-        for cell in range(CELLS):
-            x, y = corner(left, cell)
-            canvas.box(x, y, x + CELL + 1, y + CELL + 1, paint.FAINT)
-            canvas.box(x + 1, y + 1, x + CELL, y + CELL, paint.PAPER)
-        canvas.border(left - 1, TOP - 1, left + SIDE * CELL + 2, TOP + SIDE * CELL + 2, paint.GREY, 2)
+        right, bottom = left + SIDE * CELL, TOP + SIDE * CELL
+        canvas.box(left - 1, TOP - 1, right + 2, bottom + 2, paint.GREY)
+        canvas.box(left + 1, TOP + 1, right, bottom, paint.PAPER)
+        for step in range(CELL, SIDE * CELL, CELL):
+            canvas.box(left + step, TOP + 1, left + step + 1, bottom, paint.FAINT)
+            canvas.box(left + 1, TOP + step, right, TOP + step + 1, paint.FAINT)
         for place in range(SIDE):
-            canvas.text("abc"[place], left + (place + 0.5) * CELL, TOP - 15, 12, paint.GREY)
-            canvas.text("123"[place], left - 13, TOP + (place + 0.5) * CELL, 12, paint.GREY)
+            if canvas.shows(left, TOP - 30, right, TOP):
+                canvas.text("abc"[place], left + (place + 0.5) * CELL, TOP - 15, 12, paint.GREY)
+            if canvas.shows(left - 26, TOP, left, bottom):
+                canvas.text("123"[place], left - 13, TOP + (place + 0.5) * CELL, 12, paint.GREY)
 
 
 @cache

@@ -11,7 +11,7 @@ from avr_gym.families.zoom_search.layout import HEADER, MARK_SIDE, MARK_START, P
 from avr_gym.families.zoom_search.puzzle import Board, ZoomSearchPuzzle
 from avr_gym.families.zoom_search.rules import BASE, Look, Mark
 from avr_gym.imaging import canvas as paint
-from avr_gym.imaging.canvas import FAINT, GREY, INK, PAPER, WHITE, Canvas, Shape, circle, polygon, regular
+from avr_gym.imaging.canvas import FAINT, GREY, INK, PAPER, WHITE, Canvas, Color, Shape, circle, polygon, regular
 from avr_gym.imaging.images import Image
 
 COLORS = (paint.BLUE, paint.ORANGE, paint.GREEN, paint.YELLOW, paint.RED, paint.SKY, paint.PINK)
@@ -46,16 +46,22 @@ def _outline(shape: int, radius: float) -> Shape:
     return polygon([(x * radius, y * radius) for x, y in corners])
 
 
+@lru_cache(maxsize=1024)
+def _layers(look: Look, side: float) -> tuple[tuple[Shape, float, Color], ...]:
+    """What stands on a tile, each with how far along the diagonal. The neutral dot stands for the mark."""
+    shape, middle, color = _outline(look.shape, 0.33 * side), 0.44 * side, COLORS[look.number]
+    layers = [(shape, middle, color)]
+    if color == paint.YELLOW:  # It is as light as the tile.
+        layers.append((shape.outlined(0.018 * side), middle, GREY))
+    number = paint.lettering(str(look.number), 0.23 * side), middle, _DIGIT_COLORS[look.number]
+    return (*layers, number, (circle(0.045 * side), (MARK_START + 0.7 * MARK_SIDE) * side, GREY))
+
+
 def _draw_tile(canvas: Canvas, look: Look, x: float, y: float, side: float) -> None:
-    """With the neutral dot that stands for its mark."""
-    gap, middle, dot = 0.025 * side, 0.44 * side, (MARK_START + 0.7 * MARK_SIDE) * side
+    gap = 0.025 * side
     canvas.box(x + gap, y + gap, x + side - gap, y + side - gap, _TILE)
-    shape = _outline(look.shape, 0.33 * side)
-    canvas.draw(shape, x + middle, y + middle, COLORS[look.number])
-    if COLORS[look.number] == paint.YELLOW:  # It is as light as the tile.
-        canvas.draw(shape.outlined(0.018 * side), x + middle, y + middle, GREY)
-    canvas.text(str(look.number), x + middle, y + middle, 0.23 * side, _DIGIT_COLORS[look.number])
-    canvas.draw(circle(0.045 * side), x + dot, y + dot, GREY)
+    for shape, along, color in _layers(look, side):
+        canvas.draw(shape, x + along, y + along, color)
 
 
 def _draw_mark(canvas: Canvas, digits: Sequence[int | None] | None, x: float, y: float, side: float) -> None:
@@ -75,19 +81,21 @@ def _draw_mark(canvas: Canvas, digits: Sequence[int | None] | None, x: float, y:
 
 def _draw_surround(canvas: Canvas, layout: Layout, with_key: bool) -> None:
     """The header but for its clue, and the names of the rows and columns."""
-    canvas.box(0, 0, PIXELS, HEADER, PAPER)
-    canvas.box(0, HEADER - 1, PIXELS, HEADER, FAINT)
-    canvas.text("Clue", 72, HEADER / 2, 22)
-    for shape in range(BASE if with_key else 0):
-        canvas.draw(_outline(shape, 15), 380 + 43 * shape, 42, GREY)
-        canvas.text(str(shape), 380 + 43 * shape, 78, 14)
-    height, half = min(12, 0.4 * layout.pitch), layout.pitch / 2
-    for tile in range(layout.columns):
-        x, y = layout.box(tile)[:2]
-        canvas.text(str(tile + 1), x + half, y - 9, height)
-    for tile in range(0, layout.tiles, layout.columns):
-        x, y = layout.box(tile)[:2]
-        canvas.text(layout.name(tile)[0], x - 11, y + half, height)
+    if canvas.shows(0, 0, PIXELS, HEADER):
+        canvas.box(0, 0, PIXELS, HEADER, PAPER)
+        canvas.box(0, HEADER - 1, PIXELS, HEADER, FAINT)
+        canvas.text("Clue", 72, HEADER / 2, 22)
+        for shape in range(BASE if with_key else 0):
+            canvas.draw(_outline(shape, 15), 380 + 43 * shape, 42, GREY)
+            canvas.text(str(shape), 380 + 43 * shape, 78, 14)
+    (left, top), pitch = layout.box(0)[:2], layout.pitch
+    height = min(12, 0.4 * pitch)
+    for column, x in enumerate(range(left, left + layout.columns * pitch, pitch)):
+        if canvas.shows(x, HEADER, x + pitch, top):
+            canvas.text(str(column + 1), x + pitch / 2, top - 9, height)
+    for row, y in enumerate(range(top, top + layout.rows * pitch, pitch)):
+        if canvas.shows(0, y, left, y + pitch):
+            canvas.text(layout.name(row * layout.columns)[0], left - 11, y + pitch / 2, height)
 
 
 def _has_key(board: Board) -> bool:
@@ -139,9 +147,10 @@ def draw_region(puzzle: ZoomSearchPuzzle, region: Region) -> Image:
     side = PIXELS // 2 if close else PIXELS
     canvas = Canvas(side, side, region)
     _draw_surround(canvas, layout, _has_key(board))
-    _draw_tile(canvas, board.clue, CLUE[0], CLUE[1], CLUE[2] - CLUE[0])
-    if board.digit is not None:
-        _draw_mark(canvas, (board.digit, None, None, None), *CLUE_MARK)
+    if canvas.shows(0, 0, PIXELS, HEADER):
+        _draw_tile(canvas, board.clue, CLUE[0], CLUE[1], CLUE[2] - CLUE[0])
+        if board.digit is not None:
+            _draw_mark(canvas, (board.digit, None, None, None), *CLUE_MARK)
     for tile in layout.within(region):
         x, y = layout.box(tile)[:2]
         _draw_tile(canvas, board.looks[tile], x, y, pitch)
@@ -149,7 +158,13 @@ def draw_region(puzzle: ZoomSearchPuzzle, region: Region) -> Image:
             canvas.text(layout.name(tile), x + 0.07 * pitch, y + 0.88 * pitch, 0.09 * pitch, align="left")
     for tile in layout.legible(region):
         _draw_mark(canvas, puzzle.shown_mark(tile), *layout.mark_box(tile)[:2], MARK_SIDE * pitch)
-    return np.asarray(cv2.resize(canvas.image, (PIXELS, PIXELS), interpolation=cv2.INTER_LINEAR_EXACT))
+    return doubled(canvas.image) if close else canvas.image
+
+
+def doubled(image: Image) -> Image:
+    """What `cv2.INTER_LINEAR_EXACT` gives at twice the size, in half its time."""
+    blocks = cv2.resize(image, None, fx=2, fy=1, interpolation=cv2.INTER_NEAREST).repeat(2, axis=0)
+    return np.asarray(cv2.GaussianBlur(blocks, (3, 3), 0, borderType=cv2.BORDER_REPLICATE))
 
 
 def draw_draft(board: Board, tile: int | None, mark: Mark) -> Image:

@@ -2,6 +2,7 @@
 
 import itertools
 
+import cv2
 import numpy as np
 import pytest
 from zoom_searches import env_at, searches, session_at
@@ -10,6 +11,7 @@ from avr_gym.core.randomness import stream
 from avr_gym.core.teacher import call
 from avr_gym.core.tools import Canny
 from avr_gym.families.zoom_search.answers import MarkAnswer
+from avr_gym.families.zoom_search.drawing import doubled
 from avr_gym.families.zoom_search.generator import draw_marks
 from avr_gym.families.zoom_search.layout import Layout
 from avr_gym.families.zoom_search.wording import tile_box
@@ -94,3 +96,8 @@ def test_the_budget_is_the_need_plus_two_and_is_shared():
     box = tile_box(session.episode.puzzle.level, 0, TASK.frame)
     steps = [session.reply(call(name, bbox=box)) for name in ("zoom", "canny", "zoom", "canny")]
     assert [step.status for step in steps] == ["tool", "tool", "tool", "refused"]
+
+
+def test_a_close_view_is_doubled_by_exact_linear_interpolation():
+    image = np.random.default_rng(0).integers(0, 256, (336, 336, 3), np.uint8)
+    assert np.array_equal(doubled(image), cv2.resize(image, (672, 672), interpolation=cv2.INTER_LINEAR_EXACT))
