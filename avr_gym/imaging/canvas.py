@@ -13,7 +13,7 @@ import numpy as np
 
 from avr_gym.core.boxes import Box, Region
 from avr_gym.imaging.images import Image, filled
-from avr_gym.imaging.raster import Edges
+from avr_gym.imaging.raster import Edges, Integers
 from avr_gym.imaging.stamps import Color, Paint, Stamp, paint, paint_all
 
 Point = tuple[float, float]
@@ -168,16 +168,19 @@ class Canvas:
     def cells(self, colors: Image, x: float, y: float, side: float, lines: Color | None = None) -> None:
         """A grid of square cells from an array of colours, (rows, columns, 3), with its top left corner at (x, y)."""
         rows, columns = colors.shape[:2]
-        xs = np.floor((x - self._left + side * np.arange(columns + 1)) * self.scale + 0.5).astype(int)
-        ys = np.floor((y - self._top + side * np.arange(rows + 1)) * self.scale + 0.5).astype(int)
-        xs, ys = xs.clip(0, self._width), ys.clip(0, self._height)
-        pixels = colors.repeat(np.diff(xs), axis=1).repeat(np.diff(ys), axis=0)
-        self._paint(self._image[ys[0] : ys[-1], xs[0] : xs[-1]], pixels)
-        if lines is not None:
-            for column in range(columns + 1):
-                self.box(x + column * side, y, x + column * side + 1, y + rows * side + 1, lines)
-            for row in range(rows + 1):
-                self.box(x, y + row * side, x + columns * side + 1, y + row * side + 1, lines)
+        xs, ys = [side * step for step in range(columns + 1)], [side * step for step in range(rows + 1)]
+        if lines is None:
+            xs, ys = [x - self._left + at for at in xs], [y - self._top + at for at in ys]
+        else:
+            # The lines are rows and columns of narrow cells.
+            xs = [x + at + width - self._left for at in xs for width in (0, 1)]
+            ys = [y + at + width - self._top for at in ys for width in (0, 1)]
+            colors, between = filled(2 * rows + 1, 2 * columns + 1, lines), colors
+            colors[1::2, 1::2] = between
+        across, down = self._boundaries(xs, self._width), self._boundaries(ys, self._height)
+        widths, heights = across[1:] - across[:-1], down[1:] - down[:-1]
+        pixels = colors[heights > 0].repeat(widths, axis=1).repeat(heights[heights > 0], axis=0)
+        self._paint(self._image[down[0] : down[-1], across[0] : across[-1]], pixels)
 
     def draw(self, shape: Shape, x: float, y: float, color: Color) -> None:
         """Put a shape's (0, 0) at (x, y)."""
@@ -190,7 +193,8 @@ class Canvas:
                 return
             left, top, right, bottom = max(left, 0), max(top, 0), min(right, self._width), min(bottom, self._height)
             window = left - across, top - down, right - across, bottom - down
-            stamp = self._cut_stamps.setdefault((stamp, window), Stamp(stamp.edges, window, color))
+            whole = stamp if window[:2] == (x1, y1) else None
+            stamp = self._cut_stamps.setdefault((stamp, window), Stamp(stamp.edges, window, color, whole))
         self._paint(self._image[top:bottom, left:right], stamp)
 
     def text(
@@ -204,6 +208,11 @@ class Canvas:
     ) -> None:
         """Write one line whose capitals are `height` high and centred on `y`."""
         self.draw(lettering(words, height, align), x, y, color)
+
+    def _boundaries(self, places: list[float], last: int) -> Integers:
+        """The pixels of `image`, from 0 to `last` and in order, at some distances from the region's edge."""
+        pixels = np.floor(np.array(places) * self.scale + 0.5).astype(np.intp)
+        return np.maximum.accumulate(np.minimum(np.maximum(pixels, 0), last))
 
     def _whole_stamp(self, shape: Shape, color: Color) -> Stamp:
         stamp = None if self._is_zoom else _shared_stamp(shape, color)
@@ -219,13 +228,8 @@ class Canvas:
 
 def _stamp(shape: Shape, scale: float, color: Color) -> Stamp:
     edges, (x1, y1, x2, y2) = _geometry(shape)
-    window = (
-        math.floor(x1 * scale) - 1,
-        math.floor(y1 * scale) - 1,
-        math.ceil(x2 * scale) + 1,
-        math.ceil(y2 * scale) + 1,
-    )
-    return Stamp(edges, window, color)
+    left, top = math.floor(x1 * scale) - 1, math.floor(y1 * scale) - 1
+    return Stamp(edges, (left, top, math.ceil(x2 * scale) + 1, math.ceil(y2 * scale) + 1), color)
 
 
 @lru_cache(maxsize=8192)

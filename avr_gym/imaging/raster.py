@@ -66,7 +66,9 @@ def covered(outlines: Sequence[Edges], scale: float, windows: Sequence[Region]) 
     return Runs(samples.take(runs), lengths.take(runs), runs.searchsorted(2 * numbers.take(starts)))
 
 
-def _crossings(edges: Edges, width: Int32s, height: Int32s, start: Int32s) -> tuple[Integers, Int32s, Int32s, Int32s]:
+def _crossings(
+    edges: NDArray[np.float64], width: Int32s, height: Int32s, start: Int32s
+) -> tuple[Integers, Int32s, Int32s, Int32s]:
     """Where edges cross the rows of samples: the pixel, the row and the column in it, and 1 for down or -1 for up.
 
     A crossing to the right of its window goes to the first pixel of the next line.
@@ -80,12 +82,12 @@ def _crossings(edges: Edges, width: Int32s, height: Int32s, start: Int32s) -> tu
     x1, y1, x2, y2 = edges
     first, end = np.minimum(np.maximum(np.ceil(edges[1::2] - 0.5), 0), height * SAMPLES).astype(np.int32)
     counts = abs(end - first).astype(np.intp)
-    whole = [np.minimum(first, end) - counts.cumsum() + counts, width, start, np.sign(end - first)]
-    rows, width, start, turns = np.array(whole, np.int32).repeat(counts, axis=1)
+    integers = [np.minimum(first, end) - counts.cumsum() + counts, width, start, np.sign(end - first)]
+    rows, width, start, turns = np.array(integers, np.int32).repeat(counts, axis=1)
     rows += np.arange(len(rows), dtype=np.int32)
     x, y, run, rise = np.array([x1, y1, x2 - x1, y2 - y1]).repeat(counts, axis=1)
-    columns = np.ceil(x + (rows + 0.5 - y) * run / rise - 0.5).astype(np.int32)
-    columns = np.minimum(np.maximum(columns, 0), width * SAMPLES)
+    columns = np.ceil(x + (rows + 0.5 - y) * run / rise - 0.5).clip(0, 2**30).astype(np.int32)
+    columns = np.minimum(columns, width * SAMPLES)
     # Shifts and masks, since dividing takes several times as long.
     pixels = start + (rows >> _BITS) * width + (columns >> _BITS)
     return pixels.astype(np.intp), rows & (SAMPLES - 1), columns & (SAMPLES - 1), turns

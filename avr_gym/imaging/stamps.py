@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -19,16 +20,24 @@ _MOST_GROUNDS = 8
 """On which a stamp's result is remembered."""
 
 
+class Planes(NamedTuple):
+    """For each byte of a window: how much of what lies below is kept, and the ink that is added."""
+
+    keep: Image
+    ink: Image
+
+
 @dataclass(eq=False, slots=True)
 class Stamp:
-    """A window on an outline at some scale, in a colour."""
+    """A window on an outline at a canvas's scale, in a colour."""
 
     edges: raster.Edges
     window: Region
     color: Color
-    keep: Image | None = None
-    """For each byte, how much of what lies below is kept. It and `ink` are worked out when first needed."""
-    ink: Image | None = None
+    whole: "Stamp | None" = None
+    """A stamp of which this is the top left part. Measured from another corner, edges could round differently."""
+    planes: Planes | None = None
+    """Worked out when they are first needed."""
 
 
 Paint = Stamp | Color | Image
@@ -38,7 +47,7 @@ def paint(target: Image, what: Paint, scale: float) -> None:
     """Put a stamp, a colour or pixels on a part of a picture, which has their size."""
     if isinstance(what, Stamp):
         target[:] = _stamped(target, what, scale)
-    elif isinstance(what, np.ndarray) and what.ndim > 1:
+    elif isinstance(what, np.ndarray):
         target[:] = what
     else:
         fill(target, what)
@@ -48,7 +57,7 @@ def paint_all(coats: Sequence[tuple[Image, Paint]], scale: float) -> None:
     """The same as `paint` for each in turn. A stamp that meets the same ground again copies what it gave before."""
     uses = Counter([what for _, what in coats if isinstance(what, Stamp)])
     if uses:
-        _prepare(list(uses), scale)
+        _make_planes([stamp for stamp in uses if stamp.whole not in uses], scale)
     results: dict[Stamp, list[tuple[bytes, Image]]] = {stamp: [] for stamp, count in uses.items() if count > 1}
     for target, what in coats:
         if not isinstance(what, Stamp) or (known := results.get(what)) is None:
@@ -66,16 +75,23 @@ def paint_all(coats: Sequence[tuple[Image, Paint]], scale: float) -> None:
 
 
 def _stamped(ground: Image, stamp: Stamp, scale: float) -> Image:
-    if stamp.keep is None or stamp.ink is None:
-        _prepare([stamp], scale)
-        return _stamped(ground, stamp, scale)
+    keep, ink = stamp.planes or _planes(stamp, scale)
     result = ground.copy()  # OpenCV is quicker on rows that follow each other.
-    cv2.multiply(result, stamp.keep, result, 1 / 255)
-    result += stamp.ink
+    cv2.multiply(result, keep, result, 1 / 255)
+    result += ink
     return result
 
 
-def _prepare(stamps: Sequence[Stamp], scale: float) -> None:
+def _planes(stamp: Stamp, scale: float) -> Planes:
+    if stamp.whole and stamp.whole.planes:
+        x1, y1, x2, y2 = stamp.window
+        return Planes(*(plane[: y2 - y1, : x2 - x1] for plane in stamp.whole.planes))
+    _make_planes([stamp], scale)
+    assert stamp.planes
+    return stamp.planes
+
+
+def _make_planes(stamps: Sequence[Stamp], scale: float) -> None:
     # Stamps that differ in colour alone share their runs.
     views = {(id(stamp.edges), stamp.window): stamp for stamp in stamps}
     numbers = {view: number for number, view in enumerate(views)}
@@ -93,7 +109,7 @@ def _prepare(stamps: Sequence[Stamp], scale: float) -> None:
     for stamp in stamps:
         x1, y1, x2, y2 = stamp.window
         start, end, size = end, end + 3 * (x2 - x1) * (y2 - y1), (y2 - y1, x2 - x1, 3)
-        stamp.keep, stamp.ink = keep[start:end].reshape(size), ink[start:end].reshape(size)
+        stamp.planes = Planes(keep[start:end].reshape(size), ink[start:end].reshape(size))
 
 
 @lru_cache(maxsize=256)

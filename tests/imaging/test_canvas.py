@@ -77,6 +77,20 @@ def test_a_box_is_cut_off_at_every_side():
         assert np.array_equal(canvas.image, plain)
 
 
+@pytest.mark.parametrize("region", [None, (20, 9, 57, 37), (100, 70, 120, 85)])
+@pytest.mark.parametrize("side", [0.5, 3, 12.25])
+def test_cells_are_boxes_under_lines(region, side):
+    colors = np.random.default_rng(0).integers(0, 256, (4, 5, 3), np.uint8)
+    canvas, plain = Canvas(120, 90, region), Canvas(120, 90, region)
+    canvas.cells(colors, 19, 8, side, GREY)
+    xs, ys = 19 + side * np.arange(6), 8 + side * np.arange(5)
+    for row, column in np.ndindex(4, 5):
+        plain.box(xs[column], ys[row], xs[column + 1], ys[row + 1], tuple(colors[row, column].tolist()))
+    for box in [(x, ys[0], x + 1, ys[-1] + 1) for x in xs] + [(xs[0], y, xs[-1] + 1, y + 1) for y in ys]:
+        plain.box(*box, GREY)
+    assert np.array_equal(canvas.image, plain.image)
+
+
 def test_a_zoom_leaves_no_stamps_behind():
     """Each has a scale of its own, so a long run of them would fill the cache with up to 2 GB."""
     before = canvas_module._shared_stamp.cache_info().misses

@@ -1,6 +1,6 @@
 """The picture: each example as a pair of grids, then the test input, above a legend of the colours."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from avr_gym.core.boxes import Region
 from avr_gym.families.arc.puzzle import ArcPuzzle, size_of
 from avr_gym.families.arc.scenes import Grid
-from avr_gym.imaging.canvas import GREY, INK, WHITE, Canvas, Color
+from avr_gym.imaging.canvas import GREY, INK, WHITE, Canvas, Color, Shape, lettering
 from avr_gym.imaging.images import Image
 
 PALETTE = ("#000000", "#0074D9", "#FF4136", "#2ECC40", "#FFDC00", "#AAAAAA", "#F012BE", "#FF851B", "#7FDBFF", "#870C25")
@@ -22,6 +22,7 @@ PIXELS, FILE_PIXELS = 896, 1344
 SMALLEST_CELL = 3
 
 _DIGIT_COLORS = [WHITE if color in (0, 1, 2, 6, 9) else INK for color in range(10)]
+_RGB_TABLE = np.array(RGB, np.uint8)
 _DIGITS_FROM = 10
 _LARGEST_CELL = 56
 _MARGIN, _ARROW, _GAP, _TITLE, _LEGEND = 8, 20, 22, 24, 30
@@ -118,10 +119,10 @@ def draw(panels: Sequence[Panel], pixels: int, region: Region | None = None) -> 
             (_draw_enlarged if region else _draw_grid)(canvas, grid, left, y, cell)
         if len(grids) == 1:
             canvas.text("?", right + 2 * _ARROW, middle, 30)
-    if region:
-        _draw_legend(canvas, pixels, pixels - _LEGEND)
-    else:
+    if not region:
         canvas.image[-_LEGEND:] = _legend(pixels)
+    elif canvas.shows(0, pixels - _LEGEND, pixels, pixels):
+        _draw_legend(canvas, pixels, pixels - _LEGEND)
     return canvas.image
 
 
@@ -141,19 +142,30 @@ def _legend(pixels: int) -> Image:
 
 def _draw_enlarged(canvas: Canvas, grid: Grid, x: int, y: int, cell: int) -> None:
     cells = _array(grid)
-    if not canvas.shows(x, y, x + cells.shape[1] * cell + 1, y + len(cells) * cell + 1):
+    right, bottom = x + cells.shape[1] * cell, y + len(cells) * cell
+    if not canvas.shows(x, y, right + 1, bottom + 1):
         return
-    canvas.cells(np.array(RGB, np.uint8)[cells], x, y, cell, LINE)
-    if cell * canvas.scale >= _DIGITS_FROM:
-        for row, column in np.argwhere(cells).tolist():
-            left, top = x + column * cell, y + row * cell
-            if canvas.shows(left, top, left + cell, top + cell):
-                _draw_digit(canvas, grid[row][column], left, top, cell)
+    canvas.cells(_RGB_TABLE.take(cells, axis=0), x, y, cell, LINE)
+    if cell * canvas.scale < _DIGITS_FROM:
+        return
+    lefts, tops = range(x, right, cell), range(y, bottom, cell)
+    columns = [(column, left) for column, left in enumerate(lefts) if canvas.shows(left, y, left + cell, bottom)]
+    for row, top in zip(grid, tops):
+        if canvas.shows(x, top, right, top + cell):
+            _draw_digits(canvas, [(row[column], left) for column, left in columns], top, cell)
 
 
-def _draw_digit(canvas: Canvas, color: int, x: int, y: int, cell: int) -> None:
-    middle = (cell + 1) / 2
-    canvas.text(str(color), x + middle, y + middle, cell * (0.6 if cell < 20 else 0.45), _DIGIT_COLORS[color])
+def _draw_digits(canvas: Canvas, cells: Iterable[tuple[int, int]], top: int, cell: int) -> None:
+    """In one row of cells, each given by its colour and its left. Black ones have no digit."""
+    middle, digits = (cell + 1) / 2, _digits(cell)
+    for color, left in cells:
+        if color:
+            canvas.draw(digits[color], left + middle, top + middle, _DIGIT_COLORS[color])
+
+
+@lru_cache(maxsize=64)
+def _digits(cell: int) -> list[Shape]:
+    return [lettering(str(color), cell * (0.6 if cell < 20 else 0.45)) for color in range(10)]
 
 
 def _array(grid: Grid) -> Image:
@@ -166,8 +178,8 @@ def _tiles(cell: int) -> Image:
     canvas = Canvas(10 * cell, cell, ground=LINE)
     for color in range(10):
         canvas.box(color * cell + 1, 1, (color + 1) * cell, cell, RGB[color])
-        if color and cell >= _DIGITS_FROM:
-            _draw_digit(canvas, color, color * cell, 0, cell)
+        if cell >= _DIGITS_FROM:
+            _draw_digits(canvas, [(color, color * cell)], 0, cell)
     return canvas.image.reshape(cell, 10, 3 * cell)
 
 

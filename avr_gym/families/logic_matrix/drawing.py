@@ -7,7 +7,7 @@ from typing import NamedTuple
 from avr_gym.core.boxes import Region
 from avr_gym.families.logic_matrix.lattice import LETTERS, members
 from avr_gym.families.logic_matrix.rules import Matrix
-from avr_gym.imaging.canvas import BLUE, FAINT, GREY, INK, PAPER, RED, WHITE, Canvas, Color, circle, regular
+from avr_gym.imaging.canvas import BLUE, FAINT, GREY, INK, PAPER, RED, WHITE, Canvas, Color, Shape, circle, regular
 from avr_gym.imaging.images import Image
 
 PIXELS = 672
@@ -158,15 +158,16 @@ def _draw_cell(canvas: Canvas, left: int, top: int, pitch: int, look: int) -> No
     """From the widest mark to the smallest, so that none hides another."""
     right, bottom, x, y = left + pitch, top + pitch, left + pitch // 2, top + pitch // 2
     band, stroke = pitch // 5, max(pitch // 20, 1)
+    diamond, face, point, halo, dot = _marks(pitch)
     if look & ACROSS:
         canvas.box(left, y - band, right, y + band, _BAND)
     if look & UPRIGHT:
         canvas.box(x - band, top, x + band, bottom, _BAND)
     if look & SHAPE:
-        canvas.draw(regular(4, pitch * 0.42), x, y, BLUE)
-        canvas.draw(regular(4, pitch * 0.34), x, y, _SHAPE_FILL)
-    if not look & (LEFT | RIGHT | UP | DOWN):
-        canvas.draw(circle(pitch * 0.05), x, y, GREY)
+        canvas.draw(diamond, x, y, BLUE)
+        canvas.draw(face, x, y, _SHAPE_FILL)
+    if not look & (LEFT | RIGHT | UP | DOWN | DOT):
+        canvas.draw(point, x, y, GREY)
     if look & (LEFT | RIGHT):
         start, end = left if look & LEFT else x - stroke, right if look & RIGHT else x + stroke
         canvas.box(start, y - stroke, end, y + stroke, INK)
@@ -174,5 +175,12 @@ def _draw_cell(canvas: Canvas, left: int, top: int, pitch: int, look: int) -> No
         start, end = top if look & UP else y - stroke, bottom if look & DOWN else y + stroke
         canvas.box(x - stroke, start, x + stroke, end, INK)
     if look & DOT:
-        canvas.draw(circle(pitch * 0.2), x, y, WHITE)
-        canvas.draw(circle(pitch * 0.17), x, y, RED)
+        canvas.draw(halo, x, y, WHITE)
+        canvas.draw(dot, x, y, RED)
+
+
+@cache
+def _marks(pitch: int) -> tuple[Shape, ...]:
+    """A diamond and its face, the lattice's own point, and a dot's halo and the dot."""
+    diamonds = (regular(4, pitch * share) for share in (0.42, 0.34))
+    return *diamonds, *(circle(pitch * share) for share in (0.05, 0.2, 0.17))

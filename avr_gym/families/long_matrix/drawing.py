@@ -118,11 +118,7 @@ def draw_matrix(values: Values, level: Level, region: Region | None = None) -> I
     """The puzzle, or a region of it enlarged."""
     layout = layout_of(level)
     if region is not None:
-        canvas, (wide, high) = _draw_cards(layout, region), layout.reach
-        for attribute, row, column, x, y in shown_tokens(layout):
-            if canvas.shows(x - wide, y - high, x + wide, y + high):
-                _draw_value(canvas, layout, attribute, values[attribute][row][column], x, y)
-        return canvas.image
+        return _draw_cards(layout, region, values).image
     # The same pixels as above, put together from parts that are kept.
     image, (x1, y1, x2, y2) = empty_matrix(layout).copy(), layout.window()
     faces = [faces_of(layout, attribute) for attribute in range(layout.tokens)]
@@ -136,9 +132,7 @@ def draw_draft(picture: Image, level: Level, draft: Mapping[str, int]) -> Image:
     layout = layout_of(level)
     (left, top), (width, height) = layout.corner(ROWS - 1, layout.columns - 1), layout.card
     canvas = Canvas(width, height)
-    _draw_card(canvas, layout, 0, 0, missing=True)
-    for attribute, name in enumerate(level.names):
-        _draw_value(canvas, layout, attribute, draft.get(name), *layout.offset(attribute))
+    _draw_card(canvas, layout, 0, 0, [draft.get(name) for name in level.names], missing=True)
     image = picture.copy()
     image[top : top + height, left : left + width] = canvas.image
     return image
@@ -211,32 +205,36 @@ def _offsets(layout: Layout) -> list[tuple[int, int]]:
     return [layout.offset(attribute) for attribute in range(layout.tokens)]
 
 
-def _draw_cards(layout: Layout, region: Region | None) -> Canvas:
-    canvas = Canvas(WIDTH, HEIGHT, region)
-    for row, column, left, top in _cards(layout):
-        _draw_card(canvas, layout, left, top, missing=(row, column) == (ROWS - 1, layout.columns - 1))
-    left, top = layout.corner(ROWS - 1, layout.columns - 1)
-    keys = [layout.corner(row, -1) for row in range(ROWS)] if layout.style == "bare" else []
-    for attribute, (x, y) in enumerate(_offsets(layout)):
-        _draw_value(canvas, layout, attribute, None, left + x, top + y)
-        for key_left, key_top in keys:
-            canvas.text(NAMES[attribute], key_left + x, key_top + y, layout.numeral, art.BLUE)
+def _draw_cards(layout: Layout, region: Region | None, values: Values = ()) -> Canvas:
+    canvas, (width, height) = Canvas(WIDTH, HEIGHT, region), layout.card
+    *cards, (_, _, last_left, last_top) = _cards(layout)
+    for row, column, left, top in cards:
+        if canvas.shows(left, top, left + width, top + height):
+            _draw_card(canvas, layout, left, top, [matrix[row][column] for matrix in values], missing=False)
+    if canvas.shows(last_left, last_top, last_left + width, last_top + height):
+        _draw_card(canvas, layout, last_left, last_top, [None] * layout.tokens, missing=True)
+    if layout.style == "bare":
+        for left, top in (layout.corner(row, -1) for row in range(ROWS)):
+            for name, (x, y) in zip(NAMES, _offsets(layout)):
+                canvas.text(name, left + x, top + y, layout.numeral, art.BLUE)
     return canvas
 
 
-def _draw_card(canvas: Canvas, layout: Layout, left: int, top: int, missing: bool) -> None:
-    box = left, top, left + layout.card[0], top + layout.card[1]
-    if not canvas.shows(*box):
-        return
+def _draw_card(canvas: Canvas, layout: Layout, left: int, top: int, values: list[int | None], missing: bool) -> None:
+    """With a value for each attribute, or with none at all."""
+    box, (wide, high) = (left, top, left + layout.card[0], top + layout.card[1]), layout.reach
     if layout.style == "bare":
         canvas.border(*box, art.RED if missing else art.GREY)
-        return
-    canvas.box(*box, art.WHITE if missing else art.PAPER)
-    canvas.border(*box, art.INK if missing else art.FAINT, 2)
-    wide, high = layout.reach
-    for attribute, (x, y) in enumerate(_offsets(layout)):
-        if canvas.shows(left + x - wide, top + y - high, left + x + wide, top + y + high):
-            _draw_token(canvas, layout, attribute, left + x, top + y)
+    else:
+        canvas.box(*box, art.WHITE if missing else art.PAPER)
+        canvas.border(*box, art.INK if missing else art.FAINT, 2)
+    for attribute, (across, down) in enumerate(_offsets(layout)):
+        x, y = left + across, top + down
+        if canvas.shows(x - wide, y - high, x + wide, y + high):
+            if layout.style != "bare":
+                _draw_token(canvas, layout, attribute, x, y)
+            if values:
+                _draw_value(canvas, layout, attribute, values[attribute], x, y)
 
 
 def _is_clock(attribute: int) -> bool:

@@ -162,7 +162,7 @@ def draw_region(puzzle: ZoomSearchPuzzle, region: Region) -> Image:
 
 
 def doubled(image: Image) -> Image:
-    """What `cv2.INTER_LINEAR_EXACT` gives at twice the size, in half its time."""
+    """What `cv2.INTER_LINEAR_EXACT` gives at twice the size, in less time."""
     blocks = cv2.resize(image, None, fx=2, fy=1, interpolation=cv2.INTER_NEAREST).repeat(2, axis=0)
     return np.asarray(cv2.GaussianBlur(blocks, (3, 3), 0, borderType=cv2.BORDER_REPLICATE))
 
