@@ -92,6 +92,7 @@ def _planes(stamp: Stamp, scale: float) -> Planes:
 
 
 def _make_planes(stamps: Sequence[Stamp], scale: float) -> None:
+    """In one pass over all their windows, of which each gets its stretch."""
     # Stamps that differ in colour alone share their runs.
     views = {(id(stamp.edges), stamp.window): stamp for stamp in stamps}
     numbers = {view: number for number, view in enumerate(views)}
@@ -99,6 +100,7 @@ def _make_planes(stamps: Sequence[Stamp], scale: float) -> None:
     runs = raster.covered([stamp.edges for stamp in views.values()], scale, [window for _, window in views])
     counts = (runs.firsts[1:] - runs.firsts[:-1]).take(which)
     chosen = (runs.firsts.take(which) - counts.cumsum() + counts).repeat(counts) + np.arange(counts.sum())
+    # A shade is four bytes, which are moved as one number.
     shades = np.frombuffer(b"".join([_shades(stamp.color) for stamp in stamps]), np.uint32)
     shades = shades.take(np.arange(0, len(shades), _SHADES).repeat(counts) + runs.samples.take(chosen))
     lengths = runs.lengths.take(chosen)
