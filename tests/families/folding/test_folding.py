@@ -10,8 +10,8 @@ import pytest
 import avr_gym
 from avr_gym.core.bits import packed
 from avr_gym.families.folding import bitsets, paper, perception, proof, wording
-from avr_gym.families.folding.puzzle import Hidden
-from avr_gym.families.folding.rules import SHAPES, TURNS, Fold, all_folds, index_of, moved, opened
+from avr_gym.families.folding.puzzle import Evidence, Hidden
+from avr_gym.families.folding.rules import SHAPES, TURNS, Fold, Hole, all_folds, index_of, moved, opened
 
 DOTS = 5
 """Pixels a cell."""
@@ -237,6 +237,12 @@ def test_one_hole_of_each_punch_gives_no_layer_and_no_crease_away(difficulty):
         diagonal = [step.diagonal for step in puzzle.steps if isinstance(step, Fold)]
         assert min(diagonal.count(True), diagonal.count(False)) >= 2
         assert set(diagonal[-3:]) == {True, False}
+
+
+@pytest.mark.parametrize("kind", ["patched", "paired"])
+def test_punches_in_every_corner_of_a_folded_sheet_have_no_explanation(kind):
+    corners = tuple(Hole(*cell, mark) for cell, mark in zip([(1, 1), (1, 8), (8, 1), (8, 8)], "ABCD"))
+    assert not len(proof.fits(8, [Hidden("fold")] * 4, Evidence(corners, corners, kind)).choices)
 
 
 def test_the_search_of_pairs_drops_only_what_breaks_a_pair():
