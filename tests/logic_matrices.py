@@ -1,10 +1,10 @@
 """Logic matrices worked out a second way: on sets of names, with none of the family's code."""
 
 import re
-from functools import cache
+from functools import partial
 from itertools import product
 
-import avr_gym
+from samples import first_puzzles
 
 ENV = "LogicMatrix-v0"
 OPERATIONS = {"OR": frozenset.union, "AND": frozenset.intersection}
@@ -22,10 +22,7 @@ SYMMETRIES = {
 }
 
 
-@cache
-def puzzles(count, split="test", **settings):
-    env = avr_gym.make(ENV, split=split, **settings)
-    return [env.catalog.get(index)[1] for index in range(count)]
+puzzles = partial(first_puzzles, ENV, split="test")
 
 
 def move(name, lattice, symmetry="", right=0, down=0):

@@ -4,6 +4,8 @@ import itertools
 import re
 from functools import cache
 
+from samples import first_puzzles
+
 import avr_gym
 
 ENV = "ZoomSearch-v0"
@@ -19,7 +21,7 @@ def session_at(difficulty, index=0, **settings):
 
 
 def searches(difficulty, count, **settings):
-    return [env_at(difficulty, **settings).catalog.get(index)[1] for index in range(count)]
+    return first_puzzles(ENV, count, **{"split": "test"} | settings, difficulty=difficulty)
 
 
 @cache

@@ -1,6 +1,8 @@
 import json
+from functools import partial
 
 import pytest
+from samples import stored_puzzles
 
 import avr_agents
 import avr_gym
@@ -22,9 +24,7 @@ def write(path, data, encoding="utf-8"):
     return path
 
 
-def loaded(source, **settings):
-    env = avr_gym.make("Arc-v0", source=source, **settings)
-    return [env.catalog.get(index)[1] for index in range(env.num_puzzles)]
+loaded = partial(stored_puzzles, "Arc-v0")
 
 
 def test_folders_give_the_split_and_each_test_is_a_puzzle(tmp_path):

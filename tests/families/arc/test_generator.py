@@ -1,10 +1,11 @@
 """The proof against plain enumeration, fairness, the regimes and the shortcuts."""
 
 from collections import Counter
-from functools import cache
+from functools import partial
 from itertools import combinations, product
 
 import pytest
+from samples import first_puzzles
 
 import avr_agents
 import avr_gym
@@ -13,11 +14,7 @@ from avr_gym.families.arc import fairness, language, proof, rules, scenes, solve
 from avr_gym.families.arc.rules import ASPECTS, Action, Condition, Ref, Rule, Step, Term
 from avr_gym.families.arc.scenes import COLORS, Piece, Scene
 
-
-@cache
-def puzzles(count, split="test", **settings):
-    catalog = avr_gym.make("Arc-v0", split=split, **settings).catalog
-    return [catalog.get(index)[1] for index in range(count)]
+puzzles = partial(first_puzzles, "Arc-v0", split="test")
 
 
 def scene_of(grid):
@@ -173,8 +170,8 @@ def test_the_regimes_keep_their_rules_for_the_test():
     for regime, has in (("pair", has_pair), ("selector", has_selector)):
         assert all(has(puzzle.rule) for puzzle in puzzles(10, regime=regime, difficulty=(0, 3)))
         for split in ("train", "val"):
-            assert not any(has(puzzle.rule) for puzzle in puzzles(50, split, regime=regime, difficulty=3))
-    small, large = (puzzles(60, split, regime="size", difficulty=0) for split in ("train", "test"))
+            assert not any(has(puzzle.rule) for puzzle in puzzles(50, split=split, regime=regime, difficulty=3))
+    small, large = (puzzles(60, split=split, regime="size", difficulty=0) for split in ("train", "test"))
     assert max(len(puzzle.test) for puzzle in small) < min(len(puzzle.test) for puzzle in large)
     assert not {puzzle.rule for puzzle in small} & {puzzle.rule for puzzle in large}
 

@@ -3,9 +3,11 @@
 import itertools
 import math
 import re
+from functools import partial
 
 import numpy as np
 import pytest
+from samples import first_puzzles
 
 import avr_gym
 from avr_gym.core.bits import packed
@@ -102,13 +104,11 @@ def explains(layers, evidence, size):
     return set(evidence.holes) <= tested if evidence.kind == "patched" else set(evidence.holes) == tested
 
 
-_made = {}
+puzzles = partial(first_puzzles, "Folding-v0", split="test")
 
 
-def puzzles(count, **settings):
-    env = avr_gym.make("Folding-v0", **{"split": "test"} | settings)
-    catalog = env.catalog.remembering(_made)
-    return env.task, [catalog.get(index)[1] for index in range(count)]
+def task_with(**settings):
+    return avr_gym.make("Folding-v0", **settings).task
 
 
 def judged(task, puzzle, holes):
@@ -118,8 +118,8 @@ def judged(task, puzzle, holes):
 
 @pytest.mark.parametrize("difficulty", range(10))
 def test_the_verdict_agrees_with_folded_pixels_on_right_answers_and_near_misses(difficulty):
-    task, drawn = puzzles(8 if difficulty < 7 else 2, difficulty=difficulty)
-    for puzzle in drawn:
+    task = task_with(difficulty=difficulty)
+    for puzzle in puzzles(8 if difficulty < 7 else 2, difficulty=difficulty):
         question, size = puzzle.question, puzzle.question.size
         layers = folded_pixels(size, puzzle.steps)
         holes = sorted(punch_pixels(layers, question.punches, size), reverse=True)
@@ -179,7 +179,7 @@ def all_foldings(layers, steps, size):
     ],
 )
 def test_every_explanation_that_brute_force_finds_gives_the_one_answer(dials):
-    for puzzle in puzzles(4, difficulty=5, **dials)[1]:
+    for puzzle in puzzles(4, difficulty=5, **dials):
         size, steps, punches, evidence = puzzle.question
         answers = []
         for layers in all_foldings(flat_pixels(size), [wording.step_words(step) for step in steps], size):
@@ -190,7 +190,7 @@ def test_every_explanation_that_brute_force_finds_gives_the_one_answer(dials):
 
 
 def test_the_search_misses_no_explanation_of_weak_evidence():
-    for puzzle in puzzles(3, difficulty=5, size=5, folds=2, hidden=2, test_punches=2)[1]:
+    for puzzle in puzzles(3, difficulty=5, size=5, folds=2, hidden=2, test_punches=2):
         size, steps, _punches, evidence = puzzle.question
         weak, plain = evidence._replace(holes=evidence.holes[:1]), set()
         for layers in all_foldings(flat_pixels(size), [wording.step_words(step) for step in steps], size):
@@ -204,21 +204,21 @@ def test_the_search_misses_no_explanation_of_weak_evidence():
 
 @pytest.mark.parametrize("difficulty", range(10))
 def test_no_step_can_be_left_out(difficulty):
-    for puzzle in puzzles(10 if difficulty < 7 else 2, difficulty=difficulty)[1]:
+    for puzzle in puzzles(10 if difficulty < 7 else 2, difficulty=difficulty):
         for at in range(len(puzzle.steps)):
             rest = puzzle.steps[:at] + puzzle.steps[at + 1 :]
             assert opened(puzzle.level.size, rest, puzzle.question.punches) != puzzle.holes
 
 
 def test_no_two_holes_of_a_patched_sheet_mirror_each_other_in_the_first_crease():
-    for puzzle in puzzles(20, difficulty=6)[1]:
+    for puzzle in puzzles(20, difficulty=6):
         cells = {hole.cell for hole in puzzle.question.evidence.holes}
         assert not cells & {puzzle.steps[0].mirror(cell) for cell in cells}
 
 
 @pytest.mark.parametrize("difficulty", [7, 8, 9])
 def test_one_hole_of_each_punch_gives_no_layer_and_no_crease_away(difficulty):
-    for puzzle in puzzles(3, difficulty=difficulty)[1]:
+    for puzzle in puzzles(3, difficulty=difficulty):
         size, depth, evidence = puzzle.level.size, puzzle.level.depth, puzzle.question.evidence
         trips = []
         for start in evidence.holes:
@@ -246,7 +246,7 @@ def test_punches_in_every_corner_of_a_folded_sheet_have_no_explanation(kind):
 
 
 def test_the_search_of_pairs_drops_only_what_breaks_a_pair():
-    for puzzle in puzzles(4, difficulty=7, size=8, folds=3, test_punches=3, depth=1, crossings=1)[1]:
+    for puzzle in puzzles(4, difficulty=7, size=8, folds=3, test_punches=3, depth=1, crossings=1):
         size, steps, _punches, evidence = puzzle.question
         punches, holes = (tuple(hole for hole in part if hole.shape in "AB") for part in evidence[:2])
         weak = evidence._replace(punches=punches, holes=holes)
@@ -259,7 +259,7 @@ def test_the_search_of_pairs_drops_only_what_breaks_a_pair():
 @pytest.mark.parametrize("kind", ["paired", "unpaired"])
 def test_the_search_of_pairs_finds_the_sequences_that_brute_force_finds(kind):
     dials = {"size": 6, "folds": 4, "hidden": 4, "test_sheet": kind, "test_punches": 3, "depth": 1, "crossings": 1}
-    for puzzle in puzzles(1, difficulty=7, **dials)[1]:
+    for puzzle in puzzles(1, difficulty=7, **dials):
         size, evidence = puzzle.question.size, puzzle.question.evidence
         steps = (puzzle.steps[0], *[Hidden("fold")] * 3)
         plain = [((), paper.flat(size), evidence.holes)]
@@ -282,7 +282,7 @@ def test_grouping_halves_changes_no_result(kind):
     """The search of a patched sheet compares all halves, and finds all that bring each hole to any punch."""
     dials = {"size": 8, "folds": 4, "hidden": 4, "test_sheet": kind, "test_punches": 6, "depth": 1, "crossings": 1}
     dropped = 0
-    for puzzle in puzzles(3, difficulty=7, **dials)[1]:
+    for puzzle in puzzles(3, difficulty=7, **dials):
         evidence, steps = puzzle.question.evidence, [Hidden("fold")] * 5
         loose = proof.fits(8, steps, evidence._replace(kind="patched"))
         ends = loose.ends[:, [index_of(hole.cell, 8) for hole in evidence.holes]]
@@ -317,7 +317,7 @@ def test_an_outline_moves_as_its_quarters_do(size):
 
 
 def test_hidden_steps_leave_no_trace_in_what_is_shown():
-    task, (puzzle, other) = puzzles(2, difficulty=7, view="both")
+    task, (puzzle, other) = task_with(view="both"), puzzles(2, difficulty=7)
     swapped = puzzle._replace(steps=other.steps, holes=other.holes)
     assert np.array_equal(task.picture(puzzle), task.picture(swapped))
     assert task.statement(puzzle) == task.statement(swapped)
@@ -345,14 +345,14 @@ def test_hidden_steps_leave_no_trace_in_what_is_shown():
     ],
 )
 def test_both_views_show_the_whole_question(dials):
-    task, drawn = puzzles(6, view="both", **dials)
-    for puzzle in drawn:
+    task = task_with(view="both", **dials)
+    for puzzle in puzzles(6, **dials):
         assert perception.see(task.picture(puzzle)) == wording.read(task.statement(puzzle)) == puzzle.question
 
 
 @pytest.mark.parametrize("dials", [{"difficulty": 0}, {"difficulty": 9}, {"difficulty": 6, "folds": 5, "hidden": 2}])
 def test_stored_captions_are_those_that_a_zoom_draws(dials):
-    task, (puzzle,) = puzzles(1, **dials)
+    task, (puzzle,) = task_with(**dials), puzzles(1, **dials)
     picture = task.picture(puzzle)
     assert np.array_equal(picture, task.detail(puzzle, picture, task.frame.whole))
 
@@ -368,12 +368,12 @@ HELD_OUT = {
 @pytest.mark.parametrize("split", ["train", "val", "test"])
 def test_what_a_regime_holds_out_is_in_every_test_puzzle_and_no_other(regime, split):
     for difficulty in range(10):
-        for puzzle in puzzles(2 if difficulty < 7 else 1, regime=regime, split=split, difficulty=difficulty)[1]:
+        for puzzle in puzzles(2 if difficulty < 7 else 1, regime=regime, split=split, difficulty=difficulty):
             assert HELD_OUT[regime](puzzle) == (split == "test")
 
 
 def test_level_0_has_a_thousand_test_puzzles():
-    assert len({puzzle.digest() for puzzle in puzzles(4000, difficulty=0)[1]}) >= 1000
+    assert len({puzzle.digest() for puzzle in puzzles(4000, difficulty=0)}) >= 1000
 
 
 def test_dials_that_allow_no_puzzle_are_refused():

@@ -77,7 +77,7 @@ def is_held_out(regime, data):
 @pytest.mark.parametrize("regime", ["layer_operation", "rule_pair", "larger_lattice"])
 @pytest.mark.parametrize("split", ["train", "val", "test"])
 def test_only_the_test_split_has_what_a_regime_holds_out(regime, split):
-    drawn = puzzles(60, split, regime=regime, difficulty="0-9")
+    drawn = puzzles(60, split=split, regime=regime, difficulty="0-9")
     assert {is_held_out(regime, puzzle.to_dict()) for puzzle in drawn} == {split == "test"}
     assert {puzzle.difficulty for puzzle in drawn} >= {0, 9}
 

@@ -1,9 +1,10 @@
 import json
 import random
+from functools import partial
 
 import pytest
+from samples import stored_puzzles
 
-import avr_gym
 from avr_gym.core.errors import DataError
 from avr_gym.core.limits import MAX_TABLE_BYTES
 from avr_gym.export import export
@@ -35,9 +36,7 @@ def saved(tmp_path, content, encoding="utf-8"):
     return path
 
 
-def loaded(path, **settings):
-    env = avr_gym.make(ENV, source=path, **settings)
-    return [env.catalog.get(index)[1] for index in range(env.num_puzzles)]
+loaded = partial(stored_puzzles, ENV)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -1,6 +1,8 @@
 from collections import Counter
+from functools import partial
 
 import pytest
+from samples import first_puzzles
 
 import avr_agents
 import avr_gym
@@ -13,9 +15,7 @@ from avr_gym.testing import solver_accuracy
 ENV = "LongMatrix-v0"
 
 
-def puzzles(count, **settings):
-    catalog = avr_gym.make(ENV, **settings).catalog
-    return [catalog.get(index)[1] for index in range(count)]
+puzzles = partial(first_puzzles, ENV)
 
 
 def test_each_way_to_make_a_sum_is_as_likely_as_the_others():

@@ -1,8 +1,10 @@
 import hashlib
 import json
 from collections import Counter
+from functools import partial
 
 import pytest
+from samples import first_puzzles
 from scipy import stats
 
 import avr_gym
@@ -11,9 +13,7 @@ from avr_gym.families.odd_one_out import FEATURES
 EVERYTHING = {"features": "all", "difficulty": (0, 4)}
 
 
-def scenes(count, env_id="OddOneOut-v0", **settings):
-    catalog = avr_gym.make(env_id, **settings).catalog
-    return [catalog.get(index)[1] for index in range(count)]
+scenes = partial(first_puzzles, "OddOneOut-v0")
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_descriptions_never_change(settings, golden):
 
 
 def test_a_scene_is_the_same_in_both_ids_and_any_frame():
-    (first,), (second,) = scenes(1), scenes(1, "OddOneOutDiscrete-v0")
+    (first,), (second,) = scenes(1), first_puzzles("OddOneOutDiscrete-v0", 1)
     (third,) = scenes(1, image_size=500, coordinates="pixels")
     assert first.to_dict() == second.to_dict()
     assert third.digest() == first.digest()

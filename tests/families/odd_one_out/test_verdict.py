@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from samples import first_puzzles
 
 import avr_gym
 from avr_gym.core.metrics import LabelF1
@@ -83,8 +84,7 @@ def test_reflect_blacks_out_the_draft_and_nothing_else():
 
 
 def test_blind_answers_earn_next_to_nothing():
-    catalog = avr_gym.make("OddOneOut-v0", split="test").catalog
-    puzzles = [catalog.get(index)[1] for index in range(2000)]
+    puzzles = first_puzzles("OddOneOut-v0", 2000, split="test")
     centres = [(73, 73), (500, 500), (927, 357)]
     boxes = [[0, 0, 1000, 1000], *([x - r, y - r, x + r, y + r] for x, y in centres for r in (30, 55))]
     for bbox in boxes:

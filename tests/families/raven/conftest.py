@@ -2,8 +2,7 @@ import gzip
 import json
 
 import pytest
-
-import avr_gym
+from samples import first_puzzles
 
 
 @pytest.fixture(scope="session")
@@ -15,5 +14,4 @@ def official(reference):
 
 @pytest.fixture(scope="session")
 def generated():
-    catalog = avr_gym.make("RavenFair-v0", split="test").catalog
-    return [catalog.get(index)[1] for index in range(2100)]
+    return first_puzzles("RavenFair-v0", 2100, split="test")

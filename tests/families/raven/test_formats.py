@@ -5,10 +5,12 @@ import os
 import random
 import shutil
 import zipfile
+from functools import partial
 
 import numpy as np
 import pytest
 from fuzzing import mutated, tries
+from samples import stored_puzzles
 
 import avr_gym
 from avr_gym import DataError, UserError
@@ -33,9 +35,7 @@ def pair(exported, tmp_path):
     return [shutil.copy(exported / "npz" / f"{ONE}{ending}", tmp_path) for ending in (".npz", ".xml")]
 
 
-def load_all(source, env_id="RavenFair-v0", **settings):
-    catalog = avr_gym.make(env_id, source=source, **settings).catalog
-    return [catalog.get(index)[1] for index in range(catalog.size)]
+load_all = partial(stored_puzzles, "RavenFair-v0")
 
 
 def test_official_files_equal_their_json_lines(reference, official):

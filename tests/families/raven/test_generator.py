@@ -1,8 +1,10 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
+from functools import partial
 
 import pytest
+from samples import first_puzzles
 from scipy.stats import chi2_contingency, chisquare
 
 import avr_gym
@@ -15,10 +17,7 @@ from avr_gym.families.raven.layouts import LAYOUTS
 from avr_gym.families.raven.puzzle import Label
 from avr_gym.families.raven.reading import is_ambiguous, read
 
-
-def puzzles(count, **settings):
-    catalog = avr_gym.make("RavenFair-v0", **settings).catalog
-    return [catalog.get(index)[1] for index in range(count)]
+puzzles = partial(first_puzzles, "RavenFair-v0")
 
 
 def test_the_puzzles_of_v0_never_change(generated):

@@ -6,6 +6,7 @@ from collections import Counter
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from samples import first_puzzles
 
 import avr_gym
 from avr_gym.core.randomness import SPLITS
@@ -37,8 +38,7 @@ def write(path, lines):
 @pytest.mark.parametrize("split", SPLITS)
 @pytest.mark.parametrize("controls", [{}, {"layouts": ["grid_2x2", "grid_3x3", "out_in_grid"], "difficulty": (0, 2)}])
 def test_a_context_gives_back_the_split_that_it_was_generated_in(split, controls):
-    catalog = avr_gym.make("RavenFair-v0", split=split, **controls).catalog
-    contexts = (catalog.get(index)[1].context for index in range(500))
+    contexts = (puzzle.context for puzzle in first_puzzles("RavenFair-v0", 500, split=split, **controls))
     assert {split_of_context(context, read(context)) for context in contexts} == {split}
 
 

@@ -1,7 +1,9 @@
+from functools import partial
 from statistics import fmean
 
 import numpy as np
 import pytest
+from samples import first_puzzles
 
 import avr_gym
 from avr_gym.core.errors import UserError
@@ -13,10 +15,7 @@ from avr_gym.families.zendo.rules import AND, atoms_at
 from avr_gym.families.zendo.tables import pool_of
 from avr_gym.scene_rules import And, AtLeast, EvenRelated, Exactly, Not, Odd, Or, Related, atoms_of, holds
 
-
-def puzzles(count, **settings):
-    env = avr_gym.make("Zendo-v0", **settings)
-    return [env.catalog.get(index)[1] for index in range(count)]
+puzzles = partial(first_puzzles, "Zendo-v0")
 
 
 @pytest.mark.parametrize("difficulty", range(10))
