@@ -1,7 +1,9 @@
 import gc
 import os
+import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,9 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 os.environ.update(warm.NO_TELEMETRY)
+
+# A shell that runs the tests in the background has them ignore Ctrl-C, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Thousands of tests and the libraries that they import are lasting objects, which the default would sweep too often.
 gc.set_threshold(50_000)
@@ -30,6 +35,20 @@ def _frozen_libraries():
         _modules_frozen = len(sys.modules)
         gc.collect()
         gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _nothing_left_in_tmp(tmp_path_factory):
+    """Stable-Baselines3, torch and wandb make temporary folders that they never remove."""
+    tmp_path_factory.getbasetemp()  # Settled first, so that the files of a failed test stay.
+    # Not under that folder, since the paths of sockets must be short.
+    with (
+        tempfile.TemporaryDirectory(prefix="avr", ignore_cleanup_errors=True) as folder,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("TMPDIR", folder)
+        patch.setattr(tempfile, "tempdir", folder)
+        yield
 
 
 @pytest.fixture(autouse=True)

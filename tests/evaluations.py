@@ -10,6 +10,7 @@ from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
+from processes import Process
 from servers import DROP, HALF, HANG, Raw, Reply, Status
 from typer.testing import CliRunner
 
@@ -54,7 +55,7 @@ def command(*arguments):
 def start(*arguments, python=sys.executable, **options):
     """The avr-gym command, still running."""
     words = [python, "-m", "avr_cli", *map(str, arguments)]
-    return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+    return Process(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
 
 
 def wait_until(condition, process=None):

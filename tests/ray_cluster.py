@@ -25,8 +25,9 @@ _SETTINGS = {
 @contextmanager
 def two_nodes():
     """Gives the address, and sets the variables that let this process and its children join."""
-    # Not under pytest's tmp_path: Ray's socket paths must be short.
-    with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home:
+    # Ray's socket paths must be short.
+    parent = "/tmp" if os.name == "posix" else None
+    with tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True) as home:
         # With dashboard and usage reports off, the head still asks three clouds' metadata addresses where it is,
         # unless this file is in its home.
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
 from http.client import HTTPConnection
@@ -12,6 +11,7 @@ from urllib.parse import urlsplit
 
 import pytest
 import warm
+from processes import Process
 from servers import Raw, ScriptedServer
 
 from avr_agents import llm
@@ -158,16 +158,14 @@ def test_play(user, right):
             return response.read().decode()
 
     command = [sys.executable, "-m", "avr_cli", "play", ID, "--episodes", "1", "--out", "run", "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, **user.options) as server:
-        try:
-            address = urlsplit(server.stdout.readline().split()[-1])
-            state = ask("state")
-            assert "WIDGETS.grid" in ask("")
-            assert json.loads(state)["form"][0]["options"]["palette"]
-            ask("act", {"turn": json.loads(state)["turn"], "action": right})
-        finally:
-            server.send_signal(signal.SIGINT)
-            server.communicate(timeout=60)
+    with Process(command, stdout=subprocess.PIPE, **user.options) as server:
+        address = urlsplit(server.stdout.readline().split()[-1])
+        state = ask("state")
+        assert "WIDGETS.grid" in ask("")
+        assert json.loads(state)["form"][0]["options"]["palette"]
+        ask("act", {"turn": json.loads(state)["turn"], "action": right})
+        server.press_ctrl_c()
+        server.communicate()
     assert user.summary("run")["accuracy"] == 1
 
 

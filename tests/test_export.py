@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from processes import Process
 
 import avr_gym
 from avr_gym import UserError
@@ -85,7 +86,7 @@ def test_nothing_is_overwritten(tmp_path):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupt_leaves_no_puzzle_file_and_the_command_can_be_run_again(how, tmp_path, cli):
     arguments = ["export", "RavenFair-v0", "--out", str(tmp_path), "--workers", "1", "--size"]
-    with subprocess.Popen([sys.executable, "-m", "avr_cli", *arguments, "5000"], stderr=subprocess.PIPE) as process:
+    with Process([sys.executable, "-m", "avr_cli", *arguments, "5000"], stderr=subprocess.PIPE) as process:
         while not any(tmp_path.rglob("*.xml")):
             assert process.poll() is None
             time.sleep(0.05)

@@ -52,11 +52,11 @@ def scripts(libraries):
     if not _may_fork(libraries):
         return SCRIPTS
     folder = Path(tempfile.mkdtemp(prefix="warm"))
-    atexit.register(shutil.rmtree, folder)
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
     address = str(folder / "socket")
     server = subprocess.Popen(
         [sys.executable, SERVER, "serve", address, *libraries],
-        env=ENVIRONMENT,
+        env=ENVIRONMENT | {"TMPDIR": tempfile.gettempdir()},
         cwd=folder,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from evaluations import wait_until
+from processes import Process
 
 from avr_gym import DataError, UserError
 from avr_gym.runtime.parallel import parallel_map
@@ -71,7 +72,7 @@ def test_an_item_that_always_kills_its_worker_ends_the_work():
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_workers_die_with_their_parent(tmp_path):
     (tmp_path / "script.py").write_text(UNGUARDED_SCRIPT)
-    with subprocess.Popen([sys.executable, tmp_path / "script.py"], stdout=subprocess.PIPE) as parent:
+    with Process([sys.executable, tmp_path / "script.py"], stdout=subprocess.PIPE) as parent:
         worker = int(parent.stdout.readline())
         assert alive(worker)
         parent.kill()

@@ -1,6 +1,5 @@
 import os
 import re
-import signal
 import sys
 
 import pytest
@@ -62,10 +61,10 @@ def test_a_study_is_checked_whole_and_then_run(cli, tmp_path):
 def test_ctrl_c_stops_an_agent_that_is_stuck_and_says_how_to_go_on(tmp_path, options):
     (tmp_path / "stalling.py").write_text(STALLING)
     arguments = ["eval", "RavenFairChoice-v0", "--agent", "stalling:act", "--out", "run", *options]
-    with start(*arguments, cwd=tmp_path, start_new_session=True) as process:
+    with start(*arguments, cwd=tmp_path) as process:
         wait_until(lambda: count_lines(tmp_path / "run") >= 32, process)
-        os.killpg(process.pid, signal.SIGINT)
-        printed = process.communicate(timeout=120)[0]
+        process.press_ctrl_c()
+        printed = process.communicate()[0]
     assert (process.returncode, printed) == (130, f"Stopped. What was finished is saved in run. {console.GO_ON}\n")
     summary = Run(tmp_path / "run").stored_summary()
     assert (summary["episodes"], summary["finished"]) == (len(lines(tmp_path / "run")), False)

@@ -1,8 +1,5 @@
 """Evaluation through the providers' real SDKs, against a scripted server."""
 
-import os
-import signal
-
 import pytest
 import warm
 from evaluations import Faulty, choice_by_image, count_lines, finish_despite_kills, lines, played, start, wait_until
@@ -113,11 +110,11 @@ def test_a_failing_service_holds_up_only_its_own_cells(tmp_path, capsys):
 def test_ctrl_c_stops_calls_that_hang(tmp_path):
     with (
         ScriptedServer(["<answer>1</answer>"] * 5 + [HANG]) as server,
-        start(*command(server), "--out", tmp_path, start_new_session=True) as process,
+        start(*command(server), "--out", tmp_path) as process,
     ):
         wait_until(lambda: count_lines(tmp_path) == 5 and server.count == 21, process)
-        os.killpg(process.pid, signal.SIGINT)
-        printed = process.communicate(timeout=120)[0]
+        process.press_ctrl_c()
+        printed = process.communicate()[0]
     assert (process.returncode, printed.count("\n"), len(lines(tmp_path))) == (130, 1, 5)
     assert console.GO_ON in printed
 

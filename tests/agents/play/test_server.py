@@ -1,5 +1,4 @@
 import json
-import signal
 import sys
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
@@ -93,15 +92,10 @@ def test_a_port_in_use_is_one_clear_line(serve):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_the_command_serves_until_ctrl_c_and_leaves_a_run(tmp_path):
-    # A shell that runs the tests in the background has them ignore SIGINT, which a child would inherit.
-    with start(
-        "play", "RavenFairChoice-v0", cwd=tmp_path, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL)
-    ) as process:
-        try:
-            url = process.stdout.readline().split()[-1]
-            assert "verdict" in ask(url, "act", answer(url))[1]
-        finally:
-            process.send_signal(signal.SIGINT)
+    with start("play", "RavenFairChoice-v0", cwd=tmp_path) as process:
+        url = process.stdout.readline().split()[-1]
+        assert "verdict" in ask(url, "act", answer(url))[1]
+        process.press_ctrl_c()
         assert "Played 1 of 20 puzzles" in process.stdout.read()
     assert process.returncode == 0
     (folder,) = (tmp_path / "runs").iterdir()

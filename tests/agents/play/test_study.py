@@ -109,9 +109,11 @@ def test_twenty_play_at_once_through_reloads_repeats_and_a_kill(tmp_path):
             servers.append(start("play", path, "--port", url.split(":")[-1].strip("/")))
             assert [one.result()["text"] for one in playing] == [f"Code {name}" for name in secrets]
     finally:
+        printed = ""
         for server in servers:
-            server.kill()
-        printed = "".join(server.communicate()[0] for server in servers)
+            with server:
+                server.kill()
+                printed += server.stdout.read()
     assert sum(person.retries > 0 for person in people) >= 10
     for name, person in zip(secrets, people):
         stored = lines(tmp_path / "runs/people" / name)
