@@ -9,7 +9,7 @@ demo: $(VENV)/.base  ## Compare the built-in agents on every task, and write a r
 
 # The tests start hundreds of processes, each of which would compile the project anew if no bytecode were written.
 test: $(VENV)/.dev  ## All tests. ARGS='-m "not extras"' leaves out those that need torch, a browser or a server.
-	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -10,6 +10,8 @@ import pytest
 import warm
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["schedule"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

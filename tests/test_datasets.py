@@ -28,6 +28,7 @@ def test_sizes(tmp_path):
 
 
 @pytest.mark.extras
+@pytest.mark.xdist_group("torch")
 def test_spawned_workers_give_no_puzzle_twice():
     torch = pytest.importorskip("torch")
     data = avr_gym.dataset("RavenFairDiscrete-v0", size=400)

@@ -54,6 +54,7 @@ def test_a_prompt_of_any_characters_is_in_the_space():
 
 @pytest.mark.extras
 @pytest.mark.parametrize("env_id", [env_id for env_id in avr_gym.ENV_IDS if "Discrete" in env_id])
+@pytest.mark.xdist_group("torch")
 def test_stable_baselines_takes_the_discrete_ids_as_they_are(env_id):
     sb3 = pytest.importorskip("stable_baselines3")
     from stable_baselines3.common.env_checker import check_env as check_for_sb3

@@ -19,7 +19,6 @@ from avr_agents import llm
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples/tiles"
 ID = "Tiles-v0"
-pytestmark = pytest.mark.xdist_group(warm.TRAINING_GROUP)
 
 
 class User:

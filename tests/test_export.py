@@ -110,6 +110,7 @@ def test_a_write_that_fails_gives_one_line_and_leaves_no_file(name, tmp_path, cl
 
 
 @pytest.mark.extras
+@pytest.mark.xdist_group("torch")
 def test_hugging_face_datasets_decodes_the_images(tmp_path):
     datasets = pytest.importorskip("datasets")
     export("RavenFair-v0", tmp_path / "out", format="parquet", size=10)

@@ -15,7 +15,7 @@ from browsing import LAPTOP, PHONE, browser, fits_the_window, visit  # noqa: F40
 import avr_gym
 
 ROOT = Path(__file__).parents[1]
-pytestmark = [pytest.mark.extras, pytest.mark.xdist_group("website")]
+pytestmark = pytest.mark.extras
 
 
 def build(root, folder):

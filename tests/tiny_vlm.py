@@ -4,7 +4,6 @@ import pytest
 
 from avr_training import recipes
 
-MARKS = [pytest.mark.extras, pytest.mark.xdist_group("tiny_vlm")]
 CHANGES = {
     "env_settings.tools": ["zoom", "reflect"],
     "env_settings.max_steps": 3,

@@ -27,7 +27,7 @@ def test_ink_iou_counts_grey():
 
 
 @pytest.mark.extras
-@pytest.mark.xdist_group("lpips")
+@pytest.mark.xdist_group("torch")
 def test_lpips_has_the_real_weights_and_gets_minus_one_to_one():
     pytest.importorskip("lpips")
     from huggingface_hub import hf_hub_download

@@ -65,6 +65,7 @@ def rendered(name, call):
 
 @pytest.mark.extras
 @pytest.mark.parametrize("name", TEMPLATES)
+@pytest.mark.xdist_group("torch")
 def test_calls_through_real_templates(name):
     pytest.importorskip("trl")
     for call in CALLS:

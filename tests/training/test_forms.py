@@ -19,7 +19,7 @@ from avr_training import grpo_inputs
 from avr_training.traces.pipeline import make_traces
 from avr_training.traces.stream import TraceSource
 
-pytestmark = [pytest.mark.extras, pytest.mark.xdist_group("forms")]
+pytestmark = pytest.mark.extras
 pytest.importorskip("trl")
 
 SOURCES = {

@@ -8,7 +8,7 @@ import tiny_vlm
 import avr_gym
 from avr_training import grpo_inputs, recipes
 
-pytestmark = [*tiny_vlm.MARKS, pytest.mark.filterwarnings("ignore:You are using `environment_factory`")]
+pytestmark = [pytest.mark.extras, pytest.mark.filterwarnings("ignore:You are using `environment_factory`")]
 GROUP = 4
 
 

@@ -22,7 +22,7 @@ from avr_training.puzzles import training_envs
 from avr_training.traces.pipeline import make_traces
 from avr_training.traces.stream import trace_sources
 
-pytestmark = [pytest.mark.extras, pytest.mark.xdist_group("mixtures")]
+pytestmark = pytest.mark.extras
 
 ODD = {"image_size": 64, "features": "color", "tools": ["color"], "max_steps": 2, "prompt": "Find it."}
 RAVEN = {"layouts": "singleton_center", "tools": [], "max_steps": 1, "prompt": "Choose."}

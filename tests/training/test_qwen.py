@@ -13,7 +13,7 @@ import warm
 from avr_gym import UserError
 from avr_training import recipes
 
-pytestmark = [pytest.mark.extras, pytest.mark.xdist_group(warm.TRAINING_GROUP)]
+pytestmark = pytest.mark.extras
 TEXT_ROW = {"env": "RavenFair-v0", "settings": {"view": "text"}}
 
 
@@ -88,6 +88,7 @@ def test_fsdp_resumes_and_saves_the_merged_model_that_ddp_does(out):
         ("sft", {"env": None, "mixture": ["RavenFair-v0", TEXT_ROW], "env_settings": {}}, "FULL", "all rows or none"),
     ],
 )
+@pytest.mark.xdist_group("torch")
 def test_what_fsdp_cannot_do_is_refused_before_a_model_is_loaded(tmp_path, monkeypatch, stage, changes, state, cause):
     import transformers
 

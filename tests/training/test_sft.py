@@ -12,7 +12,7 @@ from avr_training import recipes
 from avr_training.traces.pipeline import make_traces
 from avr_training.traces.stream import TraceSource
 
-pytestmark = tiny_vlm.MARKS
+pytestmark = pytest.mark.extras
 BRIEF = {
     "sft__max_steps": 6,
     "sft__save_steps": 2,

@@ -2,13 +2,12 @@ import json
 import math
 
 import pytest
-import tiny_vlm
 
 import avr_agents
 from avr_training import recipes
 from avr_training.traces.stream import trace_sources
 
-pytestmark = tiny_vlm.MARKS
+pytestmark = pytest.mark.extras
 
 
 def briefly(name, out, **sizes):

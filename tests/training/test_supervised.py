@@ -15,43 +15,29 @@ from avr_gym.export import export
 from avr_gym.runtime.locks import locked
 from avr_training import recipes
 
-torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.extras
 
 ID = "RavenFairDiscrete-v0"
 SMALL_NETWORK = {"channels": [4, 4], "panel_width": 8, "code": 4, "width": 8}
 TINY = {"steps": 4, "batch_size": 4, "checkpoint_every": 2, "val_puzzles": 4, "network_args": SMALL_NETWORK}
-OWN = f"{__name__}:Spy"
-
-
-class Spy(torch.nn.Module):
-    """A user's network, with dropout and a lazy layer. It notes what it is given."""
-
-    seen = []  # noqa: RUF012
-    stop_at = None
-
-    def __init__(self, actions):
-        super().__init__()
-        self.layers = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Dropout(0.3), torch.nn.LazyLinear(actions))
-
-    def forward(self, images):
-        Spy.seen.append((self.training, images))
-        if len(learned_from()) == Spy.stop_at:
-            raise KeyboardInterrupt
-        return self.layers(images[:, :, ::4] / 255 - 1)
+OWN = "spying:Spy"
 
 
 SPY = TINY | {"network": OWN, "network_args": {}, "auxiliary": []}
 
 
-def learned_from():
-    return [images for training, images in Spy.seen if training]
+@pytest.fixture(autouse=True)
+def spy(monkeypatch):
+    pytest.importorskip("torch")
+    from spying import Spy
+
+    monkeypatch.setattr(Spy, "seen", [])
+    return Spy
 
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch, request):
     """Drawing a curve takes longer than these runs, so only one test does."""
-    monkeypatch.setattr(Spy, "seen", [])
     if "learns" not in request.node.name:
         monkeypatch.setattr("avr_training.curves.plot", lambda *_: None)
 
@@ -83,12 +69,12 @@ def test_it_learns_and_its_closing_hint_evaluates_it(tmp_path):
 
 
 @pytest.mark.parametrize("changes", [{}, {"puzzles": 6, "optimizer": "adamw"}])
-def test_a_resumed_run_equals_an_unbroken_one(changes, tmp_path, monkeypatch):
+def test_a_resumed_run_equals_an_unbroken_one(changes, tmp_path, monkeypatch, spy):
     train(tmp_path / "a", SPY | changes)
-    monkeypatch.setattr(Spy, "stop_at", 8)
+    monkeypatch.setattr(spy, "stop_at", 8)
     with pytest.raises(avr_gym.UserError, match="run the same command again"):
         train(tmp_path / "b", SPY | changes)
-    monkeypatch.setattr(Spy, "stop_at", None)
+    monkeypatch.setattr(spy, "stop_at", None)
     halfway = saved(tmp_path / "b")[0]
     assert train(tmp_path / "b", SPY | changes)[0].startswith("4 of 4 steps")
     (unbroken, record), (resumed, resumed_record) = saved(tmp_path / "a"), saved(tmp_path / "b")
@@ -109,16 +95,20 @@ def test_the_reference_network_resumes_exactly_and_trains_further(tmp_path):
     assert [step for step, _ in saved(tmp_path)[1].curve["val_accuracy"]] == [2, 4, 5]
 
 
-def test_puzzles_are_fresh_unless_their_number_is_set(tmp_path):
+def test_puzzles_are_fresh_unless_their_number_is_set(tmp_path, spy):
+    import torch
+
     train(tmp_path / "fresh", SPY)
-    assert len({image.numpy().tobytes() for image in torch.cat(learned_from())}) == 16
+    assert len({image.numpy().tobytes() for image in torch.cat(spy.learned_from())}) == 16
 
 
-def test_a_source_is_learned_from_its_train_split_in_whole_epochs(tmp_path):
+def test_a_source_is_learned_from_its_train_split_in_whole_epochs(tmp_path, spy):
+    import torch
+
     settings = {"source": str(tmp_path / "data"), "image_size": 40}
     export(ID, tmp_path / "data", format="jsonl", size=10)
     train(tmp_path / "model", SPY | {"env_settings": settings, "steps": 3})
-    seen = [image.numpy().tobytes() for image in torch.cat(learned_from())]
+    seen = [image.numpy().tobytes() for image in torch.cat(spy.learned_from())]
     wanted = sorted(item["image"].tobytes() for item in avr_gym.dataset(ID, split="train", **settings))
     assert sorted(seen[:6]) == sorted(seen[6:]) == wanted
     assert seen[:6] != seen[6:]
@@ -126,16 +116,18 @@ def test_a_source_is_learned_from_its_train_split_in_whole_epochs(tmp_path):
     assert summary["splits"] == {"test": 2}
 
 
-def test_the_control_gets_only_the_choices_in_training_and_in_evaluation(tmp_path):
+def test_the_control_gets_only_the_choices_in_training_and_in_evaluation(tmp_path, spy):
     train(tmp_path, SPY | {"choices_only": True})
     avr_agents.evaluate("policy", ID, model=str(tmp_path), episodes=3)
-    assert {images.shape[1:] for _, images in Spy.seen} == {(8, 40, 40)}
+    assert {images.shape[1:] for _, images in spy.seen} == {(8, 40, 40)}
     played = avr_gym.dataset(ID, split="test", size=3, image_size=40)
-    assert Spy.seen[-1][1].tolist() == [item["image"][8:].tolist() for item in played]
+    assert spy.seen[-1][1].tolist() == [item["image"][8:].tolist() for item in played]
 
 
 @pytest.mark.parametrize("panels", [16, 8])
 def test_the_reference_network_has_no_favourite_place(panels):
+    import torch
+
     from avr_training.supervised import MatrixNetwork
 
     torch.manual_seed(0)
@@ -147,14 +139,14 @@ def test_the_reference_network_has_no_favourite_place(panels):
     assert torch.allclose(scores[:, order], network(shuffled)["target"], rtol=0, atol=1e-5)
 
 
-def test_evaluation_sends_batches_and_gives_each_episode_its_own_answer(tmp_path):
+def test_evaluation_sends_batches_and_gives_each_episode_its_own_answer(tmp_path, spy):
     train(tmp_path / "model", SPY)
     actions = []
     for concurrency, sizes in ((None, [64, 6]), (1, [1] * 70)):
-        Spy.seen.clear()
+        spy.seen.clear()
         out = tmp_path / f"run-{concurrency}"
         avr_agents.evaluate("policy", ID, model=str(tmp_path / "model"), episodes=70, concurrency=concurrency, out=out)
-        assert [len(images) for _, images in Spy.seen] == sizes
+        assert [len(images) for _, images in spy.seen] == sizes
         records = map(json.loads, (out / "episodes.jsonl").read_text().splitlines())
         actions.append({record["puzzle_id"]: json.dumps(record["steps"]) for record in records})
     assert actions[0] == actions[1]
@@ -221,6 +213,7 @@ def test_a_folder_that_is_in_use_or_holds_something_else_is_refused(tmp_path):
 
 
 def test_a_missing_damaged_or_foreign_model_is_named(tmp_path):
+    import torch
     from safetensors.torch import save_file
 
     with pytest.raises(avr_gym.UserError, match="is neither"):
@@ -233,13 +226,13 @@ def test_a_missing_damaged_or_foreign_model_is_named(tmp_path):
         policy.factory(str(tmp_path))
 
 
-def test_the_regime_table_tests_each_network_on_its_own_regime_and_resumes(tmp_path):
+def test_the_regime_table_tests_each_network_on_its_own_regime_and_resumes(tmp_path, spy):
     pairs = [f"--set={name}={json.dumps(value)}" for name, value in SPY.items()]
     arguments = ["regimes", "cpu-supervised", "--out", tmp_path, "--episodes", 5, *pairs, "--regime", "color"]
     command(*arguments)
-    Spy.seen.clear()
+    spy.seen.clear()
     output = command(*arguments, "--regime", "size")
-    assert len(learned_from()) == 4
+    assert len(spy.learned_from()) == 4
     assert [line.split()[0] for line in output.splitlines()[-5:-2]] == ["regime", "color", "size"]
     rows = list(csv.DictReader((tmp_path / "regimes.csv").read_text().splitlines()))
     assert [row["regime"] for row in rows] == ["color", "size"]

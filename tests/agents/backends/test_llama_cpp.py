@@ -17,7 +17,7 @@ from avr_agents import Usage
 from avr_agents.backends import Chat, ModelSettings, connect
 from avr_gym import Turn, UserError
 
-pytestmark = [pytest.mark.extras, pytest.mark.xdist_group("llama_cpp")]
+pytestmark = pytest.mark.extras
 
 TOOLS = Path(__file__).parents[3] / ".tools"
 SERVER, MODEL = TOOLS / "llama.cpp/bin/llama-server", TOOLS / "smollm2-135m.gguf"

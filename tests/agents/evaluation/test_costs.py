@@ -22,9 +22,7 @@ from avr_agents.evaluation.studies import read_study
 from avr_cli import evaluating
 from avr_gym import UserError
 
-genai_prices = pytest.importorskip("genai_prices")
-pytest.importorskip("openai")
-pytest.importorskip("anthropic")
+genai_prices = pytest.importorskip("genai_prices", reason="needs the llm extra")
 pytestmark = pytest.mark.extras
 
 TABLE = f"genai-prices {genai_prices.__version__}"

@@ -69,7 +69,7 @@ def test_a_judge_labels_each_episode_once(tmp_path):
 
 
 @pytest.mark.extras
-@pytest.mark.xdist_group("lpips")
+@pytest.mark.xdist_group("torch")
 def test_lpips_and_the_papers_protocol(tmp_path):
     pytest.importorskip("lpips")
     (stored,) = stored_answers(1)

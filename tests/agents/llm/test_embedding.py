@@ -51,6 +51,7 @@ def test_like_refusals_are_no_agreement(model, compass):
         ("My grandmother bakes rye bread on Sundays, and the kitchen smells of caraway.", 3),
     ],
 )
+@pytest.mark.xdist_group("torch")
 def test_minilm_tells_a_paraphrase_from_another_subject(model, second, calls):
     pytest.importorskip("sentence_transformers")
     first = "The shapes grow by one size along each row, so the missing one is the largest square."

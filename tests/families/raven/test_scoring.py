@@ -110,7 +110,7 @@ def test_the_papers_protocol_by_ssim_accepts_the_answer_and_no_other_choice(gene
 
 
 @pytest.mark.extras
-@pytest.mark.xdist_group("lpips")
+@pytest.mark.xdist_group("torch")
 def test_the_rewards_that_use_lpips():
     pytest.importorskip("lpips")
     env = avr_gym.make("RavenFair-v0")
