@@ -15,6 +15,9 @@ from avr_gym.runtime.files import atomic
 from avr_training.puzzles import BY_ROW
 
 _COLUMNS = 3
+_WIDTH, _HEIGHT, _LEGEND_WIDTH = 3.8, 2.8, 1.2
+_LEFT, _RIGHT, _BOTTOM, _TOP = 0.8, 0.2, 0.55, 0.35
+"""The margins within a panel. All sizes are in inches."""
 _POINTS_A_WINDOW = 25
 _LOG_ABOVE = 10
 """A series whose peak is this many times its median, as a loss is, would lie flat on a linear scale."""
@@ -83,23 +86,37 @@ def _panels(titles: Sequence[str], path: Path, x_label: str, y_label: str = "") 
     """Axes to draw on, which are then saved with one legend for all."""
     columns = min(max(len(titles), 1), _COLUMNS)
     rows = max(math.ceil(len(titles) / columns), 1)
-    figure = Figure(figsize=(3.6 * columns, 2.7 * rows), layout="constrained")
+    figure = Figure(figsize=(_WIDTH * columns, _HEIGHT * rows))
     panels = [
-        figure.add_subplot(rows, columns, place, title=title, xlabel=x_label, ylabel=y_label)
-        for place, title in enumerate(titles, 1)
+        figure.add_subplot(rows, columns, place + 1, xlabel=x_label, ylabel=y_label) for place in range(len(titles))
     ]
     for axes in panels[1:]:
         axes.sharex(panels[0])
     yield panels
     legend: dict[str, Any] = {}
-    for axes in panels:
+    for axes, title in zip(panels, titles):
+        axes.set_title(title, y=1)
         axes.grid(alpha=0.3)
         axes.locator_params(axis="x", nbins=5)
         axes.spines[["top", "right"]].set_visible(False)
         legend |= {label: handle for handle, label in zip(*axes.get_legend_handles_labels())}
     if legend:
         labels = sorted(legend, key=lambda label: (len(label), label))
-        figure.set_figwidth(figure.get_figwidth() + 1.2)
-        figure.legend([legend[label] for label in labels], labels, loc="outside right center", frameon=False)
+        figure.set_figwidth(figure.get_figwidth() + _LEGEND_WIDTH)
+        figure.legend([legend[label] for label in labels], labels, loc="center right", frameon=False)
+    _set_margins(figure, rows, columns)
     with atomic(path) as scratch:
         figure.savefig(scratch, format=path.suffix[1:], dpi=110)
+
+
+def _set_margins(figure: Figure, rows: int, columns: int) -> None:
+    """Fixed ones, since matplotlib takes longer to fit a layout than to draw it, and every checkpoint is drawn."""
+    width, height = figure.get_size_inches()
+    figure.subplots_adjust(
+        left=_LEFT / width,
+        right=(_WIDTH * columns - _RIGHT) / width,
+        bottom=_BOTTOM / height,
+        top=(_HEIGHT * rows - _TOP) / height,
+        wspace=(_LEFT + _RIGHT) / (_WIDTH - _LEFT - _RIGHT),
+        hspace=(_BOTTOM + _TOP) / (_HEIGHT - _BOTTOM - _TOP),
+    )
