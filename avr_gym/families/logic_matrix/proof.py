@@ -33,6 +33,9 @@ _WORD = 64
 _ALL_BITS = ~np.uint64(0)
 _MOST_AT_ONCE = 1 << 21
 _MOST_COMPARED_DIRECTLY = 1 << 17
+_MOST_SIEVE_BITS = 24
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+"""An odd factor, which makes the highest bits of a word depend on all of them."""
 _PAIR_OPERATIONS = ("OR", "AND", "XOR", "MINUS", "MINUS")
 """The blocks of the table of pairs. In the last, the operands have changed places."""
 
@@ -169,11 +172,27 @@ def _equal_words(first: Words, second: Words) -> list[tuple[int, int]]:
     """The places in both of each two words that are equal."""
     if len(first) == 1 or len(first) * len(second) <= _MOST_COMPARED_DIRECTLY:
         return _places(first[:, None] == second)
-    sought, known = np.sort(first), np.sort(second)
-    common = np.unique(sought[known.take(known.searchsorted(sought), mode="clip") == sought])
+    ones = _sieved(first, second) if len(first) > len(second) else np.arange(len(first))
+    others = _sieved(second, first[ones])
+    ones = ones[_sieved(first[ones], second[others])]
+    first, second = first[ones], second[others]
     return [
         (one, other)
-        for word in common
-        for one in np.flatnonzero(first == word).tolist()
-        for other in np.flatnonzero(second == word).tolist()
+        for word in np.intersect1d(first, second)
+        for one in ones[first == word].tolist()
+        for other in others[second == word].tolist()
     ]
+
+
+def _sieved(words: Words, among: Words) -> NDArray[np.intp]:
+    """The places of all words that are among the others, and of a few more. It is much quicker than sorting them."""
+    bits = min(len(among).bit_length() + 4, _MOST_SIEVE_BITS)
+
+    def slots(some: Words) -> NDArray[np.int64]:
+        mixed = some * _MIXER
+        mixed >>= np.uint64(_WORD - bits)
+        return mixed.view(np.int64)
+
+    taken = np.zeros(1 << bits, np.bool_)
+    taken[slots(among)] = True
+    return np.flatnonzero(taken.take(slots(words)))

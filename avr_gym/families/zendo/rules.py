@@ -108,6 +108,11 @@ def _shares(truths: Bits) -> NDArray[np.float64]:
     return np.bitwise_count(truths).sum(axis=1) / POOL_SIZE
 
 
+def _column_shares(truths: Bits) -> NDArray[np.float64]:
+    """`_shares` of the transpose. Many short columns add up several times faster than as many rows."""
+    return np.bitwise_count(truths).sum(axis=0, dtype=np.uint16) / POOL_SIZE
+
+
 class Atoms:
     """The atoms that hidden rules are made of: none is rare, and no two say the same or the opposite.
 
@@ -151,7 +156,7 @@ class Atoms:
 
     def closest(self, truth: Bits) -> float:
         """The largest share of the pool on which a literal agrees with a rule."""
-        return 1 - float(_shares(self.truths ^ truth).min())
+        return 1 - float(_column_shares(self.by_word ^ truth[:, None]).min())
 
     def stands_apart(self, chain: Sequence[int]) -> bool:
         """Whether each rule that differs from a chain in one literal differs on many scenes."""
@@ -159,7 +164,9 @@ class Atoms:
             both = np.array([chain, chain])
             both[1, place] ^= 1
             decided = np.bitwise_xor.reduce(chain_truths(both, self.truths))
-            if (_shares((self.truths ^ self.truths[chain[place]]) & decided) < LEAST_GAP).sum() > 1:
+            differing = self.by_word ^ self.truths[chain[place], :, None]
+            differing &= decided[:, None]
+            if (_column_shares(differing) < LEAST_GAP).sum() > 1:
                 return False
         return True
 
