@@ -1,17 +1,16 @@
 """The puzzles that an environment plays, as lists."""
 
-from collections import defaultdict
-
 import avr_gym
 
-_slow_to_make = defaultdict(dict)
+_catalogs = {}
 
 
 def first_puzzles(env_id, count, **settings):
-    """The first generated ones. Tests that ask with the same settings share those that are slow to make."""
-    kept = _slow_to_make[env_id, repr(sorted(settings.items()))]
-    catalog = avr_gym.make(env_id, **settings).catalog.remembering(kept)
-    return [catalog.get(index)[1] for index in range(count)]
+    """The first generated ones. Tests that ask with the same settings share them."""
+    key = env_id, repr(sorted(settings.items()))
+    if key not in _catalogs:
+        _catalogs[key] = avr_gym.make(env_id, **settings).catalog.remembering({})
+    return [_catalogs[key].get(index)[1] for index in range(count)]
 
 
 def stored_puzzles(env_id, source, **settings):

@@ -120,7 +120,7 @@ class Generated(_Catalog):
         """The same for work that comes back to its puzzles: the first few thousand that are slow to make are kept.
 
         Args:
-            shared: Where to keep them by id, if several catalogs of one task are to share them.
+            shared: Where to keep them by id, the quick ones too, if several catalogs of one task are to share them.
         """
         kept = {} if shared is None else shared
 
@@ -129,7 +129,8 @@ class Generated(_Catalog):
                 return kept[puzzle_id]
             began = time.perf_counter()
             puzzle = self._generate(puzzle_id)
-            if time.perf_counter() - began > _SLOW_SECONDS and len(kept) < _MOST_REMEMBERED:
+            is_wanted = shared is not None or time.perf_counter() - began > _SLOW_SECONDS
+            if is_wanted and len(kept) < _MOST_REMEMBERED:
                 kept[puzzle_id] = puzzle
             return puzzle
 

@@ -90,21 +90,28 @@ def check_family(
         raise unknown("check", name, CHECKS)
     if min(puzzles, sample) < 2:
         raise UserError("the checks compare puzzles, so `puzzles` and `sample` must be at least 2")
-    family = FAMILIES.get(family, family) if isinstance(family, str) else register(family)
+    chosen = {name: check for name, check in CHECKS.items() if name not in skip and (only is None or name in only)}
     problems = []
-    for env_id in [family] if isinstance(family, str) else family.tasks:
+    for env_id in _env_ids(family):
+        # A wrong id or setting is the caller's mistake, so it is raised as it is, and not once for each check.
         make(env_id, **settings)
         trial = Trial(env_id, settings, puzzles, sample, min_solver_accuracy, max_blind_accuracy, max_blind_reward)
-        for name, check in CHECKS.items():
-            if name not in skip and (only is None or name in only):
-                try:
-                    check(trial)
-                except Exception as error:
-                    problems.append((name, env_id, error))
+        for name, check in chosen.items():
+            try:
+                check(trial)
+            except Exception as error:
+                problems.append((name, env_id, error))
     if problems:
         messages = [(name, env_id, _message(error)) for name, env_id, error in problems]
         raise CheckError(messages) from ExceptionGroup("the checks that failed", [error for *_, error in problems])
 
 
+def _env_ids(family: Family | str) -> list[str]:
+    if isinstance(family, Family):
+        return list(register(family).tasks)
+    return list(FAMILIES[family].tasks) if family in FAMILIES else [family]
+
+
 def _message(error: Exception) -> str:
+    """What a check required, or else the error that the family's code raised."""
     return str(error) if type(error) is AssertionError and str(error) else f"it raised {error!r}"

@@ -14,16 +14,18 @@ from avr_gym.testing.trial import Trial, at_level, require
 
 
 def check_gymnasium(trial: Trial) -> None:
+    """Gymnasium's own checker has no warning, in any view."""
     for place, settings in enumerate(trial.views()):
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             env = make(trial.env_id, **settings)
-            # The checker compares repeated resets, so in the first view each of them generates its puzzle.
-            check_env(trial.sharing(env) if place else env)
+            # The checker compares repeated resets, which shared puzzles would pass unseen. One view shows that.
+            check_env(env if place == 0 else trial.sharing(env))
         require(not caught, f"Gymnasium's checker warns: {[str(warning.message) for warning in caught]}")
 
 
 def check_copies(trial: Trial) -> None:
+    """A pickled environment goes on as its original does, and a vector environment works."""
     env = make(trial.env_id, **trial.settings)
     env.reset(seed=0)
     try:
@@ -42,6 +44,7 @@ def check_copies(trial: Trial) -> None:
 
 
 def check_frame(trial: Trial) -> None:
+    """The pictures and observations of every level fit the one frame and the one space."""
     for settings in trial.views():
         env = make(trial.env_id, **settings)
         size = env.task.frame.height, env.task.frame.width

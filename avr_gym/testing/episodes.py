@@ -3,6 +3,8 @@
 import json
 import math
 from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -10,43 +12,55 @@ from avr_gym.core import references
 from avr_gym.core.family import family_of
 from avr_gym.core.metrics import declared
 from avr_gym.core.task import DiscreteTask
-from avr_gym.core.teacher import Habits, Teacher, answer, call
+from avr_gym.core.teacher import Habits, Teacher, call
 from avr_gym.registry import task_type
 from avr_gym.replies import REFLECT
 from avr_gym.session import Session, score
 from avr_gym.testing.measurements import earned_by, solved_share, solver_of
-from avr_gym.testing.trial import Trial, at_level, require, solution_of
+from avr_gym.testing.trial import Trial, answered, at_level, require, solution_of
 
 
 def check_answers(trial: Trial) -> None:
-    rng, wrong = np.random.default_rng(0), 0
+    """The solution earns 1, and a wrong answer at most 0.5."""
+    rng, any_wrong = np.random.default_rng(0), False
     for sessions in trial.sessions():
-        for session, other in zip(sessions, [*sessions[1:], sessions[0]]):
+        for session, other in _with_the_next(sessions):
             task, puzzle, where = session.env.task, session.episode.puzzle, f"on {session.puzzle_id}"
-            right = {"`solution`": solution_of(session)}
-            if isinstance(stored := puzzle.to_dict().get("answer"), dict):
-                right |= {'`to_dict()["answer"]`': stored} if stored.keys() == right["`solution`"].keys() else {}
-            for source, given in right.items():
-                step = (played := session.restarted()).reply(answer(given))
-                earned = played.episode.correct and played.reward == 1
-                require(earned, f"{source} must be right and earn 1, but {where} it earns {played.reward}: {step.text}")
+            for source, given in _right_answers(session).items():
+                played = answered(session, given)
+                problem = f"{source} must be right and earn 1, but {where} it earns {played.reward}"
+                require(played.episode.correct and played.reward == 1, f"{problem}: {played.episode.steps[-1].text}")
             for given in (task.sample_answer(rng), solution_of(other)):
-                step = (played := session.restarted()).reply(answer(given))
+                played = answered(session, given)
+                step = played.episode.steps[-1]
                 require(step.status == "answer", f"{given} is refused as malformed {where}: {step.text}")
                 fair = played.reward == 1 if played.episode.correct else 0 <= played.reward <= 0.5
                 require(fair, f"right earns 1 and wrong 0 to 0.5, but {given} earns {played.reward} {where}")
-                task.view(puzzle, played.episode.answer)
-                wrong += not played.episode.correct
-    require(wrong, "`judge` takes every answer for right, also random ones and those of other puzzles")
+                task.view(puzzle, played.episode.answer)  # Reports show any answer, so this must not raise.
+                any_wrong |= not played.episode.correct
+    require(any_wrong, "`judge` takes every answer for right, also random ones and those of other puzzles")
+
+
+def _right_answers(session: Session) -> dict[str, dict[str, Any]]:
+    """By where they come from: the solution, and the puzzle's stored answer if that has the same fields."""
+    solution, stored = solution_of(session), session.episode.puzzle.to_dict().get("answer")
+    if isinstance(stored, dict) and stored.keys() == solution.keys():
+        return {"`solution`": solution, '`to_dict()["answer"]`': stored}
+    return {"`solution`": solution}
+
+
+def _with_the_next(sessions: list[Session]) -> Iterator[tuple[Session, Session]]:
+    return zip(sessions, [*sessions[1:], sessions[0]])
 
 
 def check_solver(trial: Trial) -> None:
+    """The family's first agent is right at every level and in every view."""
     solver = solver_of(trial.env_id)
     if solver is None:
         require(not family_of(task_type(trial.env_id).name), "the family's `agents` must start with a solver")
         return
-    if issubclass(task_type(trial.env_id), DiscreteTask) and trial.env_id not in (solver.env_ids or [trial.env_id]):
-        return
+    if issubclass(task_type(trial.env_id), DiscreteTask) and solver.env_ids and trial.env_id not in solver.env_ids:
+        return  # A discrete variant may go without a solver.
     for settings in trial.views():
         for level, env in trial.by_level(settings):
             accuracy = solved_share(solver, env, trial.env_id, trial.puzzles)
@@ -57,15 +71,15 @@ def check_solver(trial: Trial) -> None:
 
 
 def check_leaks(trial: Trial) -> None:
+    """The prompt, the budget, `info` and the words of `reflect` give nothing of the answer away."""
+    # For the views with and without text: whether each puzzle's statement holds its solution.
     spelled: dict[bool, list[bool]] = defaultdict(list)
     for sessions in trial.sessions():
         env, episodes = sessions[0].env, [session.episode for session in sessions]
         where = f"(see {sessions[0].puzzle_id})"
-        if env.task.ladder:
-            same = (
-                all(episode.conditions == episodes[0].conditions for episode in episodes)
-                or "difficulty" in trial.settings
-            )
+        # A difficulty among the settings may be a range, and then these sessions are of several levels.
+        if env.task.ladder and "difficulty" not in trial.settings:
+            same = all(episode.conditions == episodes[0].conditions for episode in episodes)
             require(same, f"the instructions and the budget must depend on the level alone, not on the puzzle {where}")
         texts = [episode.prompt.removeprefix(episode.conditions.prompt) for episode in episodes]
         if not env.task.shows_text and "view" in env.task.settings_type.model_fields:
@@ -84,7 +98,7 @@ def check_leaks(trial: Trial) -> None:
 def _check_reflect(sessions: list[Session]) -> None:
     """Each solution is drafted on its own puzzle and on the next one. No word may tell the two apart every time."""
     differences = []
-    for session, other in zip(sessions, [*sessions[1:], sessions[0]]):
+    for session, other in _with_the_next(sessions):
         draft = solution_of(session)
         if not earned_by(other.env, [other.episode.puzzle], [draft]).accuracy:
             right, wrong = (
@@ -100,17 +114,20 @@ def _check_reflect(sessions: list[Session]) -> None:
 
 
 def check_tools(trial: Trial) -> None:
+    """Each tool takes its own sample and leaves the picture alone, and its placebo tells nothing of the puzzle."""
     rng = np.random.default_rng(0)
     for sessions, placebos in zip(trial.sessions(), trial.sessions(placebo=True)):
-        for name in sessions[0].episode.conditions.limits:
-            tool = sessions[0].env.tool_type(name)
-            arguments = tool.sample(sessions[0].env.task, rng)
-            if arguments is None or tool.limits_next_call or sessions[0].episode.conditions.max_steps < 2:
-                continue
-            action, before = call(name, **arguments), sessions[0].episode.picture.copy()
-            step = sessions[0].restarted().reply(action)
+        session = sessions[0]
+        episode = session.episode
+        for name in episode.conditions.limits:
+            tool = session.env.tool_type(name)
+            arguments = tool.sample(session.env.task, rng)
+            if arguments is None or tool.limits_next_call or episode.conditions.max_steps < 2:
+                continue  # There is no call that it must take.
+            action, before = call(name, **arguments), episode.picture.copy()
+            step = session.restarted().reply(action)
             require(step.status == "tool", f"{name} refuses its own `sample`, {arguments}: {step.text}")
-            require(np.array_equal(before, sessions[0].episode.picture), f"{name} must draw on a copy of the picture")
+            require(np.array_equal(before, episode.picture), f"{name} must draw on a copy of the picture")
             first, *others = (placebo.restarted().reply(action) for placebo in placebos)
             # Budgets may differ where the settings mix levels, so the last sentence, on the steps left, is left out.
             same = all(
@@ -122,13 +139,13 @@ def check_tools(trial: Trial) -> None:
 
 
 def check_metrics(trial: Trial) -> None:
+    """A verdict has the declared metrics and no others, and a puzzle's traits are lists of words."""
     rng = np.random.default_rng(0)
     for session in trial.each_session():
         task = session.env.task
         metrics = declared(task.metrics)
         for given in (solution_of(session), task.sample_answer(rng)):
-            (played := session.restarted()).reply(answer(given))
-            values = played.give_up().metrics
+            values = answered(session, given).give_up().metrics
             undeclared = sorted(values.keys() - {metric.name for metric in metrics})
             require(not undeclared, f"`judge` returns metrics that the task's `metrics` does not declare: {undeclared}")
             require(all(map(math.isfinite, values.values())), f"a metric must be a finite number: {values}")
@@ -142,6 +159,7 @@ def check_metrics(trial: Trial) -> None:
 
 
 def check_score(trial: Trial) -> None:
+    """The id alone gives back the puzzle, and with the replies the reward."""
     rng = np.random.default_rng(0)
     passed = {name: value for name, value in trial.settings.items() if name in ("reward", "tools", "prompt")}
     for session in trial.each_session():
@@ -149,17 +167,18 @@ def check_score(trial: Trial) -> None:
         same = again.puzzle_id == session.puzzle_id and again.episode.puzzle.digest() == session.episode.puzzle.digest()
         require(same, f"{session.puzzle_id} gives another puzzle: a control must read back as it is written")
         for given in (solution_of(session), session.env.task.sample_answer(rng)):
-            (played := session.restarted()).reply(answer(given))
+            played = answered(session, given)
             paid = score(session.puzzle_id, played.replies, **passed)
             require(paid == played.reward, f"`score` pays {paid} and `step` {played.reward} on {session.puzzle_id}")
 
 
 def check_teacher(trial: Trial) -> None:
+    """Traces keep within the budget and end in a right answer."""
+    if issubclass(task_type(trial.env_id), DiscreteTask):
+        return  # Its actions are numbers, and traces are text.
     family = family_of(task_type(trial.env_id).name)
     teacher = references.load(family.reference(family.teacher)) if family and family.teacher else Teacher
     for session in trial.each_session():
-        if isinstance(session.env.task, DiscreteTask):
-            return
         for habits in (Habits(tools="never"), Habits(tools="always", reflect=1, corrected=0.5)):
             played = session.restarted()
             for reply in teacher(session.env.task, habits).write(played.episode, True):

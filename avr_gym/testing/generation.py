@@ -13,19 +13,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import bdtrc
 
 from avr_gym.core import references
-from avr_gym.core.family import FAMILIES
+from avr_gym.core.family import FAMILIES, Family
 from avr_gym.core.randomness import SPLITS, short_hash
 from avr_gym.core.task import NO_TARGET, DiscreteTask
-from avr_gym.core.teacher import answer
 from avr_gym.export import export
 from avr_gym.export.formats import formats_of
 from avr_gym.registry import make, task_type
 from avr_gym.session import Session
 from avr_gym.testing.measurements import earned_blindly
-from avr_gym.testing.trial import Trial, at_level, require, solution_of
+from avr_gym.testing.trial import Trial, answered, at_level, require, solution_of
 
 _CHANCE_OF_A_FALSE_ALARM = 0.001
 
@@ -38,16 +36,21 @@ print(json.dumps(fingerprints(*pickle.load(sys.stdin.buffer))))
 
 
 def check_declaration(trial: Trial) -> None:
+    """The task's name is well formed, and every reference of its family loads."""
     task = make(trial.env_id, **trial.settings).task
     require(re.fullmatch(r"[\w-]+-v\d+", task.name), f"the task's name must read like `name-v0`, not {task.name!r}")
-    for family in FAMILIES.values():
-        if trial.env_id in family.tasks:
-            require(family.puzzles == task.name, f"the family's `puzzles` must be the task's name, {task.name!r}")
-            for reference in filter(None, [*family.agents.values(), family.teacher, *family.presets.values()]):
-                references.load(family.reference(reference))
+    if family := _declaring(trial.env_id):
+        require(family.puzzles == task.name, f"the family's `puzzles` must be the task's name, {task.name!r}")
+        for reference in filter(None, [*family.agents.values(), family.teacher, *family.presets.values()]):
+            references.load(family.reference(reference))
+
+
+def _declaring(env_id: str) -> Family | None:
+    return next((family for family in FAMILIES.values() if env_id in family.tasks), None)
 
 
 def check_dials(trial: Trial) -> None:
+    """Each dial of the ladder is a control."""
     task = task_type(trial.env_id)
     if task.ladder:
         missing = sorted({"difficulty", *task.ladder.rows[0]._fields} - task.controls_type.model_fields.keys())
@@ -66,13 +69,15 @@ def fingerprints(trial: Trial, indices: list[int]) -> dict[str, str]:
 
 
 def check_determinism(trial: Trial) -> None:
+    """An id gives the same puzzle, text and picture in any order and in another process."""
     advice = "draw only from `stream(puzzle_id)`, keep no state, and never depend on the order of a set"
     indices = list(range(trial.puzzles))
     first = fingerprints(trial, indices)
     require(first == fingerprints(trial.anew(), indices[::-1]), f"one id gives two puzzles or pictures: {advice}")
-    family = next((family for family in FAMILIES.values() if trial.env_id in family.tasks), None)
+    family = _declaring(trial.env_id)
     module = family.package if family else task_type(trial.env_id).__module__
     require(module != "__main__", "another process must import the task, so move it from the script into a module")
+    # With another seed, a set of strings has another order.
     hash_seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
     done = subprocess.run(
         [sys.executable, "-c", _OTHER_PROCESS, module],
@@ -85,6 +90,7 @@ def check_determinism(trial: Trial) -> None:
 
 
 def check_splits(trial: Trial) -> None:
+    """The splits share no digest and no picture, and most puzzles of a level differ."""
     seen: dict[str, set[str | int]] = {split: set() for split in SPLITS}
     for split in SPLITS:
         for level, env in trial.by_level(trial.settings | {"split": split}):
@@ -106,6 +112,9 @@ def check_splits(trial: Trial) -> None:
 
 
 def check_blind(trial: Trial) -> None:
+    """Answers that ignore the puzzle earn no more than the limits allow, but for luck."""
+    from scipy.special import bdtrc  # Slow to import, and `determinism` starts a process that has no use for it.
+
     task, chance = make(trial.env_id, **trial.settings).task, 0.0
     if task.shows_choices or isinstance(task, DiscreteTask):
         rng = np.random.default_rng(0)
@@ -124,6 +133,7 @@ def check_blind(trial: Trial) -> None:
 
 
 def check_targets(trial: Trial) -> None:
+    """The targets for supervised networks are the declared ones, with one shape and within their classes."""
     shapes: dict[str, tuple[int, ...]] = {}
     for _, env in trial.by_level(trial.settings):
         declared = env.task.target_classes
@@ -139,8 +149,10 @@ def check_targets(trial: Trial) -> None:
 
 
 def check_export(trial: Trial) -> None:
+    """Each format reads back with the same pictures, splits and answers."""
     controls = task_type(trial.env_id).controls_type.model_fields
     shown = {name: value for name, value in trial.settings.items() if name not in (*controls, "split")}
+    # The rows for verl are prompts to train on, which nothing reads back.
     formats = [name for name in formats_of(task_type(trial.env_id)) if not name.startswith("verl")]
     for name, split in product(formats, SPLITS):
         settings: dict[str, Any] = trial.settings | {"split": split}
@@ -158,5 +170,4 @@ def check_export(trial: Trial) -> None:
                 if after is None:
                     raise AssertionError(f"{where} with another picture")
                 require(after.episode.puzzle.split == split, f"{where} in another split")
-                (played := after.restarted()).reply(answer(solution_of(before)))
-                require(played.episode.correct, f"{where} with another answer")
+                require(answered(after, solution_of(before)).episode.correct, f"{where} with another answer")

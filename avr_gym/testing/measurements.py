@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from avr_gym.core import references
-from avr_gym.core.agent import Usage
+from avr_gym.core.agent import Agent, Usage
 from avr_gym.core.env import PuzzleEnv
 from avr_gym.core.errors import UserError
 from avr_gym.core.family import family_of
@@ -82,11 +82,13 @@ def distinct_puzzles(env_id: str, puzzles: int = 1000, **settings: Any) -> dict[
 
 
 def by_level(env_id: str, settings: dict[str, Any]) -> Iterator[tuple[Level, PuzzleEnv]]:
+    """An environment for each level, on the test split unless the settings name another."""
     for level in levels_of(env_id, **settings):
         yield level, make(env_id, **{"split": "test"} | settings | ({} if level is None else {"difficulty": level}))
 
 
 def earned_blindly(env: PuzzleEnv, puzzles: int) -> dict[str, Earned]:
+    """`blind_answers` for one level."""
     drawn = [env.catalog.get(index)[1] for index in range(puzzles + max(puzzles // 2, 1))]
     tested, others, rng = drawn[:puzzles], drawn[puzzles:], np.random.default_rng(0)
     solutions = Counter(json.dumps(env.task.solution(puzzle)) for puzzle in others)
@@ -104,18 +106,19 @@ def earned_by(env: PuzzleEnv, puzzles: list[Any], answers: list[dict[str, Any]])
     return Earned(fmean(one.correct for one in judged), fmean(one.reward for one in judged), len(judged))
 
 
-def solver_of(env_id: str) -> Any:
+def solver_of(env_id: str) -> type[Agent] | None:
+    """The first agent of the environment's family, if there is one."""
     family = family_of(task_type(env_id).name)
     if family is None or not family.agents:
         return None
     return references.load(family.reference(next(iter(family.agents.values()))))
 
 
-def solved_share(solver: Any, env: PuzzleEnv, env_id: str, puzzles: int) -> float:
+def solved_share(solver: type[Agent], env: PuzzleEnv, env_id: str, puzzles: int) -> float:
     return fmean(_solves(solver(), Session(env, index), env_id) for index in range(puzzles))
 
 
-def _solves(agent: Any, session: Session, env_id: str) -> bool:
+def _solves(agent: Agent, session: Session, env_id: str) -> bool:
     agent.briefing, agent.usage = session.briefing(env_id), Usage()
     while not session.done:
         agent.new_image = session.new_image
