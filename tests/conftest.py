@@ -23,8 +23,9 @@ os.environ.update(warm.NO_TELEMETRY)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Thousands of tests and the libraries that they import are lasting objects, which the default would sweep too often.
-gc.set_threshold(50_000)
+gc.set_threshold(50_000, 50)
 _modules_frozen = 0
+_puzzles = {}
 
 REFERENCE = Path(os.environ.get("AVR_GYM_REFERENCE", Path(__file__).parents[2] / "shared"))
 
@@ -77,7 +78,7 @@ def cli():
     def run(*arguments, check=True, fresh=False, **options):
         # Neither the interpreter's own variables nor the limits that `preexec_fn` sets would reach a fork.
         fresh = fresh or "env" in options or "preexec_fn" in options
-        command = [sys.executable if fresh else warm.python(), "-m", "avr_cli", *map(str, arguments)]
+        command = [sys.executable if fresh else warm.python(warm.COMMANDS), "-m", "avr_cli", *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, **options)
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done
@@ -97,3 +98,18 @@ def own_registry():
     for table, content in before:
         table.clear()
         table.update(content)
+
+
+@pytest.fixture
+def puzzles_made_once(monkeypatch):
+    """For tests that come back to costly puzzles through code of their own. They share each one that any has made."""
+    from avr_gym.core.generation import LadderGenerator
+
+    generate = LadderGenerator.__call__
+
+    def once(generator, puzzle_id):
+        if puzzle_id not in _puzzles:
+            _puzzles[puzzle_id] = generate(generator, puzzle_id)
+        return _puzzles[puzzle_id]
+
+    monkeypatch.setattr(LadderGenerator, "__call__", once)

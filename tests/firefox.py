@@ -113,10 +113,11 @@ class Page:
         element = self._shown(selector)
         self.evaluate(f"{element}.scrollIntoView({{block: 'center', inline: 'center'}})")
         box = self.evaluate(f"{element}.getBoundingClientRect()")
-        first, *moves = (
-            {"type": "pointerMove", "x": round(box["x"] + x * box["width"]), "y": round(box["y"] + y * box["height"])}
-            for x, y in (start, *path)
-        )
+        self.drag_through(*((box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in (start, *path)))
+
+    def drag_through(self, *spots):
+        """As `drag`, in pixels of the window. With one spot it is a click."""
+        first, *moves = ({"type": "pointerMove", "x": round(x), "y": round(y)} for x, y in spots)
         self._act("pointer", [first, {"type": "pointerDown", "button": 0}, *moves, {"type": "pointerUp", "button": 0}])
 
     def press(self, *keys):

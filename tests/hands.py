@@ -101,16 +101,15 @@ class FirefoxMouse(Mouse):
     def wait_for(self, condition):
         self.page.wait_for(condition)
 
-    def press(self, selector, at=(0.5, 0.5)):
-        self._spots(selector, at)
-        self.page.drag(selector, at)
-
     def choose(self, selector, option):
         self.page.evaluate(f"{_element(selector)}.focus()")
         self._keys(*_arrows_to_option(self.page, selector, option))
 
     def mark(self, box):
         self.page.drag("#stage", box[:2], box[2:])
+
+    def _click(self, x, y):
+        self.page.drag_through((x, y))
 
     def _keys(self, *keys):
         if keys:

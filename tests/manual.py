@@ -40,8 +40,10 @@ def run(script, folder, fresh=False):
     (folder / "examples").symlink_to(ROOT / "examples")
     python, path = sys.executable, PATH
     if not fresh:
-        libraries = warm.TRAINING if needs_torch((folder / script).read_text(encoding="utf-8")) else warm.BASE
-        python, path = warm.python(libraries), f"{warm.scripts(libraries)}{os.pathsep}{PATH}"
+        # A page's own Python must import what it uses, so only its commands may find avr-gym imported.
+        is_heavy = needs_torch((folder / script).read_text(encoding="utf-8"))
+        own, commands = (warm.TRAINING, warm.TRAINING) if is_heavy else (warm.BASE, warm.COMMANDS)
+        python, path = warm.python(own), f"{warm.scripts(commands)}{os.pathsep}{PATH}"
     environment = os.environ | {"PATH": path, "AVR_GYM_QUICK": "1"}
     done = subprocess.run([python, script], cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, (done.stdout + done.stderr)[-4000:]

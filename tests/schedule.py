@@ -23,6 +23,7 @@ GROUPS = {
     "website": ("test_website.py",),
     "reports": ("agents/reports/",),
     "replies": ("replies/",),
+    "every_level": ("families/test_golden.py", "test_describing.py"),
     "scale_out": ("test_scale_out.py",),
 }
 """How the ids of each group's tests begin, below tests/. A test joins the first that fits, unless it has a mark."""

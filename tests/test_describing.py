@@ -85,8 +85,8 @@ def test_a_mistake_gives_its_cause(command, cause, cli, tmp_path):
 
 
 @pytest.mark.parametrize("env_id", avr_gym.ENV_IDS)
-def test_a_sheet_shows_every_level_pixel_for_pixel(env_id, tmp_path):
-    examples = level_examples(env_id, 2, {})
+def test_a_sheet_shows_every_level_pixel_for_pixel(env_id, tmp_path, puzzles_made_once):
+    examples = level_examples(env_id, 2, {"split": "test"})
     assert list(examples) == list(avr_gym.make(env_id).task.difficulties)
     write_sheet(examples, tmp_path / "sheet.png")
     sheet = np.asarray(Image.open(tmp_path / "sheet.png"))

@@ -44,7 +44,8 @@ def test_it_passes_the_suite_of_every_family(env_id):
 
 
 @pytest.mark.parametrize("env_id", COSTLY_FROM)
-def test_the_costly_levels_pass_it_too(env_id):
+def test_the_costly_levels_pass_it_too(env_id, puzzles_made_once):
+    """`determinism` still has them made anew, in another process and another order."""
     check_family(env_id, puzzles=2, sample=2, difficulty=(COSTLY_FROM[env_id], 9))
 
 

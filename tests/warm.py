@@ -1,7 +1,7 @@
 """New Python processes that need not import the large libraries, since they are forked from one that has.
 
-Nothing of avr-gym is imported beforehand. Use `sys.executable` where a test is about what a start loads, about Ctrl-C,
-or about two processes with different hash seeds.
+Nothing of avr-gym is imported beforehand, except with `COMMANDS`. Use `sys.executable` where a test is about what a
+start loads, about Ctrl-C, or about two processes with different hash seeds.
 """
 
 import atexit
@@ -19,13 +19,16 @@ SCRIPTS = Path(sys.executable).parent
 NO_TELEMETRY = {"HF_UPDATE_DOWNLOAD_COUNTS": "0", "HF_HUB_DISABLE_TELEMETRY": "1"}
 """datasets and TRL would report each use to their makers."""
 # Libraries read variables on import. A server starts within some test, whose own variables must not reach the others.
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | NO_TELEMETRY
+_PATHS = [str(Path(path).absolute()) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
+ENVIRONMENT = os.environ | NO_TELEMETRY | {"PYTHONPATH": os.pathsep.join(_PATHS)}
 
 BASE = (
     *("asyncio", "cloudpickle", "cv2", "filelock", "gymnasium", "jinja2", "loky", "numpy.random", "PIL.Image", "yaml"),
     *("pydantic.main", "pydantic.fields", "pydantic.type_adapter", "rich.progress", "rich.table", "typer.main"),
     *("pyarrow.parquet", "scipy.special", "scipy.ndimage", "scipy.optimize", "matplotlib.figure"),
 )
+COMMANDS = (*BASE, "avr_cli.evaluating", "avr_agents.reports.report", "avr_gym.export", "avr_gym.families.raven.task")
+"""For the avr-gym command, where no further package is installed: entry points are read on import."""
 CLIENTS = (*BASE, "anthropic", "genai_prices", "openai", "openai.resources")
 TRAINING = (
     *BASE,

@@ -20,7 +20,10 @@ GOLDEN = {
 
 
 def digest(parts):
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+    whole = hashlib.sha256()
+    for part in parts:
+        whole.update(part)
+    return whole.hexdigest()[:16]
 
 
 def hashes(env_id):
@@ -36,7 +39,7 @@ def hashes(env_id):
 
 
 @pytest.mark.parametrize("env_id", GOLDEN)
-def test_puzzles_and_pixels_never_change(env_id):
+def test_puzzles_and_pixels_never_change(env_id, puzzles_made_once):
     assert hashes(env_id) == GOLDEN[env_id]
 
 

@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 from samples import stored_puzzles
 
+import avr_gym
 from avr_gym.core.errors import DataError
 from avr_gym.core.limits import MAX_TABLE_BYTES
 from avr_gym.export import export
