@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from importlib import resources
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -129,14 +129,17 @@ class Canvas:
     @property
     def image(self) -> Image:
         """What has been drawn. It may be written into or replaced, and what is drawn afterwards shows in it at once."""
-        if self._waiting:
-            paint_all(self._waiting, self.scale)
-        self._waiting = None
+        self._stop_waiting()
         return self._image
 
     @image.setter
     def image(self, image: Image) -> None:
         self._image, self._width, self._height, self._waiting = image, image.shape[1], len(image), None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Paint what is waiting first. It is aimed at views of this image, so a copy would never get it."""
+        self._stop_waiting()
+        return vars(self)
 
     def shows(self, x1: float, y1: float, x2: float, y2: float) -> bool:
         """Whether anything drawn within a rectangle could be seen. It saves a zoom from drawing the rest."""
@@ -218,6 +221,11 @@ class Canvas:
         stamp = None if self._is_zoom else _shared_stamp(shape, color)
         stamp = self._whole_stamps[shape, color] = stamp or _stamp(shape, self.scale, color)
         return stamp
+
+    def _stop_waiting(self) -> None:
+        if self._waiting:
+            paint_all(self._waiting, self.scale)
+        self._waiting = None
 
     def _paint(self, target: Image, what: Paint) -> None:
         if self._waiting is None:

@@ -1,5 +1,7 @@
 import hashlib
 import math
+import pickle
+from copy import deepcopy
 
 import cv2
 import numpy as np
@@ -58,6 +60,15 @@ def test_a_zoom_that_paints_at_the_end_is_one_that_paints_at_once():
             else:
                 canvas.box(x - 15, y - 15, x + 15, y + 15, (WHITE, GREY)[color])
     assert np.array_equal(late.image, seen)
+
+
+@pytest.mark.parametrize("copied", [deepcopy, lambda canvas: pickle.loads(pickle.dumps(canvas))])
+def test_a_copy_of_a_zoom_has_what_was_drawn_before(copied):
+    canvas = Canvas(40, 40, (0, 0, 20, 20))
+    canvas.draw(circle(4), 5, 5, RED)
+    twin = copied(canvas)
+    twin.draw(circle(4), 15, 15, BLUE)
+    assert [tuple(one.image[at, at]) for one in (canvas, twin) for at in (10, 30)] == [RED, WHITE, RED, BLUE]
 
 
 def test_an_image_that_is_put_in_is_drawn_on():
