@@ -46,7 +46,7 @@ class PuzzleEnv(gym.Env[Any, Any]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 1}  # noqa: RUF012
     task_type: type[Task]
     stand_in: Callable[[Episode], Image] | None = None
-    """Set by a vector env during its step, to give what observations hold in place of `pixels`."""
+    """A vector env sets it during its step. Observations then call it instead of `pixels`, so drawing can wait."""
     picture_memory: int | None = None
     """The bytes that the episode's pictures may take between steps. The copies of a vector env share a limit."""
     _spec: EnvSpec | None = None

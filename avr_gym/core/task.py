@@ -230,7 +230,11 @@ class Task(ABC, Generic[P, A]):
         return range(len(self.ladder.rows) if self.ladder else 1)
 
     def level(self, puzzle: P) -> Any:
-        """The dials that a puzzle was made with, if its instructions or its budget depend on them."""
+        """The dials that a puzzle was made with, if its instructions or its budget depend on them.
+
+        If a task overrides it, an evaluation on a source first loads each puzzle that was not generated, to find
+        its level.
+        """
         return None
 
     def level_instructions(self, level: Any) -> str:

@@ -79,7 +79,8 @@ class PuzzleVectorEnv(SyncVectorEnv):
         undrawn = dict(zip(self._copies, batch))
 
         def stand_in(env: PuzzleEnv, episode: Episode) -> Image:
-            if episode.steps and not episode.done:  # A tool's picture is drawn already, and may have to be packed.
+            # A tool has drawn its picture already. Copy it now, or all copies would hold theirs unpacked until the end.
+            if episode.steps and not episode.done:
                 return env.pixels(episode, undrawn.pop(env))
             return env.shared_pixels(episode) if finals_apart and episode.done else undrawn[env]
 

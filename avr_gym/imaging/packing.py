@@ -22,7 +22,7 @@ def pack(image: Image) -> PackedImage:
 
 
 def unpack(packed: PackedImage) -> Image:
-    """It is read-only."""
+    """The image that was packed, as a read-only array."""
     import pyarrow
 
     pixels = pyarrow.decompress(packed.data, math.prod(packed.shape), _CODEC, asbytes=True)

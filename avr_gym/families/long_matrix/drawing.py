@@ -221,7 +221,7 @@ def _draw_cards(layout: Layout, region: Region | None, values: Values = ()) -> C
 
 
 def _draw_card(canvas: Canvas, layout: Layout, left: int, top: int, values: list[int | None], missing: bool) -> None:
-    """With a value for each attribute, or with none at all."""
+    """A card and its tokens. `values` has one value for each attribute, or is empty to leave the tokens blank."""
     box, (wide, high) = (left, top, left + layout.card[0], top + layout.card[1]), layout.reach
     if layout.style == "bare":
         canvas.border(*box, art.RED if missing else art.GREY)

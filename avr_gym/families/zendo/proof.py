@@ -56,7 +56,7 @@ def _led_by(first: int | Numbers, join: int, rests: Chains) -> Chains:
 
 
 def _keys(columns: Bits) -> Bits:
-    """The first 64 examples."""
+    """The key of each column, which is its bits for the first 64 examples."""
     return columns[0] if len(columns) else np.zeros(columns.shape[1], np.uint64)
 
 
@@ -83,10 +83,14 @@ class _Index:
         self._atom_slots = _slots(self._keys[::2])
 
     def partners(self, starts: Numbers, wanted: Bits) -> tuple[Numbers, Numbers, Numbers, Numbers]:
-        """Each case, with each atom from its start on that some literals complete to the case's key.
+        """Find the atoms that have partners: literals whose key, XORed with the atom's, gives a wanted key.
+
+        Args:
+            starts: For each case, the first literal that may be its atom.
+            wanted: A column for each case.
 
         Returns:
-            The case, the atom's literal, where those literals end in `order`, and how many they are.
+            For each such atom: its case, its literal, where its partners end in `order`, and how many they are.
         """
         keys = _keys(wanted)
         likely = [

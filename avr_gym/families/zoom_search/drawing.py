@@ -48,7 +48,7 @@ def _outline(shape: int, radius: float) -> Shape:
 
 @lru_cache(maxsize=1024)
 def _layers(look: Look, side: float) -> tuple[tuple[Shape, float, Color], ...]:
-    """What stands on a tile, each with how far along the diagonal. The neutral dot stands for the mark."""
+    """The shapes on a tile, each with its offset across and down, and its colour. A grey dot stands for the mark."""
     shape, middle, color = _outline(look.shape, 0.33 * side), 0.44 * side, COLORS[look.number]
     layers = [(shape, middle, color)]
     if color == paint.YELLOW:  # It is as light as the tile.
