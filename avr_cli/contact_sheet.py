@@ -5,10 +5,12 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from avr_gym.core.episode import Episode
 from avr_gym.core.errors import UserError
+from avr_gym.imaging.png import to_png
 from avr_gym.registry import task_type
 from avr_gym.session import Session
 
@@ -60,4 +62,4 @@ def write_sheet(examples: dict[int, list[Episode]], path: Path) -> None:
         for number, line in enumerate([f"difficulty {difficulty}, index {place % per_level}", *lines]):
             pen.text((x, y + frame.height + 6 + number * _LINE_HEIGHT), line, "black", font)
     path.parent.mkdir(parents=True, exist_ok=True)
-    sheet.save(path)
+    path.write_bytes(to_png(np.asarray(sheet)))

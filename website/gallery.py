@@ -5,11 +5,10 @@ import json
 import re
 from pathlib import Path
 
-from PIL import Image
-
 from avr_cli.contact_sheet import level_examples
 from avr_cli.describing import Table, summary, tables_of
 from avr_gym import FAMILIES, Episode, Family
+from avr_gym.imaging.png import to_png
 from avr_gym.registry import task_type
 
 
@@ -37,7 +36,7 @@ def write_gallery(docs: Path) -> None:
             parts.append(f"In the manual: {', '.join(f'[{title_of(page)}](../{page.name})' for page in pages)}.")
         parts += ["## Levels", f"The first train puzzle of each level of `{env_id}`, as an agent sees it."]
         for difficulty, episode in examples.items():
-            Image.fromarray(episode.picture).save(folder / f"{name}-{difficulty}.png")
+            (folder / f"{name}-{difficulty}.png").write_bytes(to_png(episode.picture))
             parts += _level(difficulty, episode, f"{name}-{difficulty}.png")
         parts += _reference(family)
         (folder / f"{name}.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
