@@ -17,9 +17,9 @@ import avr_gym
 from benchmarks.tables import table
 
 COPIES, MANY_COPIES = 16, 64
-EPISODES = 4
-"""Of each copy in one round."""
-SECONDS = 2
+UNTIMED, EPISODES = 3, 12
+"""Of each copy in one round. In its first steps a vector env gets its memory from the system, which it does once."""
+SECONDS = 6
 """For each id."""
 HELD = {}
 """What each env returned last. A user's loop holds that too, until the next step has returned."""
@@ -48,8 +48,9 @@ def play_alone(env, seed, answers):
     spent = 0
     for copy in range(COPIES):
         env.reset(seed=seed + copy)
-        start = time.process_time()
-        for batch in answers:
+        for number, batch in enumerate(answers):
+            if number == UNTIMED:
+                start = time.process_time()
             HELD[env] = env.step(batch[copy])
             assert HELD[env][2]
             HELD[env] = env.reset()
@@ -59,8 +60,9 @@ def play_alone(env, seed, answers):
 
 def play_together(envs, seed, answers):
     envs.reset(seed=seed)
-    start = time.process_time()
-    for batch in answers:
+    for number, batch in enumerate(answers):
+        if number == UNTIMED:
+            start = time.process_time()
         HELD[envs] = envs.step(batch)
         assert HELD[envs][2].all()
         if envs.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
@@ -77,14 +79,12 @@ def speed_row(env_id):
         "next step": (play_together, gym.make_vec(env_id, COPIES)),
         "same step": (play_together, gym.make_vec(env_id, COPIES, vector_kwargs=same_step)),
     }
-    names, spent, rounds = list(players), Counter(), -1
+    names, spent, rounds = list(players), Counter(), 0
     end = time.process_time() + SECONDS
     while rounds < len(names) or rounds % len(names) or time.process_time() < end:
-        seed, answers = secrets.randbits(40), [random_answers(env) for _ in range(EPISODES)]
+        seed, answers = secrets.randbits(40), [random_answers(env) for _ in range(UNTIMED + EPISODES)]
         names = [*names[1:], names[0]]
-        times = {name: players[name][0](players[name][1], seed, answers) for name in names}
-        # The first round warms up.
-        spent.update(times if rounds >= 0 else {})
+        spent.update({name: players[name][0](players[name][1], seed, answers) for name in names})
         rounds += 1
     HELD.clear()
     shares = (f"{spent['one'] / spent[name]:.0%}" for name in ("next step", "same step"))
