@@ -8,6 +8,9 @@ demo: $(VENV)/.base  ## Compare the built-in agents on every task, and write a r
 	$(BIN)/avr-gym demo
 
 # The tests start hundreds of processes, each of which would compile the project anew if no bytecode were written.
+# With these thresholds glibc reuses the memory of large arrays, where it would ask the kernel for each one anew.
+test: export MALLOC_MMAP_THRESHOLD_ = 33554432
+test: export MALLOC_TRIM_THRESHOLD_ = 268435456
 test: $(VENV)/.dev  ## All tests. ARGS='-m "not extras"' leaves out those that need torch, a browser or a server.
 	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
 

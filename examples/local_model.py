@@ -20,6 +20,7 @@ with tempfile.TemporaryDirectory() as out:
         model_args={"do_image_splitting": False},
         agent_args={"cot": False, "retries": 0},
         max_tokens=8 if QUICK else 48,
+        prompt="Choose." if QUICK else None,
         episodes=1 if QUICK else 4,
         out=out,
     )

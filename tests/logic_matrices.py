@@ -89,7 +89,12 @@ def brute_force(data, layer, language):
     """The fewest operands of a rule that fits, and the answers of all those rules, by building every expression."""
     sources = ("dots", "shapes") if language.mixing and layer in ("dots", "shapes") else (layer,)
     ways = ["rows", "columns"][: 1 + language.columns]
-    # A value holds (the row or column, a name) for every row or column at once.
+    # A value holds (the row or column, a name) for every row or column at once, with a bit for each.
+    bits = {}
+
+    def value_of(members):
+        return sum(bits.setdefault(member, 1 << len(bits)) for member in set(members))
+
     values = {along: {} for along in ways}
     for size in range(1, (2 if layer == "lines" else language.operands) + 1):
         answers = set()
@@ -97,7 +102,7 @@ def brute_force(data, layer, language):
             lines, known = triples(data, along), values[along]
             if size == 1:
                 known[1] = {
-                    frozenset(
+                    value_of(
                         (place, move(name, data["lattice"], *moved))
                         for place, line in enumerate(lines)
                         for name in line[panel][source]
@@ -106,11 +111,13 @@ def brute_force(data, layer, language):
                 }
             else:
                 pairs = (pair for left in range(1, size) for pair in product(known[left], known[size - left]))
-                known[size] = {operation(*pair) for pair in pairs for operation in OPERATIONS.values()}
-            shown = {(place, name) for place, line in enumerate(lines[:-1]) for name in line[2][layer]}
+                known[size] = {value for a, b in pairs for value in (a | b, a & b, a ^ b, a & ~b)}
+            shown = value_of((place, name) for place, line in enumerate(lines[:-1]) for name in line[2][layer])
+            last = {name: bit for (place, name), bit in bits.items() if place == len(lines) - 1}
+            elsewhere = ~sum(last.values())
             for value in known[size]:
-                if shown <= value and all(place == len(lines) - 1 for place, _ in value - shown):
-                    answers.add(frozenset(name for _, name in value - shown))
+                if value & elsewhere == shown:
+                    answers.add(frozenset(name for name, bit in last.items() if value & bit))
         if answers:
             return size, answers
     return None, set()

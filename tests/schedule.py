@@ -5,13 +5,12 @@ The longest work goes first, so that the workers end at about the same time.
 """
 
 import pytest
-import warm
 
-APART = ("test_envs.py", "test_docs.py")
-"""Long files whose tests share nothing."""
+APART = "test_envs.py"
+"""A long file whose tests share nothing."""
 
 GROUPS = {
-    warm.TRAINING_GROUP: ("training/test_qwen.py", "test_example_family.py"),
+    "warm": ("training/test_qwen.py", "test_docs.py", "test_example_family.py", "test_walkthroughs.py", "test_warm.py"),
     "torch": (
         "training/",
         "agents/backends/test_chat_templates.py",

@@ -3,20 +3,14 @@
 import re
 
 import pytest
-import warm
-from manual import BLOCK, PAGES, ROOT, name_of, needs_torch, run, run_page, runnable_blocks
+from manual import BLOCK, PAGES, ROOT, name_of, run, run_page, runnable_blocks
 
 NEED_A_MODEL = ("compare-models.md", "do-tools-help.md")
 """test_walkthroughs.py runs these against a scripted server."""
 
-
-def grouped(path, code):
-    return pytest.param(path, marks=[pytest.mark.xdist_group(warm.TRAINING_GROUP)] if needs_torch(code) else [])
-
-
-EXAMPLES = [grouped(path, path.read_text(encoding="utf-8")) for path in sorted((ROOT / "examples").glob("*.py"))]
+EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 RUN_HERE = [
-    grouped(page, "".join(code for _, code in runnable_blocks(page)))
+    page
     for page in PAGES
     if page.parent.name != "integrations" and page.name not in NEED_A_MODEL and any(runnable_blocks(page))
 ]

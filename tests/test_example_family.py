@@ -119,6 +119,7 @@ def test_eval_score_report_and_show(user):
 
 @pytest.mark.extras
 @pytest.mark.parametrize("architecture", llm.ARCHITECTURES)
+@pytest.mark.xdist_group("services")
 def test_every_llm_architecture(site, tmp_path, right, architecture):
     def script(request):
         is_embedding = request.path.endswith("/embeddings")

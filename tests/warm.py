@@ -35,8 +35,6 @@ TRAINING = (
     *("torch", "torchvision", "torch.utils.tensorboard", "stable_baselines3", "datasets", "peft"),
     *("transformers.trainer", "trl.trainer.grpo_trainer", "trl.trainer.sft_trainer"),
 )
-TRAINING_GROUP = "warm_training"
-"""The xdist group of the tests that use TRAINING, so that only one worker pays for its server."""
 
 
 def python(libraries=BASE):

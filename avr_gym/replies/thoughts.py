@@ -17,7 +17,8 @@ _CLOSES = (
 )
 # These end a message of any kind, so they close a thought only if one is open.
 _MESSAGE_ENDS = ("<|end|>", "<|eom|>", "<|end_message|>", "<|start|>")
-_MARKER = lazy("|".join([_OPENS, _CLOSES, *map(re.escape, _MESSAGE_ENDS)]), re.I)
+# To name the first characters saves trying every marker at every place.
+_MARKER = lazy(rf"(?=[<\[◁])(?:{_OPENS}|{_CLOSES}|{'|'.join(map(re.escape, _MESSAGE_ENDS))})", re.I)
 _CLOSER = lazy(_CLOSES, re.I)
 # Granite marks its thought in words, and so do gpt-oss and Gemma once a server has dropped their special tokens.
 _OPENS_IN_WORDS = lazy(r"\s*+(?:analysis(?![a-z :,])|thought\n|Here (?:is|are) my (?:thought|reasoning) \w++:)")

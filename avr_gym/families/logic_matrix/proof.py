@@ -178,7 +178,7 @@ def _equal_words(first: Words, second: Words) -> list[tuple[int, int]]:
     first, second = first[ones], second[others]
     return [
         (one, other)
-        for word in np.intersect1d(first, second)
+        for word in sorted(set(first.tolist()).intersection(second.tolist()))
         for one in ones[first == word].tolist()
         for other in others[second == word].tolist()
     ]
