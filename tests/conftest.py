@@ -30,14 +30,24 @@ _puzzles = {}
 REFERENCE = Path(os.environ.get("AVR_GYM_REFERENCE", Path(__file__).parents[2] / "shared"))
 
 
+def _freeze():
+    """Training asks for full collections, each of which would sweep all libraries and cached tables again."""
+    global _modules_frozen
+    _modules_frozen = len(sys.modules)
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _frozen_caches():
+    _freeze()
+
+
 @pytest.fixture(autouse=True)
 def _frozen_libraries():
-    """Training asks for full collections, each of which would sweep all the imported libraries again."""
-    global _modules_frozen
+    """After a test that has imported a large library."""
     if len(sys.modules) > _modules_frozen + 100:
-        _modules_frozen = len(sys.modules)
-        gc.collect()
-        gc.freeze()
+        _freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

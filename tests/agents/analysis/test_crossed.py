@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import stats
+import scipy
 
 from avr_agents.analysis import crossed, statistics
 from benchmarks.people import coverage, simulate
@@ -21,8 +21,8 @@ def test_a_full_table_gives_the_analysis_of_variance_and_wilsons_interval_at_its
     values, who, which, _ = simulate(np.random.default_rng(seed), 15, 30, 0.6, dropouts=False)
     (variance, freedom), share = variance_by_anova(values.reshape(15, 30)), values.mean()
     assert crossed.spread(values, who, which)[:3] == pytest.approx((share, variance, freedom))
-    z = stats.norm.ppf(0.975)
-    size = (share * (1 - share) + 1 / 60) / (variance + 1 / 60**2) * (z / stats.t.ppf(0.975, freedom)) ** 2
+    z = scipy.stats.norm.ppf(0.975)
+    size = (share * (1 - share) + 1 / 60) / (variance + 1 / 60**2) * (z / scipy.stats.t.ppf(0.975, freedom)) ** 2
     centre, margin = share + z * z / 2 / size, z * np.sqrt(share * (1 - share) / size + z * z / 4 / size**2)
     low, high = ((centre + sign * margin) / (1 + z * z / size) for sign in (-1, 1))
     assert crossed.mean(values, who, which) == pytest.approx({"value": share, "low": low, "high": high, "n": 450})

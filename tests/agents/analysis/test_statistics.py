@@ -2,9 +2,9 @@ from itertools import product
 
 import numpy as np
 import pytest
+import scipy
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
 from avr_agents.analysis import statistics
 
@@ -27,7 +27,7 @@ def repeated(rng, chances, runs):
 @pytest.mark.parametrize(("right", "count"), [(0, 50), (50, 50), (7, 20), (563, 1200), (4, 1000)])
 def test_one_run_gets_wilsons_interval(right, count):
     values = (np.arange(count) < right).astype(float)
-    wilson = stats.binomtest(right, count).proportion_ci(method="wilson")
+    wilson = scipy.stats.binomtest(right, count).proportion_ci(method="wilson")
     estimate = statistics.mean(values, np.arange(count))
     assert (estimate["value"], estimate["n"]) == (right / count, count)
     assert bounds(estimate) == pytest.approx(tuple(wilson), abs=1e-12)
@@ -36,7 +36,7 @@ def test_one_run_gets_wilsons_interval(right, count):
 @pytest.mark.parametrize("right", [1, 2, 3])
 def test_a_few_successes_get_poissons_lower_bound(right):
     estimate = statistics.mean((np.arange(500) < right).astype(float), np.arange(500))
-    assert estimate["low"] == pytest.approx(stats.chi2.ppf(0.05, 2 * right) / 2 / 500, rel=1e-3)
+    assert estimate["low"] == pytest.approx(scipy.stats.chi2.ppf(0.05, 2 * right) / 2 / 500, rel=1e-3)
 
 
 def test_runs_that_agree_add_no_evidence():

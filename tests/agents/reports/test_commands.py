@@ -9,12 +9,12 @@ from evaluations import command
 
 import avr_gym
 from avr_agents import Run, evaluate
-from avr_agents.reports import pages
+from avr_agents.reports import drawing, pages
 from avr_agents.reports.demo import demo_runs
 from avr_gym import ENV_IDS, UserError
 
 
-def test_the_demo_covers_every_environment_without_torch_and_can_run_again(tmp_path):
+def test_the_demo_covers_every_environment_without_torch_and_can_run_again(tmp_path, monkeypatch):
     script = "import sys; sys.modules['torch'] = None; from avr_cli.main import main; main()"
     words = [sys.executable, "-c", script, "demo", "--out", tmp_path, "--episodes", "3"]
     first = subprocess.run(words, capture_output=True, text=True, check=True).stdout
@@ -22,6 +22,7 @@ def test_the_demo_covers_every_environment_without_torch_and_can_run_again(tmp_p
     assert {run.settings["env_id"] for run in runs} == set(ENV_IDS)
     assert {run.summary["accuracy"] for run in runs if run.label == "solver"} == {1}
     assert (tmp_path / "report.html").as_uri() in first
+    monkeypatch.setattr(drawing, "render", lambda *_: b"<svg/>")  # The first run has drawn these very charts.
     assert command("demo", "--out", tmp_path) == first
 
 

@@ -4,8 +4,8 @@ from collections import Counter
 from functools import partial
 
 import pytest
+import scipy
 from samples import first_puzzles
-from scipy import stats
 
 import avr_gym
 from avr_gym.families.odd_one_out import FEATURES
@@ -72,9 +72,11 @@ def test_the_like_items_and_the_cell_tell_nothing_of_the_label():
         lambda scene: scene.content.color[1] // 60,
         lambda scene: scene.cell,
     ):
-        table = stats.contingency.crosstab([scene.features[0] for scene in drawn], [clue(scene) for scene in drawn])
-        assert stats.chi2_contingency(table.count).pvalue > 1e-3
-    assert stats.chisquare(list(Counter(scene.cell for scene in drawn).values())).pvalue > 1e-3
+        table = scipy.stats.contingency.crosstab(
+            [scene.features[0] for scene in drawn], [clue(scene) for scene in drawn]
+        )
+        assert scipy.stats.chi2_contingency(table.count).pvalue > 1e-3
+    assert scipy.stats.chisquare(list(Counter(scene.cell for scene in drawn).values())).pvalue > 1e-3
 
 
 @pytest.mark.parametrize(

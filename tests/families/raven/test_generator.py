@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from functools import partial
 
 import pytest
+import scipy
 from samples import first_puzzles
-from scipy.stats import chi2_contingency, chisquare
 
 import avr_gym
 from avr_gym import UserError
@@ -65,7 +65,7 @@ def test_frequencies_match_the_official_ones_within_sampling_error(official):
     for name, counts in theirs.items():
         assert counts.keys() <= ours[name].keys(), name
         if len(ours[name]) > 1:
-            p_values[name] = chi2_contingency(
+            p_values[name] = scipy.stats.chi2_contingency(
                 [[side[key] for key in ours[name]] for side in (counts, ours[name])]
             ).pvalue
     assert len(p_values) > 150
@@ -75,7 +75,7 @@ def test_frequencies_match_the_official_ones_within_sampling_error(official):
 
 def test_layouts_and_targets_are_uniform(generated):
     for counts in (Counter(p.layout for p in generated), Counter(p.target for p in generated)):
-        assert chisquare(list(counts.values())).pvalue > 0.001
+        assert scipy.stats.chisquare(list(counts.values())).pvalue > 0.001
 
 
 def test_exactly_one_of_eight_different_choices_is_valid(generated):
