@@ -62,6 +62,8 @@ class PuzzleVectorEnv(SyncVectorEnv):
         pixels = space.spaces.get("image") if isinstance(space, gym.spaces.Dict) else space
         shape = pixels.shape if isinstance(pixels, gym.spaces.Box) else (0,)
         self._batches = _Batches((self.num_envs, *shape))
+        self._ended_pictures: dict[PuzzleEnv, Image | None] = {}
+        """Each is freed just before its copy draws the next. Freed all at once, they would go back to the system."""
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
         with self._new_batch():
@@ -77,11 +79,14 @@ class PuzzleVectorEnv(SyncVectorEnv):
         is_dict = isinstance(self.single_observation_space, gym.spaces.Dict)
         self._observations = {"image": batch, "text": None} if is_dict else batch
         undrawn = dict(zip(self._copies, batch))
+        earlier_pictures, self._ended_pictures = self._ended_pictures, {}
 
         def stand_in(env: PuzzleEnv, episode: Episode) -> Image:
             # A tool has drawn its picture already. Copy it now, or all copies would hold theirs unpacked until the end.
             if episode.steps and not episode.done:
                 return env.pixels(episode, undrawn.pop(env))
+            if episode.done:
+                self._ended_pictures[env] = vars(episode).get("picture")
             return env.shared_pixels(episode) if finals_apart and episode.done else undrawn[env]
 
         for env in self._copies:
@@ -92,6 +97,7 @@ class PuzzleVectorEnv(SyncVectorEnv):
             for env in self._copies:
                 env.stand_in = None
         for env, row in undrawn.items():
+            earlier_pictures.pop(env, None)
             if row.size:
                 env.pixels(env.episode, row)
 

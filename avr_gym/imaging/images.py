@@ -13,7 +13,7 @@ MARGIN_GREY = 128
 
 # Once it has freed a block this large, glibc keeps freed memory. Else it hands each episode's images back to the
 # system and faults them in again, which can double the time of an episode.
-np.empty(16 << 20, np.uint8)
+np.empty(31 << 20, np.uint8)
 
 
 def fresh_rgb(image: Image, out: Image | None = None) -> Image:
