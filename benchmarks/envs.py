@@ -12,9 +12,9 @@ import gymnasium as gym
 
 import avr_gym
 from benchmarks.tables import table
-from benchmarks.timing import against_peer, peer_rate, rate
+from benchmarks.timing import in_turns_with_peer, rate
 
-SIZES = (1000, 10_000)
+WARM_UP = 6000
 
 FRESH_PROCESS = """
 import sys, time
@@ -61,28 +61,34 @@ def episode_rate(env, count):
     return rate(lambda i: (env.reset(options={"index": first + i}), env.step(replies[i])), count)
 
 
-def single_rows():
-    variants = [(env_id, {}) for name in ("raven", "odd_one_out") for env_id in avr_gym.FAMILIES[name].tasks]
-    variants += [("RavenFair-v0", {"split": "test"}), ("RavenFair-v0", {"view": "text"})]
-    for env_id, settings in variants:
-        ready, cold = ("", "") if settings else [*fresh_process(env_id)][:2]
-        env = gym.make(env_id, **settings)
-        rate(lambda _, env=env: env.reset(), 5000)
-        resets = [against_peer(rate(lambda _, env=env: env.reset(), size)) for size in SIZES]
-        name = " ".join([f"`{env_id}`", *(f"{key}={value}" for key, value in settings.items())])
-        yield (
-            name,
-            ready and f"{ready:.2f} s",
-            cold and against_peer(cold),
-            *resets,
-            against_peer(episode_rate(env, 2000)),
-        )
+def row(env_id, **settings):
+    env, starts = gym.make(env_id, **settings), []
+
+    def first_resets():
+        ready, per_second, _ = fresh_process(env_id)
+        starts.append(ready)
+        return per_second
+
+    def resets(count=1000):
+        return rate(lambda _: env.reset(), count)
+
+    cold = "" if settings else in_turns_with_peer(first_resets, rounds=5)
+    resets(WARM_UP)
+    name = " ".join([f"`{env_id}`", *(f"{key}={value}" for key, value in settings.items())])
+    ready = f"{min(starts):.2f} s" if starts else ""
+    return name, ready, cold, in_turns_with_peer(resets), in_turns_with_peer(lambda: episode_rate(env, 300))
+
+
+def rows():
+    for name in ("raven", "odd_one_out"):
+        yield from map(row, avr_gym.FAMILIES[name].tasks)
+    yield row("RavenFair-v0", split="test")
+    yield row("RavenFair-v0", view="text")
 
 
 def main():
-    print(f"raven-gen 0.3.2 makes {peer_rate():.1f} puzzles a second; × is the ratio to that.")
-    sizes = (f"{size:,} resets" for size in SIZES)
-    table(("id", "import to first reset", "next 1,000 resets", *sizes, "episodes, wrong answer"), single_rows())
+    print("× is the ratio to the puzzles a second of raven-gen 0.3.2.")
+    table(("id", "import to first reset", "next 1,000 resets", "10,000 later resets", "episodes, wrong answer"), rows())
 
 
 if __name__ == "__main__":

@@ -7,8 +7,10 @@ import sys
 import time
 from functools import cache
 from pathlib import Path
+from statistics import harmonic_mean
 
 PEER = Path(__file__).parents[1] / ".tools/peer"
+LAYOUTS = 7
 
 
 def rate(work, count, clock=time.process_time):
@@ -20,8 +22,8 @@ def rate(work, count, clock=time.process_time):
 
 
 @cache
-def peer_rate():
-    """Puzzles a second of raven-gen 0.3.2: `Matrix.make` and one 480 px `generate_matrix`, over RAVEN's layouts."""
+def _peer():
+    """Makes a puzzle with raven-gen 0.3.2: `Matrix.make` and one 480 px `generate_matrix`, over RAVEN's layouts."""
     if not PEER.exists():
         sys.exit("the yardstick raven-gen is not installed; run `make bench`")
     sys.path.append(str(PEER))
@@ -35,9 +37,21 @@ def peer_rate():
         matrix.generate_matrix(matrix.answer, 255, 480, 3, 2)
 
     np.random.seed(0)
-    rate(make, 14)
-    return rate(make, 350)
+    rate(make, 2 * LAYOUTS)
+    return make
 
 
-def against_peer(per_second):
-    return f"{per_second:,.0f}/s, {per_second / peer_rate():.0f}×"
+@cache
+def peer_rate():
+    """Its puzzles a second."""
+    return rate(_peer(), 50 * LAYOUTS)
+
+
+def against_peer(per_second, peers_per_second=None):
+    return f"{per_second:,.0f}/s, {per_second / (peers_per_second or peer_rate()):.0f}×"
+
+
+def in_turns_with_peer(measure, rounds=10):
+    """`against_peer` for the rate that `measure()` gives. The two take turns, since a machine's speed drifts."""
+    rates = [(measure(), rate(_peer(), 3 * LAYOUTS)) for _ in range(rounds)]
+    return against_peer(*map(harmonic_mean, zip(*rates)))

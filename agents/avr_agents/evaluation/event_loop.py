@@ -13,7 +13,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _SECONDS_TO_CLOSE = 2
-_HEAD_START = 8
+_HEAD_START = 30
 """Turns of the loop."""
 
 
@@ -42,20 +42,21 @@ class BackgroundLoop:
 
         async def in_turn(item: T) -> R:
             # The loop serves its tasks evenly. Let in together, they would all send their requests when the last is
-            # ready, and come back as one crowd each time.
+            # ready, and come back as one crowd each time. Later ones start at once, and so keep these distances.
             async with gate:
                 for _ in range(_HEAD_START):
                     await asyncio.sleep(0)
             return await work(item)
 
         finished: queue.SimpleQueue[Future[R]] = queue.SimpleQueue()
+        start: Callable[[T], Awaitable[R]] = in_turn
         while True:
             for item in islice(items, at_once - running):
-                self.submit(in_turn(item)).add_done_callback(finished.put)
+                self.submit(start(item)).add_done_callback(finished.put)
                 running += 1
             if not running:
                 return
-            running -= 1
+            running, start = running - 1, work
             yield finished.get().result()
 
     def close(self) -> None:
