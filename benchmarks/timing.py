@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import harmonic_mean
 
 PEER = Path(__file__).parents[1] / ".tools/peer"
-LAYOUTS = 7
+PEER_PUZZLES = 350
 
 
 def rate(work, count, clock=time.process_time):
@@ -21,9 +21,11 @@ def rate(work, count, clock=time.process_time):
     return count / (clock() - start)
 
 
-@cache
 def _peer():
-    """Makes a puzzle with raven-gen 0.3.2: `Matrix.make` and one 480 px `generate_matrix`, over RAVEN's layouts."""
+    """Makes a puzzle with raven-gen 0.3.2: `Matrix.make` and one 480 px `generate_matrix`, over RAVEN's layouts.
+
+    The costs of its puzzles vary widely, so each new maker makes the same ones.
+    """
     if not PEER.exists():
         sys.exit("the yardstick raven-gen is not installed; run `make bench`")
     sys.path.append(str(PEER))
@@ -37,14 +39,14 @@ def _peer():
         matrix.generate_matrix(matrix.answer, 255, 480, 3, 2)
 
     np.random.seed(0)
-    rate(make, 2 * LAYOUTS)
+    rate(make, 2 * len(kinds))
     return make
 
 
 @cache
 def peer_rate():
     """Its puzzles a second."""
-    return rate(_peer(), 50 * LAYOUTS)
+    return rate(_peer(), PEER_PUZZLES)
 
 
 def against_peer(per_second, peers_per_second=None):
@@ -53,5 +55,6 @@ def against_peer(per_second, peers_per_second=None):
 
 def in_turns_with_peer(measure, rounds=10):
     """`against_peer` for the rate that `measure()` gives. The two take turns, since a machine's speed drifts."""
-    rates = [(measure(), rate(_peer(), 3 * LAYOUTS)) for _ in range(rounds)]
+    make = _peer()
+    rates = [(measure(), rate(make, PEER_PUZZLES // rounds)) for _ in range(rounds)]
     return against_peer(*map(harmonic_mean, zip(*rates)))

@@ -29,9 +29,8 @@ def level_sampler(scale: Levels, rule: Rule) -> Sampler | None:
     """None if the range cannot hold the rule."""
     values = scale.values
     if rule.name == "distribute_three":
-        # There are thousands in all, so they are listed when the first is drawn.
-        triples = cache(lambda: [distribute(a, b, c, rule.step) for a, b, c in permutations(values, 3)])
-        return (lambda draw: pick(draw, triples())) if len(values) >= 3 else None
+        triples, step = list(permutations(values, 3)), rule.step
+        return (lambda draw: distribute(*triples[int(draw() * len(triples))], step)) if triples else None
 
     # The first value is drawn evenly from those that can start a row, and the second from those that can follow it.
     rows = [[(a, b, scale.thirds(a, b)[rule]) for b in values if rule in scale.thirds(a, b)] for a in values]
