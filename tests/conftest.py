@@ -1,4 +1,5 @@
 import gc
+import multiprocessing.util
 import os
 import signal
 import subprocess
@@ -54,7 +55,8 @@ def _frozen_libraries():
 def _nothing_left_in_tmp(tmp_path_factory):
     """Stable-Baselines3, torch and wandb make temporary folders that they never remove."""
     tmp_path_factory.getbasetemp()  # Settled first, so that the files of a failed test stay.
-    # Not under that folder, since the paths of sockets must be short.
+    multiprocessing.util.get_temp_dir()  # Likewise, since it removes its own at exit, and complains if that is gone.
+    # Not under the tests' folder, since the paths of sockets must be short.
     with (
         tempfile.TemporaryDirectory(prefix="avr", ignore_cleanup_errors=True) as folder,
         pytest.MonkeyPatch.context() as patch,
