@@ -37,6 +37,14 @@ def test_no_edges_cover_nothing():
     assert samples.repeat(lengths).tolist() == [0] * 6
 
 
+def test_a_window_may_have_more_samples_than_32_bits_count():
+    """The bar is in the last rows, where the numbers are largest. One through all rows would touch 2 GB."""
+    side, top = 20_000, 19_900
+    samples, lengths, _ = covered([np.array([[1, top, 1, side], [3, side, 3, top]], float)], 1, [(0, 0, side, side)])
+    assert (samples @ lengths, lengths.sum()) == (2 * (side - top) * SAMPLES**2, side * side)
+    assert (samples[0], lengths[:2].sum()) == (0, top * side + 1)
+
+
 def test_more_pixels_than_32_bits_count_are_refused():
     with pytest.raises(OverflowError):
         covered([np.empty((0, 4))] * 2, 1, [(0, 0, 2**15, 2**15)] * 2)
