@@ -13,6 +13,12 @@ LAPTOP, PHONE = {"width": 1366, "height": 800}, {"width": 375, "height": 740}
 
 HOSTILE = '=HYPERLINK("x")</script><script>window.hacked=1</script><!--<img src=x onerror=hacked=1> $\\frac$ | *b*'
 
+COUNT_REQUESTS = """{
+  const send = fetch;
+  window.unanswered = 0;
+  window.fetch = (...request) => (unanswered++, send(...request).finally(() => unanswered--));
+}"""
+
 
 def missing(what):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"the browser tests need {what}")
@@ -46,6 +52,7 @@ def visitor(browser):
         home = (url.partition("#")[0], "data:", "blob:")
         page = browser.new_page(viewport=viewport, **options)
         page.set_default_timeout(60_000)
+        page.add_init_script(COUNT_REQUESTS)
         page.on("console", lambda message: message.type in ("error", "warning") and errors.append(message.text))
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("request", lambda request: request.url.startswith(home) or strays.append(request.url))
@@ -65,6 +72,11 @@ def visitor(browser):
 def visit(browser):
     with visitor(browser) as open_page:
         yield open_page
+
+
+def wait_for_answers(page):
+    """Before a server is stopped. A page asks for previews unseen, and a request that is cut off is a console error."""
+    page.wait_for_function("() => unanswered === 0")
 
 
 def fits_the_window(page):

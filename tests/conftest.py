@@ -13,6 +13,9 @@ from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["schedule"]
 
+# So that a failed assertion in a helper shows its values too.
+pytest.register_assert_rewrite(*{path.stem for path in Path(__file__).parent.glob("*.py")} - set(sys.modules))
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from browsing import HOSTILE, PHONE, fits_the_window
+from browsing import HOSTILE, PHONE, fits_the_window, wait_for_answers
 from entering import enter_panel
 from evaluations import lines
 from hands import Mouse
@@ -232,9 +232,11 @@ def test_an_episode_goes_on_after_a_restart_and_the_open_page_can_answer(serve, 
     page = visit(server.url)
     zoom(page, 1)
     zoom(page, 0)
+    wait_for_answers(page)
     serve(CHOICE, port=server.server_port)
     page.reload()
     page.locator("#tool-zoom:disabled", has_text="0 left").wait_for()
+    wait_for_answers(page)
     serve(CHOICE, port=server.server_port)
     page.keyboard.type("1\n")
     page.wait_for_selector("#next")
@@ -445,6 +447,7 @@ def test_a_participant_goes_through_a_whole_study(serve_study, visit, tmp_path):
     for number in (1, 2):
         page.get_by_text(f"Puzzle {number} of 2").wait_for()
         page.keyboard.type(str(number + 3))
+        wait_for_answers(page)
         serve_study(path, server.server_port)
         page.reload()
         page.click("#submit")
