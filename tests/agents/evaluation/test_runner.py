@@ -182,16 +182,16 @@ def test_a_service_failure_is_counted_apart_and_played_again(tmp_path, expected,
 
 
 def test_a_service_that_stays_down_stops_the_run_early(tmp_path, monkeypatch, caplog):
-    monkeypatch.setenv("MY_API_KEY", "sk-0123456789")
+    monkeypatch.setenv("MY_API_KEY", "sk-telltale-words")
 
     def down(obs):
-        raise ServiceError("no route for sk-0123456789")
+        raise ServiceError("no route for sk-telltale-words")
 
     with pytest.raises(ServiceError, match=r"0 of 500 episodes played: no route for \[hidden\]"):
         evaluate(down, ENV, episodes=500, out=tmp_path)
     summary = Run(tmp_path).summary
     assert (summary["accuracy"], summary["service_failures"]["failed_attempts"]) == (None, 6)
-    assert "0123" not in (tmp_path / "service_failures.jsonl").read_text() + caplog.text
+    assert "telltale" not in (tmp_path / "service_failures.jsonl").read_text() + caplog.text
 
 
 @pytest.mark.parametrize("concurrency", [1, 4])

@@ -230,7 +230,10 @@ def test_those_whose_files_were_closed_go_on_where_they_were(tmp_path, serve_stu
 
 
 def test_links_last_and_more_are_added_while_the_study_is_served(tmp_path, serve_study):
-    questions = [{"name": "age", "text": "Age?", "choices": [18, "19+"], "required": True}, {"name": "a", "text": "?"}]
+    questions = [
+        {"name": "age", "text": "Age?", "choices": [18, "adult"], "required": True},
+        {"name": "a", "text": "?"},
+    ]
     path = write_study(tmp_path, questions=questions)
     server, before = serve_study(path), command("play", path, "--links").splitlines()
     write_study(tmp_path, questions=questions, participants=3, address="https://lab.example/puzzles")
@@ -241,13 +244,13 @@ def test_links_last_and_more_are_added_while_the_study_is_served(tmp_path, serve
     play_until(ask, "questions")
     for answers in ({}, {"age": "17"}, {"age": "18", "a": "x" * 1001}, []):
         assert request(server.url, secret, "pass", {"page": "questions", "answers": answers})[0] == 400
-    ask("pass", {"page": "questions", "answers": {"age": "19+", "unasked": "Ada"}})
-    assert server.study.file.enrolment("p003")["answers"] == {"age": "19+", "a": None}
+    ask("pass", {"page": "questions", "answers": {"age": "adult", "unasked": "Ada"}})
+    assert server.study.file.enrolment("p003")["answers"] == {"age": "adult", "a": None}
     go_on(ask, play_until(ask, "scored"))
     *_, row, _, tally = command("play", path, "--progress").splitlines()
-    assert (row.split()[:5], row.split()[-1]) == (["p003", "playing", "1", "of", "3"], "19+")
+    assert (row.split()[:5], row.split()[-1]) == (["p003", "playing", "1", "of", "3"], "adult")
     assert tally == "0 finished, 1 under way, 2 not begun."
-    assert b"19+" not in b"".join(contents(tmp_path / "runs").values())
+    assert b"adult" not in b"".join(contents(tmp_path / "runs").values())
 
 
 @pytest.mark.parametrize("change", [{"episodes": 4}, {"feedback": True}, {"env_settings": SMALL}, {"practice": 2}])
