@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -39,12 +40,21 @@ def unknown(kind: str, given: object, valid: Iterable[object]) -> UserError:
 
 def describe(error: "ValidationError", most: int = 3) -> str:
     """Say which fields are wrong and why, without the values that were given."""
-    problems = []
-    for problem in error.errors(include_url=False, include_input=False)[:most]:
-        place = ".".join(str(part)[:40] for part in problem["loc"])
+    return "; ".join(islice(_problems(error), most))
+
+
+def _problems(error: "ValidationError") -> Iterator[str]:
+    """Pydantic counts a list without its wrong items, and may then call it too short. That is left out."""
+    previous: tuple[int | str, ...] = ()
+    for problem in error.errors(include_url=False, include_input=False):
+        path = problem["loc"]
+        follows_an_item = len(previous) > len(path) and previous[: len(path)] == path
+        previous = path
+        if problem["type"] == "too_short" and follows_an_item:
+            continue
+        place = ".".join(str(part)[:40] for part in path)
         message = problem["msg"].removeprefix("Value error, ")
-        problems.append(f"{place}: {message}" if place else message)
-    return "; ".join(problems)
+        yield f"{place}: {message}" if place else message
 
 
 @contextmanager
